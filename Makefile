@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: help setup dev quickstart test lint format bench soak lock template
+
+help: ## List the chores
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
+
+setup: ## Install the harness command in .venv
+	@$(PYTHON) harness/install.py
+
+dev:
+	@$(PYTHON) harness/install.py --lock tests/requirements.txt
+
+quickstart: setup ## Run a real experiment in a new local project
+	@$(BIN)/python docs/quickstart/run.py
+
+test: dev ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: dev ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: dev ## Format the code
+	$(BIN)/ruff check --quiet --fix-only .
+	$(BIN)/ruff format .
+
+bench: dev ## Measure the worker against bare git
+	$(BIN)/python -m tests.bench $(ARGS)
+
+soak: dev ## Dispatch 2,000 tasks under kills and push failures
+	$(BIN)/python -m tests.soak $(ARGS)
+
+lock: ## Pin the dependencies again (needs uv)
+	$(LOCK) pyproject.toml -o harness/requirements.txt
+	$(LOCK) pyproject.toml --group dev -c harness/requirements.txt -o tests/requirements.txt
+
+template: ## Copy harness/scaffold/template to the root
+	$(PYTHON) .ci/template.py

@@ -1,0 +1,1 @@
+"""The entry points, one file a verb. Nothing else prints."""

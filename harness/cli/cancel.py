@@ -1,0 +1,15 @@
+from harness.cli.options import Json, TaskId, current_project
+from harness.cli.terminal import say, say_json
+from harness.planning import cancel as planning
+
+
+def cancel(task_id: TaskId, as_json: Json = False) -> None:
+    """Cancel a queued or running task, or give up a lost one."""
+    with current_project() as project:
+        done = planning.cancel(task_id, project)
+    if as_json:
+        say_json({"ok": True, **vars(done)})
+    elif done.was_claimed:
+        say(f"Cancelled {done.task_id}. If its worker is alive, it stops and delivers what exists.")
+    else:
+        say(f"Cancelled {done.task_id} before it ran. Its ID is spent.")

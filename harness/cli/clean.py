@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import DryRun, Json, current_project
+from harness.cli.terminal import count, say, say_json, table
+from harness.planning import clean as planning
+
+
+def clean(
+    task_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this task's.")] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Delete delivered workspaces, and the withheld files in them."""
+    with current_project() as project:
+        found = planning.clean(project.state, task_id, dry_run)
+    if as_json:
+        say_json({"ok": True, "dry_run": dry_run, "workspaces": found})
+        return
+    for line in table([(w.task_id, f"{w.size_bytes / 1e6:,.1f} MB", str(w.path)) for w in found]):
+        say(line)
+    say(f"{'Would delete' if dry_run else 'Deleted'} {count(len(found), 'workspace')}.")

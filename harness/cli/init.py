@@ -1,0 +1,44 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Json, has_terminal
+from harness.cli.terminal import say, say_json
+from harness.contract.paths import POLICY
+from harness.scaffold import init as scaffold
+
+
+def init(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Empty, or a template copy.")
+    ] = Path(),
+    goal: Annotated[str | None, typer.Option(help="What the project should find out.")] = None,
+    name: Annotated[str | None, typer.Option(help="Default: the folder's name.")] = None,
+    wall_seconds: Annotated[
+        int | None, typer.Option(help="The longest that a task may run.")
+    ] = None,
+    cost_usd: Annotated[float | None, typer.Option(help="The most that a task may spend.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Start a project, in an empty folder or a fresh copy of the template."""
+    scaffold.is_template_copy(folder)
+    if has_terminal() and not as_json:
+        goal = goal or typer.prompt("What should this project find out?", "", show_default=False)
+        if wall_seconds is None:
+            wall_seconds = typer.prompt("How many seconds may one task run?", 3600, type=int)
+        if cost_usd is None:
+            cost_usd = typer.prompt("How many US dollars may one task spend?", 0.0, type=float)
+    project = scaffold.init(folder, scaffold.Answers(name, goal, wall_seconds, cost_usd))
+    if as_json:
+        say_json({"ok": True, **vars(project)})
+        return
+    steps = [] if project.root == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    if project.unset_limits:
+        steps.append(f"# set {' and '.join(project.unset_limits)} in {POLICY}, and commit")
+    if not project.has_remote:
+        steps.append("git remote add origin URL    # on GitHub, or made by `git init --bare`")
+    steps += [f"git push -u origin {project.branch}", "harness doctor"]
+    say(f"Started the project in {project.root}, and committed it. Next:\n")
+    say("\n".join(f"  {step}" for step in steps))

@@ -1,0 +1,113 @@
+"""Shows a worker's progress and results, on the terminal and on a workflow's page."""
+
+import time
+from contextlib import suppress
+
+from harness.cli.terminal import annotate, count, explain, say
+from harness.contract.record import outcome_label
+from harness.contract.trigger import DeliveryMode
+from harness.dispatch.claim import CLAIM_UNKNOWN
+from harness.dispatch.outbox import reason_line
+from harness.dispatch.queue import Standing
+from harness.dispatch.results import DEFERRED, UNDELIVERED, ExitCode, Result, next_step
+from harness.escaping import code_span, for_forge, one_line
+from harness.redaction import Secrets
+from harness.settings import under_actions, variable
+
+_BURST_BYTES = 1_000_000
+_BYTES_A_SECOND = 10_000
+_METRICS_SHOWN = 10
+
+
+class Progress:
+    def __init__(self, aside: bool) -> None:
+        self._aside = aside  # Standard output is kept for JSON.
+        self._allowance, self._topped_up = float(_BURST_BYTES), time.monotonic()
+        self._skipping = False
+
+    def note(self, text: str) -> None:
+        say(text, self._aside)
+
+    def output(self, data: bytes) -> None:
+        """Live, up to a rate: a flood would fill the terminal, or the workflow's log."""
+        now = time.monotonic()
+        self._allowance = min(
+            _BURST_BYTES, self._allowance + (now - self._topped_up) * _BYTES_A_SECOND
+        )
+        self._topped_up = now
+        if len(data) > self._allowance:
+            if not self._skipping:
+                self.note("  | [too much output to show it all; the log keeps its start and end]")
+            self._skipping = True
+        elif data:
+            self._allowance -= len(data)
+            self._skipping &= self._allowance < _BURST_BYTES / 2
+            lines = data.decode(errors="replace").splitlines()
+            self.note("\n".join(f"  | {line}" for line in lines))
+
+    def result(self, result: Result, secrets: Secrets) -> None:
+        if result.record:
+            self._show_run(result)
+        if result.why:
+            self._show_reason(result)
+        elif not result.record:
+            self.note(f"{result.task_id}: {result.state}")
+        if path := variable("GITHUB_STEP_SUMMARY"):
+            with suppress(OSError), open(path, "a", encoding="utf-8") as summary:
+                summary.write(secrets.redact_text(_summary(result)) + "\n\n")
+
+    def _show_run(self, result: Result) -> None:
+        record = result.record
+        assert record is not None
+        lines = [f"{result.task_id}: {outcome_label(record)}. {reason_line(record)}"]
+        metrics = list(record["gate"]["metrics"].items()) if record["gate"] else []
+        lines += [f"  {one_line(name)} = {value}" for name, value in metrics[:_METRICS_SHOWN]]
+        lines += [
+            f"  withheld: {one_line(w['path'])}: {w['reason']}" for w in record["withheld"][:5]
+        ]
+        if record["withheld"][5:]:
+            lines.append(f"  and {count(len(record['withheld']) - 5, 'other')}")
+        if result.workspace:
+            lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
+        if record["delivery_mode"] == DeliveryMode.DIRECT:
+            lines.append(f"  delivered directly to {record['base_branch']}")
+        else:
+            lines.append(f"  evidence: {result.url or 'the branch ' + record['work_branch']}")
+            lines.append(f"  next: {next_step(record)}")
+        self.note("\n".join(lines))
+
+    def _show_reason(self, result: Result) -> None:
+        why, name = result.why, result.task_id or "the published task"
+        assert why is not None
+        level = "warning" if result.exit_code == ExitCode.OK else "error"
+        if result.state == UNDELIVERED:
+            headline = f"{name} is not delivered yet: {why.message}"
+            cost = "Its ID may be spent." if why.code == CLAIM_UNKNOWN else "Its work is kept."
+            explain(
+                level,
+                headline,
+                why,
+                f"{cost} `harness recover` finishes this, and starts no engine.",
+            )
+        elif result.state in (Standing.REFUSED, DEFERRED):
+            headline = f"{name} was not started: {why.message}"
+            cost = "Nothing ran." if why.code == "spent-id" else "The task ID is still unused."
+            explain(level, headline, why, cost)
+        else:
+            self.note(f"{name}: {result.state}: {one_line(why.message)}\n  hint: {why.hint}")
+            return
+        if under_actions():
+            annotate(level, f"{headline}\nhint: {why.hint}", aside=True, title=why.code)
+
+
+def _summary(result: Result) -> str:
+    if result.summary:
+        return f"{result.summary}\n\nPull request: {result.url}" if result.url else result.summary
+    heading = f"## {code_span(result.task_id or '?')}: {result.state}"
+    if result.why:
+        return for_forge(f"{heading}\n\n{one_line(result.why.message)}\n\nNext: {result.why.hint}")
+    if result.record:
+        return for_forge(
+            f"{heading}\n\n{outcome_label(result.record)}. {reason_line(result.record)}"
+        )
+    return heading

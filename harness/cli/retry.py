@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.publish import given, publish_and_report
+from harness.dispatch.board import Board
+from harness.planning.retry import draft_retry
+from harness.planning.spec import Draft, amended
+
+
+def retry(
+    task_id: options.TaskId,
+    resume: Annotated[
+        bool, typer.Option("--continue", help="Start from its files and checkpoints.")
+    ] = False,
+    note: Annotated[
+        str | None, typer.Option(help="What to do differently; goes in the inbox.")
+    ] = None,
+    autonomy: options.Autonomy = None,
+    wall_seconds: options.WallSeconds = None,
+    cost_usd: options.CostUsd = None,
+    as_pr: options.AsPullRequest = False,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Publish a finished task again under a new ID, with an account of how it ended."""
+    changes = given(autonomy=autonomy, wall_seconds=wall_seconds, cost_usd=cost_usd)
+
+    def make_draft(board: Board) -> Draft:
+        return amended(draft_retry(task_id, board, resume, note), changes)
+
+    publish_and_report(make_draft, as_pr, dry_run, as_json)

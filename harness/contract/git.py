@@ -1,0 +1,102 @@
+"""The few read-only git calls that the contract needs, and the environment for every git call."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness.contract.problems import HarnessError
+
+# These say where git's programs, the user's settings and their credentials are. Any other
+# inherited GIT_* variable (GIT_DIR, GIT_INDEX_FILE, ...) would redirect our commands.
+_INHERITED = (
+    "GIT_ALLOW_PROTOCOL",
+    "GIT_ASKPASS",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_EXEC_PATH",
+    "GIT_HTTP_",
+    "GIT_PROXY_",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
+_CHUNK_BYTES = 1 << 20
+
+
+def git_environment() -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_INHERITED)
+    }
+    return inherited | {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+def git_is_missing() -> HarnessError:
+    return HarnessError("no-git", "git is not on PATH", "install git 2.31 or newer")
+
+
+def ask_git(root: Path, *arguments: str) -> str | None:
+    """The output of a read-only command, or None if git says no."""
+    argv = ["git", "-C", str(root), "-c", "core.fsmonitor=", *arguments]
+    try:
+        done = subprocess.run(argv, capture_output=True, env=git_environment(), check=False)
+    except FileNotFoundError:
+        raise git_is_missing() from None
+    return os.fsdecode(done.stdout).removesuffix("\n") if done.returncode == 0 else None
+
+
+class ObjectReader:
+    """Reads objects through one long-lived `git cat-file`, since a process each is too slow."""
+
+    def __init__(self, where: Path, environment: Mapping[str, str] | None = None) -> None:
+        self._process = subprocess.Popen(
+            ["git", "-C", str(where), "cat-file", "--batch"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment or git_environment(),
+            start_new_session=True,  # Ctrl-C must leave the worker able to record its run.
+        )
+        self._trees: dict[str, dict[str, tuple[str, str]]] = {}
+
+    def read(self, name: str, limit: int | None = None) -> bytes | None:
+        found = self.lookup(name, limit)
+        return found[1] if found else None
+
+    def lookup(self, name: str, limit: int | None = None) -> tuple[str, bytes] | None:
+        """An object's ID and its first `limit` bytes."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None and replies is not None
+        requests.write(name.encode() + b"\n")
+        requests.flush()
+        header: Sequence[bytes] = replies.readline().split()
+        if not header:
+            hint = "check the repository with `git fsck`"
+            raise HarnessError("git", f"git stopped while reading {name}", hint)
+        if not header[-1].isdigit():
+            return None
+        size = int(header[-1])
+        data = replies.read(size if limit is None else min(size, limit))
+        unread = size - len(data) + 1
+        while unread and (chunk := replies.read(min(unread, _CHUNK_BYTES))):
+            unread -= len(chunk)
+        return header[0].decode(), data
+
+    def entries(self, tree: str) -> dict[str, tuple[str, str]]:
+        """A tree's names, each with its mode and object ID."""
+        if tree not in self._trees:
+            data, width = self.read(tree) or b"", len(tree) // 2
+            entries, start = {}, 0
+            while start < len(data):
+                end = data.index(b"\0", start)
+                mode, _, name = os.fsdecode(data[start:end]).partition(" ")
+                start = end + 1 + width
+                entries[name] = (mode, data[end + 1 : start].hex())
+            self._trees[tree] = entries
+        return self._trees[tree]
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()

@@ -1,0 +1,109 @@
+"""Where things live in a project, and which paths an engine may not change."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+TRIGGER = ".harness/task.json"
+LEDGER = ".harness/completed.json"
+INBOX = "HARNESS_INBOX.md"
+OUTBOX = "HARNESS_OUTBOX.md"
+POLICY = "AUTONOMY_POLICY.md"
+AGENT_RULES = "AGENTS.md"
+PROJECT_STATE = "PROJECT_STATE.md"
+CONTEXT_LEDGER = "CONTEXT_LEDGER.md"
+RESEARCH_TASK = "RESEARCH_TASK.md"
+HYPOTHESES = "HYPOTHESES.md"
+DECISIONS = "DECISIONS.md"
+UNRESOLVED = "UNRESOLVED.md"
+FAILURES = "FAILURES.md"
+SOURCES = "provenance/sources.json"
+ARTIFACTS = "provenance/artifacts.json"
+RUNS = "provenance/runs"
+EXPERIMENTS = "experiments"
+DISPATCH_WORKFLOW = ".github/workflows/harness-dispatch.yml"
+WORK_BRANCH_PREFIX = "harness/"
+PROPOSAL_BRANCH_PREFIX = "harness-task/"
+
+CANONICAL_STATE = (
+    PROJECT_STATE,
+    CONTEXT_LEDGER,
+    RESEARCH_TASK,
+    HYPOTHESES,
+    DECISIONS,
+    UNRESOLVED,
+    FAILURES,
+)
+CORE_FILES = (*CANONICAL_STATE, INBOX, OUTBOX, POLICY, TRIGGER, LEDGER, SOURCES, ARTIFACTS)
+ALWAYS_PROTECTED = (".harness", ".github", ".gitea", "harness", RUNS, POLICY, AGENT_RULES, INBOX)
+
+_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_SHORT_NAME = re.compile(r"(.{1,6})~\d(\..{1,3})?")
+
+
+def record_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/run.json"
+
+
+def log_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/run.log"
+
+
+def outbox_copy_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/{OUTBOX}"
+
+
+def work_branch(task_id: str) -> str:
+    return WORK_BRANCH_PREFIX + task_id
+
+
+def normalize(path: str) -> str | None:
+    """A typed path in git's spelling ("" is the root), or None if it leaves the repository."""
+    path = path.strip().replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith(("/", "~")) or ":" in path or not path.isprintable():
+        return None
+    if ".." in parts or is_git_internal(path):
+        return None
+    return "/".join(parts)
+
+
+def is_within(path: str, roots: Iterable[str]) -> bool:
+    return any(root in ("", path) or path.startswith(root + "/") for root in roots)
+
+
+def is_git_internal(path: str) -> bool:
+    return any(_same_name(part, ".git") for part in _folded_parts(path))
+
+
+class Protection:
+    """Matches protected paths under every spelling that macOS or Windows takes for the same."""
+
+    def __init__(self, also: Iterable[str] = ()) -> None:
+        self._roots = [_folded_parts(root) for root in (*ALWAYS_PROTECTED, *also)]
+
+    def covers(self, path: str) -> bool:
+        """True inside a protected path, and for a file that would replace a folder above one."""
+        parts = _folded_parts(path)
+        return any(all(map(_same_name, parts, root)) for root in self._roots)
+
+    def steers_checkout(self, path: str) -> bool:
+        """True for a git setting that can change what a protected path holds once checked out."""
+        *folder, name = _folded_parts(path) or [""]
+        settings = (".gitattributes", ".gitmodules", ".lfsconfig")
+        return any(_same_name(name, each) for each in settings) and self.covers("/".join(folder))
+
+
+def _folded_parts(path: str) -> list[str]:
+    if not path.isascii():
+        path = unicodedata.normalize("NFKC", _IGNORED_BY_HFS.sub("", path))
+    parts = path.casefold().replace("\\", "/").split("/")
+    # NTFS drops a stream suffix, and trailing dots and spaces.
+    return [name for part in parts if (name := part.partition(":")[0].rstrip(". "))]
+
+
+def _same_name(part: str, name: str) -> bool:
+    if part == name:
+        return True
+    short = _SHORT_NAME.fullmatch(part) if "~" in part else None
+    return short is not None and short[1] == name.lstrip(".").partition(".")[0][:6]

@@ -1,0 +1,66 @@
+"""How faults are reported: a `Problem` in a file, and the one error type."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    severity: Literal["error", "warning"]
+    path: str
+    line: int
+    message: str
+    hint: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"
+
+
+@dataclass
+class Findings:
+    """Collects problems, so that one pass reports all of them."""
+
+    problems: list[Problem] = field(default_factory=list)
+    error_count: int = 0
+
+    def error(self, code: str, path: str, line: int, message: str, hint: str) -> None:
+        self.problems.append(Problem(code, "error", path, line, message, hint))
+        self.error_count += 1
+
+    def warning(self, code: str, path: str, line: int, message: str, hint: str) -> None:
+        self.problems.append(Problem(code, "warning", path, line, message, hint))
+
+    def raise_errors(self) -> None:
+        if errors := [problem for problem in self.problems if problem.severity == "error"]:
+            first, *others = errors
+            raise HarnessError(first.code, str(first), first.hint, others)
+
+
+class HarnessError(Exception):
+    """A fault that the user can mend: a stable code, what happened, and what to do."""
+
+    def __init__(self, code: str, message: str, hint: str, more: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.hint = hint
+        self.more = tuple(more)
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:100].casefold(), by_folded, 1, cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def choice_hint(word: str, choices: Collection[str]) -> str:
+    guess = nearest(word, choices)
+    return f"did you mean {guess}?" if guess else f"use one of {', '.join(choices)}"
+
+
+def shorten(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,100 @@
+"""Checks a value against the published JSON Schemas, which are the formats' one definition.
+
+Only the keywords that those schemas use are read. A test holds this to `jsonschema`.
+"""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.contract.problems import choice_hint, shorten
+
+Pointer = tuple[str | int, ...]
+Schema = dict[str, Any]
+
+SCHEMA_FOLDER = Path(__file__).with_name("schemas")
+
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "object": ((dict,), "an object"),
+    "array": ((list,), "a list"),
+    "string": ((str,), "text in quotes"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false"),
+    "null": ((type(None),), "null"),
+}
+
+
+class Fault(NamedTuple):
+    pointer: Pointer
+    message: str
+    hint: str
+
+
+@functools.cache
+def load_schema(name: str) -> Schema:
+    schema: Schema = json.loads((SCHEMA_FOLDER / f"{name}.schema.json").read_bytes())
+    return schema
+
+
+def find_faults(value: object, schema: Schema, pointer: Pointer = ()) -> Iterator[Fault]:
+    if wrong := _own_fault(value, schema):
+        shown = shorten(json.dumps(value, ensure_ascii=False, default=str))
+        hint = schema.get("description", "correct the value")
+        if "enum" in schema:
+            hint = choice_hint(str(value), schema["enum"])
+        yield Fault(pointer, f"{_name(pointer)} is {shown}, but must be {wrong}", hint)
+    elif isinstance(value, dict):
+        yield from _member_faults(value, schema, pointer)
+    elif isinstance(value, list) and "items" in schema:
+        for index, item in enumerate(value):
+            yield from find_faults(item, schema["items"], (*pointer, index))
+
+
+def _own_fault(value: Any, schema: Schema) -> str | None:
+    kinds = schema.get("type", ())
+    kinds = (kinds,) if isinstance(kinds, str) else kinds
+    if kinds and not any(_is_kind(value, kind) for kind in kinds):
+        return " or ".join(_TYPES[kind][1] for kind in kinds)
+    if "enum" in schema and value not in schema["enum"]:
+        return "one of " + ", ".join(schema["enum"])
+    if isinstance(value, str) and "pattern" in schema:
+        # Python's "$" also matches before a final newline; JSON Schema's does not.
+        matches = re.search(schema["pattern"].replace("$", r"\Z"), value)
+        return None if matches else schema["title"]
+    if _is_kind(value, "number"):
+        # Written so that NaN fails.
+        if "minimum" in schema and not value >= schema["minimum"]:
+            return f"at least {schema['minimum']:,}"
+        if "maximum" in schema and not value <= schema["maximum"]:
+            return f"at most {schema['maximum']:,}"
+    return None
+
+
+def _member_faults(value: dict[str, Any], schema: Schema, pointer: Pointer) -> Iterator[Fault]:
+    known, others = schema.get("properties", {}), schema.get("additionalProperties", True)
+    for key in schema.get("required", ()):
+        if key not in value:
+            hint = known[key].get("description", f"add {key}")
+            yield Fault(pointer, f"{_name((*pointer, key))} is missing", hint)
+    for key, member in value.items():
+        rule = known.get(key, others)
+        if rule is False:
+            message = f"{_name((*pointer, key))} is not a known key"
+            yield Fault((*pointer, key), message, choice_hint(key, list(known)))
+        elif rule is not True:
+            yield from find_faults(member, rule, (*pointer, key))
+
+
+def _is_kind(value: object, kind: str) -> bool:
+    if kind == "integer" and isinstance(value, float):
+        return value.is_integer()
+    return type(value) in _TYPES[kind][0]
+
+
+def _name(pointer: Pointer) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in pointer)
+    return shorten("".join(steps).removeprefix(".")) or "the file's content"

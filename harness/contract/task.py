@@ -1,0 +1,117 @@
+"""The rules for a READY task, which the validator, `publish` and the worker all apply."""
+
+from dataclasses import dataclass
+
+from harness.contract import paths
+from harness.contract.ids import TASK_ID_HINT, entry_id, task_id_fault, task_key
+from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
+from harness.contract.ledger import read_ledger
+from harness.contract.links import Target, label_links
+from harness.contract.markdown import parse_sections
+from harness.contract.policy import Policy, read_policy, tightest
+from harness.contract.problems import Findings, shorten
+from harness.contract.state import find_entries
+from harness.contract.text import as_term, read_text
+from harness.contract.trees import Tree
+from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
+
+
+@dataclass(frozen=True)
+class Task:
+    trigger: Trigger
+    inbox: Inbox
+    policy: Policy
+
+    @property
+    def id(self) -> str:
+        return self.trigger.task_id
+
+    @property
+    def cost_usd(self) -> float:
+        return tightest(self.policy.cost_usd, self.inbox.cost_usd) or 0
+
+
+def read_trigger(tree: Tree, findings: Findings) -> Trigger | None:
+    text = read_text(tree, paths.TRIGGER, findings, MAX_TRIGGER_BYTES)
+    return None if text is None else parse_trigger(text, findings)
+
+
+def read_inbox(tree: Tree, path: str, findings: Findings) -> Inbox | None:
+    text = read_text(tree, path, findings, MAX_INBOX_BYTES)
+    return None if text is None else parse_inbox(text, path, findings)
+
+
+def require_task(tree: Tree, findings: Findings | None = None) -> Task:
+    """The task that a commit publishes. Raises with every fault that it has."""
+    findings = findings or Findings()
+    trigger, policy = read_trigger(tree, findings), read_policy(tree, findings)
+    inbox = check_task(tree, trigger, policy, findings) if trigger else None
+    findings.raise_errors()
+    assert trigger and inbox and policy
+    return Task(trigger, inbox, policy)
+
+
+def check_task(
+    tree: Tree, trigger: Trigger, policy: Policy | None, findings: Findings
+) -> Inbox | None:
+    if fault := task_id_fault(trigger.task_id):
+        message = f'the task ID "{shorten(trigger.task_id)}" {fault}'
+        if not trigger.task_id:
+            message = "the task is READY, but has no task_id"
+        line = trigger.document.line_of("task_id")
+        findings.error("bad-task-id", paths.TRIGGER, line, message, TASK_ID_HINT)
+    _check_dependencies(tree, trigger, findings)
+    if policy:
+        policy.require_limits(findings)
+        if trigger.delivery_mode == DeliveryMode.DIRECT and not policy.allow_direct:
+            message = "the policy does not allow DIRECT, so the evidence will come for review"
+            line = trigger.document.line_of("delivery_mode")
+            hint = "use PULL_REQUEST, or set allow_direct = true"
+            findings.warning("direct-not-allowed", paths.TRIGGER, line, message, hint)
+    if inbox := read_inbox(tree, trigger.inbox_path, findings):
+        _check_agreement(trigger, inbox, findings)
+        _check_hypotheses(tree, inbox, findings)
+    return inbox
+
+
+def _check_agreement(trigger: Trigger, inbox: Inbox, findings: Findings) -> None:
+    if inbox.task_id != trigger.task_id:
+        owner = f"is for {shorten(inbox.task_id)}" if inbox.task_id else "has no Task ID"
+        message = f"the inbox {owner}, but task.json publishes {shorten(trigger.task_id)}"
+        hint = "write this task's inbox first, then publish task.json again"
+        findings.error("wrong-inbox", inbox.path, inbox.line_of("Task ID"), message, hint)
+    agreed = {"Autonomy decision": trigger.autonomy, "Delivery mode": trigger.delivery_mode}
+    for name, expected in agreed.items():
+        if (value := inbox.value(name)) and as_term(value) != expected:
+            message = f'{name} is "{shorten(value)}" here, but {expected} in task.json'
+            hint = "make the two agree, or remove this line"
+            findings.error("inbox-disagrees", inbox.path, inbox.line_of(name), message, hint)
+
+
+def _check_dependencies(tree: Tree, trigger: Trigger, findings: Findings) -> None:
+    if not trigger.depends_on:
+        return
+    ledger = read_ledger(tree, Findings())
+    merged = set(map(task_key, tree.folders(paths.RUNS)))
+    # Files alone cannot tell a claim in review from one made before there were records.
+    # The worker can, from the claim's ref.
+    known = merged | (ledger.keys if ledger else set())
+    for dependency in trigger.depends_on:
+        if task_key(dependency) not in known:
+            message = f'depends_on names "{shorten(dependency)}", which has no merged record'
+            hint = "correct the ID, or merge that task's evidence; then publish this task again"
+            line = trigger.document.line_of("depends_on")
+            findings.error("unknown-dependency", paths.TRIGGER, line, message, hint)
+
+
+def _check_hypotheses(tree: Tree, inbox: Inbox, findings: Findings) -> None:
+    label = inbox.labels.get("Hypotheses")
+    text = read_text(tree, paths.HYPOTHESES, Findings()) if label else None
+    if label is None or text is None:
+        return
+    known = {Target("entry", e.id) for e in find_entries(paths.HYPOTHESES, parse_sections(text))}
+    for link in label_links(label, known):
+        if entry_id(link.text) and link.target not in known:
+            message = f"{link.text} is not in {paths.HYPOTHESES}"
+            hint = "correct the ID, or commit and push that hypothesis first"
+            findings.error("dangling-link", inbox.path, link.line, message, hint)

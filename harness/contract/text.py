@@ -1,0 +1,63 @@
+"""Turns a file as people save it into clean text."""
+
+import codecs
+import re
+
+from harness.contract.problems import Findings
+from harness.contract.trees import Tree
+
+MAX_FILE_BYTES = 64_000_000
+
+# "=======" alone is left out: it also underlines a heading.
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
+_NOTHING = {"", "-", "\u2013", "\u2014", "none", "null", "n/a", "na", "tbd", "todo", "...", "…"}
+
+
+def read_text(tree: Tree, path: str, findings: Findings, limit: int = MAX_FILE_BYTES) -> str | None:
+    data = tree.read(path, limit + 1)
+    if data is None:
+        hint = "restore it from git history, as a regular file with exactly this name"
+        findings.error("missing-file", path, 1, "the file is missing", hint)
+        return None
+    return decode(data, path, findings, limit)
+
+
+def decode(data: bytes, path: str, findings: Findings, limit: int = MAX_FILE_BYTES) -> str | None:
+    if len(data) > limit:
+        message = f"the file is over the limit of {limit:,} bytes"
+        findings.error("too-large", path, 1, message, "move the bulk into a file of its own")
+        return None
+    try:
+        return clean_text(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        findings.error("encoding", path, line, "this line is not UTF-8", "save the file as UTF-8")
+        return None
+
+
+def clean_text(data: bytes, errors: str = "strict") -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8", errors).lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_conflict_markers(text: str, path: str, findings: Findings) -> None:
+    if marker := CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        hint = "finish the merge: keep the right text, and delete the marker lines"
+        findings.error("conflict-marker", path, line, "a merge conflict is unresolved", hint)
+
+
+def as_term(value: str) -> str:
+    """A word of a vocabulary, whatever its letter case, backticks and spacing."""
+    return re.sub(r"[\s_-]+", "_", value.replace("`", "").strip().strip("*_").strip()).upper()
+
+
+def is_placeholder(value: str) -> bool:
+    value = value.strip("`*_ ")
+    return value.startswith("[") and value.endswith("]") and value.count("[") == 1
+
+
+def says_nothing(value: str) -> bool:
+    return value.strip("`*_() ").rstrip(".").casefold() in _NOTHING

@@ -1,0 +1,23 @@
+"""The validator: every rule of the contract, in one pass."""
+
+from harness.contract.problems import Findings, Problem
+from harness.contract.trees import Tree
+from harness.contract.validator.changes import Change, check_change
+from harness.contract.validator.files import check_files, check_waiting_task
+from harness.contract.validator.index import ProjectIndex
+from harness.contract.validator.memory import check_memory
+from harness.contract.validator.provenance import check_records, check_registries
+
+
+def validate(tree: Tree, change: Change | None = None) -> list[Problem]:
+    findings = Findings()
+    project = ProjectIndex(tree, findings)
+    check_files(project, findings)
+    check_waiting_task(project, findings)
+    check_memory(project, findings, merged=change.before if change else tree)
+    check_registries(project, findings)
+    check_records(project, findings)
+    if change:
+        check_change(project, change, findings)
+    # Two rules may read one broken file, and both report it.
+    return sorted(dict.fromkeys(findings.problems), key=lambda each: (each.path, each.line))

@@ -1,0 +1,134 @@
+"""Rules for what a branch changed since its merge base."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contract import paths
+from harness.contract.git import ObjectReader, ask_git
+from harness.contract.ids import task_key
+from harness.contract.ledger import IDS_KEY, read_ledger
+from harness.contract.markdown import parse_sections
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.registries import is_example, read_registry
+from harness.contract.state import PREFIXES, find_entries
+from harness.contract.task import read_inbox, read_trigger
+from harness.contract.text import read_text
+from harness.contract.trees import CommitTree, Tree
+from harness.contract.validator.index import ProjectIndex
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Tree
+    paths: list[str]
+    branch: str | None
+
+
+@contextmanager
+def change_since(root: Path, base: str) -> Iterator[Change]:
+    """What the files in `root`, committed or not, changed since they left `base`."""
+    merge_base = ask_git(root, "merge-base", "--end-of-options", base, "HEAD")
+    if merge_base is None or ask_git(root, "rev-parse", "--show-prefix"):
+        message = f'--base "{base}" shares no commit with the repository whose root is {root}'
+        hint = "name a fetched branch or commit; in a shallow clone, run `git fetch --unshallow`"
+        raise HarnessError("bad-base", message, hint)
+    listings = (
+        ask_git(root, "diff", "--name-only", "-z", "--no-renames", merge_base, "--"),
+        ask_git(root, "ls-files", "-z", "--others", "--exclude-standard"),
+    )
+    changed = sorted(path for each in listings for path in (each or "").split("\0") if path)
+    branch = ask_git(root, "symbolic-ref", "--quiet", "--short", "HEAD")
+    if branch is None and os.environ.get("GITHUB_HEAD_REF", "").startswith(
+        paths.WORK_BRANCH_PREFIX
+    ):
+        branch = os.environ["GITHUB_HEAD_REF"]  # A pull request is checked out detached.
+    with closing(ObjectReader(root)) as objects:
+        yield Change(CommitTree(objects, merge_base), changed, branch)
+
+
+def check_change(project: ProjectIndex, change: Change, findings: Findings) -> None:
+    _check_ledger_grew(project, change.before, findings)
+    _check_nothing_deleted(project, change.before, findings)
+    old_records = set(change.before.folders(paths.RUNS))
+    for path in change.paths:
+        if _record_folder(path) in old_records:
+            hint = "restore it; a correction belongs in the context ledger, or in a new run"
+            findings.error("record-altered", path, 1, "a merged record was altered", hint)
+    _check_evidence_branch(project, change, old_records, findings)
+
+
+def _check_ledger_grew(project: ProjectIndex, before: Tree, findings: Findings) -> None:
+    earlier = read_ledger(before, Findings())
+    if earlier is None or project.ledger is None:
+        return
+    for task_id in earlier.task_ids:
+        if task_key(task_id) not in project.ledger.keys:
+            line = project.ledger.document.line_of(IDS_KEY)
+            hint = "put it back; to run the task again, use `harness retry`"
+            findings.error("ledger-shrank", paths.LEDGER, line, f"{task_id} was removed", hint)
+
+
+def _check_nothing_deleted(project: ProjectIndex, before: Tree, findings: Findings) -> None:
+    hint = "put it back; mark it as superseded or resolved instead"
+    present = {entry.id for entry in project.entries}
+    for path in PREFIXES:
+        for entry in find_entries(path, parse_sections(read_text(before, path, Findings()) or "")):
+            if entry.id not in present:
+                findings.error("entry-deleted", path, 1, f"{entry.id} was deleted", hint)
+    for registry in filter(None, (project.sources, project.artifacts)):
+        earlier = read_registry(before, registry.kind, Findings())
+        for name, item in earlier.by_id.items() if earlier else ():
+            if name not in registry.by_id and not is_example(item):
+                findings.error("entry-deleted", registry.kind.path, 1, f"{name} was deleted", hint)
+
+
+def _check_evidence_branch(
+    project: ProjectIndex, change: Change, old_records: set[str], findings: Findings
+) -> None:
+    trigger = read_trigger(change.before, Findings())
+    owner = _evidence_owner(project, change, old_records, trigger.base_branch if trigger else None)
+    if owner is None:
+        return
+    inbox_path = trigger.inbox_path if trigger else paths.INBOX
+    inbox = read_inbox(change.before, inbox_path, Findings())
+    frozen = list(inbox.frozen if inbox and inbox.task_id == owner else ())
+    if record := project.records.get(owner):
+        frozen += record.data.get("frozen", ())
+    protection = paths.Protection([inbox_path, *frozen])
+    own_records = _lineage(project, owner) | old_records  # An old one is reported as altered.
+    for path in change.paths:
+        is_protected = protection.covers(path) or protection.steers_checkout(path)
+        if is_protected and _record_folder(path) not in own_records:
+            message = f"the evidence branch of {owner} changes this protected path"
+            hint = "undo it here, and make the change in a pull request of its own"
+            findings.error("protected-path", path, 1, message, hint)
+
+
+def _evidence_owner(
+    project: ProjectIndex, change: Change, old_records: set[str], base_branch: str | None
+) -> str | None:
+    """A branch is evidence by its name, or because it brings a record."""
+    if change.branch and change.branch.startswith(paths.WORK_BRANCH_PREFIX):
+        return change.branch.removeprefix(paths.WORK_BRANCH_PREFIX)
+    if change.branch and change.branch == base_branch:
+        return None  # Records, claims and new tasks all land there.
+    added = [folder for folder in project.records if folder not in old_records]
+    return max(added, key=lambda folder: len(_lineage(project, folder)), default=None)
+
+
+def _lineage(project: ProjectIndex, task_id: str | None) -> set[str]:
+    """A task, and those whose work it continues."""
+    lineage: set[str] = set()
+    while task_id and task_id not in lineage:
+        lineage.add(task_id)
+        record = project.records.get(task_id)
+        task_id = record.data.get("continues") if record else None
+    return lineage
+
+
+def _record_folder(path: str) -> str | None:
+    folder, slash, _ = path.removeprefix(paths.RUNS + "/").partition("/")
+    return folder if slash and path.startswith(paths.RUNS + "/") else None

@@ -1,0 +1,59 @@
+"""Rules for the core files as a whole, and for the task that waits in them."""
+
+import re
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.ledger import IDS_KEY
+from harness.contract.problems import Findings
+from harness.contract.task import check_task
+from harness.contract.text import check_conflict_markers
+from harness.contract.validator.index import ProjectIndex
+
+MAX_SNAPSHOT_LINES = 150
+MAX_SNAPSHOT_CHARACTERS = 12_000
+
+_PLACEHOLDER = re.compile(r"\[(?:SET_ME|PROJECT[ _]|TASK-ID)[^][\n]{0,200}\]")
+
+
+def check_files(project: ProjectIndex, findings: Findings) -> None:
+    for path, text in project.texts.items():
+        check_conflict_markers(text, path, findings)
+        if path != paths.OUTBOX and (left := list(_PLACEHOLDER.finditer(text))):
+            line = text.count("\n", 0, left[0].start()) + 1
+            more = f", and {len(left) - 1} more" if left[1:] else ""
+            message = f"a placeholder is left in: {left[0][0]}{more}"
+            findings.warning("placeholder", path, line, message, "replace it with your own text")
+    snapshot = project.texts.get(paths.PROJECT_STATE, "")
+    if snapshot.count("\n") > MAX_SNAPSHOT_LINES or len(snapshot) > MAX_SNAPSHOT_CHARACTERS:
+        message = (
+            f"over {MAX_SNAPSHOT_LINES} lines or {MAX_SNAPSHOT_CHARACTERS:,} characters "
+            "is too long for a snapshot"
+        )
+        hint = f"keep what is true today, and move the reasoning to {paths.CONTEXT_LEDGER}"
+        findings.warning("long-snapshot", paths.PROJECT_STATE, 1, message, hint)
+    _check_ledger(project, findings)
+
+
+def check_waiting_task(project: ProjectIndex, findings: Findings) -> None:
+    trigger = project.trigger
+    if trigger is None or not trigger.ready:
+        return
+    spellings = [each for each in project.spent if task_key(each) == task_key(trigger.task_id)]
+    if not spellings:
+        check_task(project.tree, trigger, project.policy, findings)
+    elif trigger.task_id not in spellings:
+        message = f"{trigger.task_id} differs from the spent ID {spellings[0]} only in letter case"
+        line = trigger.document.line_of("task_id")
+        findings.error("duplicate-id", paths.TRIGGER, line, message, "give the task a new ID")
+
+
+def _check_ledger(project: ProjectIndex, findings: Findings) -> None:
+    if (ledger := project.ledger) is None:
+        return
+    first_index: dict[str, int] = {}
+    for index, task_id in enumerate(ledger.task_ids):
+        if first_index.setdefault(task_key(task_id), index) != index:
+            line = ledger.document.line_of(IDS_KEY, index)
+            message = f"{task_id} is listed twice"
+            findings.error("duplicate-id", paths.LEDGER, line, message, "keep the first of the two")

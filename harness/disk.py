@@ -1,0 +1,117 @@
+"""File operations that hold up to crashes, other processes, and what an engine leaves behind."""
+
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+CHUNK_BYTES = 1 << 20
+
+
+def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def open_regular(path: Path) -> BinaryIO | None:
+    """Opens an engine's file, unless it is a link, or a pipe that would block for ever."""
+    try:
+        mode = path.lstat().st_mode
+        if not stat.S_ISREG(mode):
+            return None
+        if not mode & stat.S_IRUSR:
+            path.chmod(mode | stat.S_IRUSR)
+        return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+
+
+def read_regular(path: Path, limit: int) -> bytes | None:
+    if (file := open_regular(path)) is None:
+        return None
+    with file:
+        return file.read(min(limit, os.fstat(file.fileno()).st_size))
+
+
+def remove_tree(path: Path) -> None:
+    """Removes what it can, read-only folders and trees too deep for `shutil` included."""
+    with suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+    if path.is_dir() and not path.is_symlink():
+        import subprocess
+
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", path], capture_output=True, check=False)
+
+
+class Lock:
+    """A lock on this machine that the kernel frees when its holders die, however they die."""
+
+    def __init__(self, path: Path) -> None:
+        self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    def acquire(self, seconds: float = 0) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self._try(shared=False):
+            # A reader that is only asking `is_held` lets go at once.
+            if self.is_held() and time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+        return True
+
+    def is_held(self) -> bool:
+        if not self._try(shared=True):
+            return True
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
+        return False
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def _try(self, shared: bool) -> bool:
+        if sys.platform != "win32":  # No worker runs there, and git locks for a planner.
+            import fcntl
+
+            try:
+                mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+                fcntl.flock(self.descriptor, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+        return True
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    lock = Lock(path)
+    try:
+        lock.acquire(float("inf"))
+        yield
+    finally:
+        lock.close()
+
+
+@contextmanager
+def scratch_folder(parent: Path, name: str) -> Iterator[Path]:
+    """A new name each time: a killed worker's git may still be writing to the last one."""
+    folder = parent / f"{name}-{os.urandom(4).hex()}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)

@@ -1,0 +1,87 @@
+"""The engine's own account of its run: the prose and the verdict that it left in the outbox."""
+
+import re
+from dataclasses import dataclass
+
+from harness.contract import paths
+from harness.contract.markdown import Section, header_of, parse_sections, sections_named
+from harness.contract.record import Outcome
+from harness.contract.state import term_of
+from harness.contract.text import clean_text, is_placeholder, says_nothing
+from harness.settings import TEMPLATE_FOLDER
+
+MAX_ACCOUNT_BYTES = 500_000
+RECORDED_MARK = "<!-- Written by the dispatcher. Only the quoted text is the engine's. -->"
+DISPATCHER_LABELS = ("Task ID", "Completed", "Stage", "Status", "Delivery mode", "Work branch")
+
+_DISPATCHER_NAMES = {name.lower() for name in DISPATCHER_LABELS}
+
+
+@dataclass(frozen=True)
+class Account:
+    verdict: Outcome | None = None
+    prose: str = ""
+    confidence: str = ""
+
+
+def blank_outbox(task_id: str) -> str:
+    template = clean_text((TEMPLATE_FOLDER / paths.OUTBOX).read_bytes())
+    return template.replace("**Task ID:** none", f"**Task ID:** {task_id}")
+
+
+def read_account(data: bytes, task_id: str, earlier: bytes) -> Account:
+    text = clean_text(data[:MAX_ACCOUNT_BYTES], errors="replace")
+    if len(data) > MAX_ACCOUNT_BYTES:
+        text += f"\n\n[Cut short at {MAX_ACCOUNT_BYTES:,} bytes.]"
+    for guidance in re.findall(r"(?s)<!--.*?-->", blank_outbox(task_id)):
+        text = text.replace(guidance, "")
+    sections = parse_sections(text)
+    header = [label for section in header_of(sections) for label in section.labels]
+    owners = [label.value for label in header if label.name == "task id"]
+    is_anothers = any(o.lower() != task_id.lower() and not _is_blank(o) for o in owners)
+    # An engine that ran `git checkout .` has restored an earlier run's text, which is no verdict.
+    if is_anothers or RECORDED_MARK in text or data == earlier:
+        return Account()
+    every_label = [label for section in sections for label in section.labels]
+    verdicts = [
+        [
+            term_of(label)
+            for label in labels
+            if label.name == "status" and term_of(label) in list(Outcome)
+        ]
+        for labels in (header, every_label)
+    ]
+    stated = verdicts[0] or verdicts[1]
+    dropped = {label.line for label in header if label.name in _DISPATCHER_NAMES}
+    confidence = {section.line for section in sections_named(sections, "interpretation confidence")}
+    parts = _section_texts(text, sections, dropped)
+    return Account(
+        verdict=next((outcome for outcome in Outcome if outcome in stated), None),  # The worst.
+        prose="\n\n".join(
+            f"{_heading(section)}{body}"
+            for section, body in parts
+            if section.line not in confidence
+        ),
+        confidence="\n\n".join(body for section, body in parts if section.line in confidence),
+    )
+
+
+def _section_texts(
+    text: str, sections: list[Section], dropped: set[int]
+) -> list[tuple[Section, str]]:
+    lines = text.split("\n")
+    ends = [section.line for section in sections[1:]] + [len(lines) + 1]
+    parts = []
+    for section, end in zip(sections, ends, strict=True):
+        numbers = range(section.line + bool(section.level), end)
+        if body := "\n".join(lines[n - 1] for n in numbers if n not in dropped).strip("\n "):
+            parts.append((section, body))
+    return parts
+
+
+def _heading(section: Section) -> str:
+    return f"**{section.title}**\n\n" if section.level > 1 else ""
+
+
+def _is_blank(value: str) -> bool:
+    return says_nothing(value) or is_placeholder(value)

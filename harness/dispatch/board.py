@@ -1,0 +1,180 @@
+"""What the remote says at one moment: the base branch, the claims and the records."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.ledger import Ledger, read_ledger
+from harness.contract.policy import Policy, read_policy
+from harness.contract.problems import Findings
+from harness.contract.record import Record, read_record
+from harness.contract.trees import CommitTree
+from harness.dispatch.history import Version, read_history
+from harness.project import Project
+from harness.repository.remote import Refs
+
+
+@dataclass(frozen=True)
+class ClaimNote:
+    """What a claim's commit tells every other clone, as git trailers."""
+
+    task_id: str
+    attempt_id: str
+    task_commit: str
+    worker: str
+    deadline: str  # Empty for a cancellation, which runs nothing.
+    cost_limit: float = 0
+
+    def message(self) -> str:
+        trailers = {
+            "Task-ID": self.task_id,
+            "Attempt-ID": self.attempt_id,
+            "Task-Commit": self.task_commit,
+            "Worker": self.worker,
+            "Deadline": self.deadline,
+            "Cost-Limit-USD": repr(float(self.cost_limit)),
+        }
+        lines = (f"{key}: {value}" for key, value in trailers.items() if value)
+        return f"harness: claim {self.task_id}\n\n" + "\n".join(lines)
+
+    @staticmethod
+    def parse(key: str, trailers: dict[str, str]) -> "ClaimNote":
+        cost = trailers.get("Cost-Limit-USD", "")
+        return ClaimNote(
+            task_id=trailers.get("Task-ID", key),
+            attempt_id=trailers.get("Attempt-ID", ""),
+            task_commit=trailers.get("Task-Commit", ""),
+            worker=trailers.get("Worker", "an unknown worker"),
+            deadline=trailers.get("Deadline", ""),
+            cost_limit=float(cost) if cost.replace(".", "", 1).isdecimal() else 0,
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    commit: str  # Holds the record: the run's own commit, or the base's tip once it is merged.
+    record: Record
+
+
+class Board:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.snapshot = project.snapshot()
+        self.tip = self.tree(self.snapshot.tip)
+
+    def tree(self, commit: str) -> CommitTree:
+        return self.project.mirror.tree(commit)
+
+    @functools.cached_property
+    def versions(self) -> list[Version]:
+        return read_history(self.project.mirror, self.snapshot.tip, self.project.state)
+
+    @functools.cached_property
+    def policy(self) -> Policy | None:
+        return read_policy(self.tip, Findings())
+
+    def require_policy(self) -> Policy:
+        if self.policy is None or self.policy.unset:
+            findings = Findings()
+            if policy := read_policy(self.tip, findings):
+                policy.require_limits(findings)
+            findings.raise_errors()
+        assert self.policy is not None
+        return self.policy
+
+    @functools.cached_property
+    def ledger(self) -> Ledger | None:
+        return read_ledger(self.tip, Findings())
+
+    def require_ledger(self) -> Ledger:
+        """Without it, nobody can tell which IDs were spent before there were claim refs."""
+        if self.ledger is None:
+            findings = Findings()
+            read_ledger(self.tip, findings)
+            findings.raise_errors()
+        assert self.ledger is not None
+        return self.ledger
+
+    @functools.cached_property
+    def merged(self) -> dict[str, str]:
+        return {task_key(folder): folder for folder in self.tip.folders(paths.RUNS)}
+
+    @functools.cached_property
+    def spent(self) -> set[str]:
+        by_ref = {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN)}
+        return by_ref.union(self.merged, self.ledger.keys if self.ledger else ())
+
+    def spent_in(self, tree: CommitTree) -> set[str]:
+        ledger = read_ledger(tree, Findings())
+        return {*map(task_key, tree.folders(paths.RUNS)), *(ledger.keys if ledger else ())}
+
+    @functools.cached_property
+    def unfinished(self) -> set[str]:
+        """Claimed, with no record yet, and neither cancelled nor given up."""
+        settled = (self.snapshot.all(Refs.RUN), self.snapshot.all(Refs.STOP), self.merged)
+        return set(self.snapshot.all(Refs.CLAIM)).difference(*settled)
+
+    def spelling(self, key: str) -> str:
+        return self._spellings.get(key, key)
+
+    @functools.cached_property
+    def _spellings(self) -> dict[str, str]:
+        names = [v.task_id for v in reversed(self.versions)]
+        names += self.ledger.task_ids if self.ledger else ()
+        return {task_key(name): name for name in names} | self.merged
+
+    def claims(self, keys: Iterable[str]) -> dict[str, ClaimNote]:
+        commits = self._fetched(Refs.CLAIM, keys)
+        trailers = self.project.mirror.trailers
+        return {key: ClaimNote.parse(key, trailers(commit)) for key, commit in commits.items()}
+
+    def evidence(self, keys: Iterable[str]) -> dict[str, Evidence]:
+        keys, found = list(keys), {}
+        unmerged = self._fetched(Refs.RUN, (key for key in keys if key not in self.merged))
+        for key in keys:
+            if key in self.merged:
+                evidence = read_evidence(self.tip, self.merged[key])
+            elif key in unmerged:
+                evidence = self.evidence_at(unmerged[key], key)
+            else:
+                continue
+            if evidence:
+                found[key] = evidence
+        return found
+
+    def evidence_at(self, commit: str, key: str) -> Evidence | None:
+        tree = self.tree(commit)
+        if tree.entry(paths.record_path(self.spelling(key))):
+            return read_evidence(tree, self.spelling(key))
+        folder = next((name for name in tree.folders(paths.RUNS) if task_key(name) == key), None)
+        return read_evidence(tree, folder) if folder else None
+
+    def publishing_commit(self, task_id: str) -> str | None:
+        """Of the version that was claimed, or else of the latest."""
+        key = task_key(task_id)
+        claim = self.claims([key]).get(key)
+        if claim and self.project.mirror.has(claim.task_commit):
+            return claim.task_commit
+        return next((v.commit for v in reversed(self.versions) if task_key(v.task_id) == key), None)
+
+    @functools.cached_property
+    def spent_usd(self) -> float:
+        """An unfinished task counts at its limit, and a finished one at what it reported."""
+        evidence = self.evidence(self.spent)
+        reported = sum(each.record.get("cost", {}).get("usd") or 0 for each in evidence.values())
+        reserved = sum(
+            claim.cost_limit for claim in self.claims(self.spent - set(evidence)).values()
+        )
+        return float(reported + reserved)
+
+    def _fetched(self, kind: Refs, keys: Iterable[str]) -> dict[str, str]:
+        commits = {key: commit for key in keys if (commit := self.snapshot.get(kind, key))}
+        self.project.remote.fetch(commits.values())
+        return commits
+
+
+def read_evidence(tree: CommitTree, task_id: str) -> Evidence | None:
+    document = read_record(tree, task_id, Findings())
+    return Evidence(tree.commit, document.data) if document else None

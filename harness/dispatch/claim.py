@@ -1,0 +1,94 @@
+"""The claim: one atomic push that spends a task's ID, and that only one worker can win."""
+
+import os
+import time
+
+from harness.clock import timestamp
+from harness.contract import paths
+from harness.contract.problems import HarnessError
+from harness.dispatch.board import Board, ClaimNote
+from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.plan import CheckedTask, Claim
+from harness.dispatch.workspace import describe_machine
+from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
+
+CLAIM_UNKNOWN = "claim-unknown"
+CONFIRMED_STEP = "claimed"
+
+_SENDS = 5
+
+
+def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | None:
+    """None if another worker won, or the base moved and the queue must be read again."""
+    plan, project, now = task.plan, board.project, time.time()
+    deadline = timestamp(now + plan.longest_seconds)
+    note = new_note(plan.task_id, plan.task_commit, board, deadline, plan.cost_usd)
+    commit = claim_commit(note, board)
+    claim = Claim(
+        plan, note.attempt_id, commit, note.worker, now, project.secrets, describe_machine(plan)
+    )
+    journal.write(CLAIM_STEP, claim)  # First, so that a crash during the push leaves a trace.
+    try:
+        won = send_claim(note, commit, board)
+    except HarnessError as error:
+        if error.code != CLAIM_UNKNOWN:
+            journal.retire(keep=False)
+        raise
+    if not won:
+        journal.retire(keep=False)
+        return None
+    journal.write(CONFIRMED_STEP, True)
+    return claim
+
+
+def new_note(task_id: str, commit: str, board: Board, deadline: str, cost_usd: float) -> ClaimNote:
+    # Two workers in the same second would build the same commit, and git would accept both pushes.
+    attempt_id = os.urandom(16).hex()
+    worker = board.project.settings.worker_name
+    return ClaimNote(task_id, attempt_id, commit, worker, deadline, cost_usd)
+
+
+def claim_commit(note: ClaimNote, board: Board) -> str:
+    edits = (
+        {paths.LEDGER: board.require_ledger().with_task(note.task_id)}
+        if _uses_ledger(board)
+        else {}
+    )
+    return board.project.mirror.commit(note.message(), [board.snapshot.tip], edits)
+
+
+def send_claim(note: ClaimNote, commit: str, board: Board, *also: Update) -> bool:
+    remote, snapshot = board.project.remote, board.snapshot
+    claim_ref, base_ref = Refs.CLAIM.of(note.task_id), HEADS + snapshot.base_branch
+    updates = [Update(claim_ref, commit), *also]
+    if _uses_ledger(board):
+        updates.append(Update(base_ref, commit, snapshot.tip))
+    in_doubt = False
+    for _ in attempts(_SENDS):
+        push = remote.push(*updates)
+        if push.answer == Answer.ACCEPTED:
+            return True
+        in_doubt |= push.answer == Answer.UNCLEAR
+        if push.answer == Answer.DECLINED and not in_doubt:
+            break
+        try:
+            refs = remote.read_refs(claim_ref, base_ref)
+        except HarnessError:
+            continue
+        if claim_ref in refs:
+            return refs[claim_ref] == commit
+        # Once the base has moved, not even a push that is still in flight can land.
+        moved = _uses_ledger(board) and refs.get(base_ref) not in (snapshot.tip, commit)
+        if moved and push.answer == Answer.OUTRACED:
+            return False
+    if in_doubt:
+        message = f"the remote did not say whether the claim landed: {push.detail}"
+        raise HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")
+    hint = "check that your git login or token may push to this repository"
+    if push.hit_protection and _uses_ledger(board):
+        hint = f'if {snapshot.base_branch} is protected, set claim = "ref" in {paths.POLICY}'
+    raise HarnessError("claim-refused", f"the remote refused the claim: {push.detail}", hint)
+
+
+def _uses_ledger(board: Board) -> bool:
+    return board.policy is None or board.policy.claim == "ledger"

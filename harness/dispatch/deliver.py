@@ -1,0 +1,102 @@
+"""Pushes a run's evidence. However often this is repeated, one record ends up on the remote."""
+
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
+from harness.contract.trigger import DeliveryMode
+from harness.dispatch.board import Board, Evidence
+from harness.dispatch.journal import Journal
+from harness.dispatch.merge import merge
+from harness.dispatch.record import Run, record_run
+from harness.project import Project
+from harness.repository.remote import HEADS, Answer, Push, Refs, Update, attempts
+
+_PUSHES = 5
+_DIRECT_PUSHES = 3
+
+
+def deliver(run: Run, journal: Journal, project: Project) -> Evidence:
+    plan = run.claim.plan
+    project.remote.push_lfs(run.work.lfs_objects)
+    not_direct = None
+    if plan.delivery_mode == DeliveryMode.DIRECT:
+        landed = _deliver_directly(run, journal, project)
+        if isinstance(landed, Evidence):
+            return landed
+        not_direct = landed
+    evidence = record_run(run, not_direct, journal, project)
+    for _ in attempts(_PUSHES):
+        push = project.remote.push(*_updates(evidence, project))
+        if push.answer == Answer.ACCEPTED:
+            return evidence
+        board = Board(project)
+        if earlier := _already_pushed(run, board):
+            return earlier
+        if push.answer != Answer.DECLINED:
+            continue
+        # GitHub takes a branch that is behind on a workflow for a change to that workflow.
+        is_behind = not project.mirror.is_ancestor(board.snapshot.tip, evidence.commit)
+        if "workflow" not in push.detail or not is_behind:
+            break
+        message = f"harness: merge {plan.base_branch} into {plan.branch}"
+        if (
+            merged := merge(project.mirror, board.snapshot.tip, evidence.commit, message).commit
+        ) is None:
+            break
+        evidence = Evidence(merged, evidence.record)
+    raise _failure(push, plan.branch)
+
+
+def _deliver_directly(run: Run, journal: Journal, project: Project) -> Evidence | str:
+    """The evidence once it has landed, or why it must come for review."""
+    from harness.dispatch.direct import landing_commit, objection_to_direct
+
+    for _ in attempts(_DIRECT_PUSHES):
+        board = Board(project)
+        if earlier := _already_pushed(run, board):
+            return earlier
+        if objection := objection_to_direct(run, board):
+            return objection
+        evidence = record_run(run, None, journal, project)
+        landing, objection = landing_commit(evidence, board)
+        if landing is None:
+            return objection or ""
+        base = Update(HEADS + board.snapshot.base_branch, landing, board.snapshot.tip)
+        answer = project.remote.push(base, *_updates(evidence, project)).answer
+        if answer == Answer.ACCEPTED:
+            return evidence
+        if answer == Answer.DECLINED:
+            break
+    return "the base branch did not take the push"
+
+
+def _updates(evidence: Evidence, project: Project) -> list[Update]:
+    record = evidence.record
+    refs = [HEADS + record["work_branch"], Refs.RUN.of(record["task_id"])]
+    if project.forge:
+        refs.append(Refs.PENDING.of(record["task_id"]))
+    return [Update(ref, evidence.commit) for ref in refs]
+
+
+def _already_pushed(run: Run, board: Board) -> Evidence | None:
+    """An earlier push of this run, whose reply was lost, or whose worker died."""
+    plan, refs, remote = run.claim.plan, board.snapshot.refs, board.project.remote
+    commit = board.snapshot.get(Refs.RUN, plan.task_id) or refs.get(HEADS + plan.branch)
+    if commit is None:
+        return None
+    remote.fetch([commit])
+    evidence = board.evidence_at(commit, task_key(plan.task_id))
+    if evidence is None or evidence.record["attempt_id"] != run.claim.attempt_id:
+        message = f"someone else made the branch {plan.branch} while the task ran"
+        raise HarnessError("branch-exists", message, "rename or delete that branch on the remote")
+    if not board.snapshot.get(Refs.RUN, plan.task_id):  # A server died half way through the push.
+        push = remote.push(*(u for u in _updates(evidence, board.project) if u.ref not in refs))
+        if push.answer != Answer.ACCEPTED:
+            raise _failure(push, plan.branch)
+    return evidence
+
+
+def _failure(push: Push, branch: str) -> HarnessError:
+    hint = "check the network, the token, and the remote's rules for branches and file sizes"
+    if "workflow" in push.detail:
+        hint = "recover on this machine with a login or token that may change workflows"
+    return HarnessError("push", f"cannot push {branch}: {push.detail}", hint)

@@ -1,0 +1,48 @@
+"""DIRECT delivery: the narrow case in which evidence lands on the base branch unreviewed."""
+
+from harness.contract import paths
+from harness.contract.problems import Problem
+from harness.contract.record import Outcome
+from harness.contract.registries import REGISTRIES
+from harness.contract.trees import CommitTree
+from harness.dispatch.board import Board, Evidence
+from harness.dispatch.merge import merge
+from harness.dispatch.record import Run, describe
+from harness.repository.remote import Refs
+
+
+def objection_to_direct(run: Run, board: Board) -> str | None:
+    plan, work, today = run.claim.plan, run.work, board.policy
+    if not (plan.policy.allow_direct and today and today.allow_direct):
+        return "the policy does not allow it"
+    if today.paused or board.snapshot.get(Refs.STOP, plan.task_id):
+        return "the project was paused, or the task was cancelled"
+    if run.gate is None or describe(run)["outcome"] != Outcome.PASS:
+        return "that takes a PASS with a gate"
+    if plan.start.commit != plan.task_commit:
+        return "it continues work that nobody has reviewed"
+    for path in (each.path for each in (*work.files, *work.withheld)):
+        if path in paths.CANONICAL_STATE or path in REGISTRIES:
+            return f"the engine changed {path}, which always needs a review"
+        if not paths.is_within(path, plan.outputs):
+            return f"the engine changed {path}, which is outside its Outputs"
+    return None
+
+
+def landing_commit(evidence: Evidence, board: Board) -> tuple[str | None, str | None]:
+    """The merge that would land the evidence, or why there is none."""
+    message = f"harness: deliver {evidence.record['task_id']} directly"
+    merged = merge(board.project.mirror, board.snapshot.tip, evidence.commit, message)
+    if merged.commit is None:
+        return None, f"the base branch has since changed {merged.conflicts[0]} too"
+    known = {(each.code, each.path, each.message) for each in _errors(board.tip)}
+    for problem in _errors(board.tree(merged.commit)):
+        if (problem.code, problem.path, problem.message) not in known:
+            return None, f"it would leave the base branch invalid ({problem})"
+    return merged.commit, None
+
+
+def _errors(tree: CommitTree) -> list[Problem]:
+    from harness.contract.validator import validate
+
+    return [problem for problem in validate(tree) if problem.severity == "error"]

@@ -1,0 +1,128 @@
+"""A worker's whole job: finish what was interrupted, then run the queue until it is empty."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
+from harness.dispatch.board import Board
+from harness.dispatch.check import NO_TIME_LEFT
+from harness.dispatch.history import Version
+from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.pipeline import dispatch
+from harness.dispatch.queue import Item, Queue, Standing
+from harness.dispatch.recover import announce_pending, recover_runs
+from harness.dispatch.refusals import forget_refusal, remember_refusal
+from harness.dispatch.results import (
+    DEFERRED,
+    OUTRACED,
+    UNFINISHED,
+    ExitCode,
+    Result,
+    undelivered,
+)
+from harness.dispatch.worker import Worker
+from harness.errors import as_error
+from harness.repository.remote import Refs
+
+_MAX_RACES = 100
+_NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness status`.
+
+
+def recover(worker: Worker) -> Iterator[Result]:
+    tried = yield from _recover_runs(worker)
+    if worker.project.forge:
+        yield from announce_pending(Board(worker.project), worker, tried)
+
+
+def drain(worker: Worker) -> Iterator[Result]:
+    tried = yield from _recover_runs(worker)
+    board = Board(worker.project)
+    yield from announce_pending(board, worker, tried)
+    queue, settled, races = Queue(board), set[Version](), 0
+    while not worker.interrupted:
+        item = yield from _next_runnable(queue, settled)
+        if item is None:
+            break
+        result = _attempt(item, queue, worker)
+        races = 0 if result else races + 1
+        if result:
+            settled.add(item.version)
+            yield result
+        if result is None or result.state not in (Standing.REFUSED, DEFERRED):
+            queue = Queue(Board(worker.project))
+        if result is None and (lost := _lost_race(item, queue, races)):
+            settled.add(item.version)
+            yield lost
+    worker.project.mirror.tidy()
+
+
+def survey(board: Board) -> Iterator[Result]:
+    """What a worker would find, judged from the repository alone. Nothing is claimed."""
+    queue, settled = Queue(board), set[Version]()
+    while item := (yield from _next_runnable(queue, settled)):
+        settled.add(item.version)
+        yield Result(item.version.task_id, Standing.QUEUED)
+    for key in sorted({*board.unfinished, *board.snapshot.all(Refs.PENDING)}):
+        yield Result(board.spelling(key), UNFINISHED)
+
+
+def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
+    tried = []
+    for result in recover_runs(worker):
+        tried.append(result.task_id)
+        yield result
+    return tried
+
+
+def _next_runnable(queue: Queue, settled: set[Version]) -> Generator[Result, None, Item | None]:
+    """Reports each task before it that cannot run."""
+    for version in queue.waiting:
+        is_latest = version is queue.board.versions[-1]
+        if version in settled or (version.withdrawn and not is_latest):
+            continue
+        item = queue.judge(version)
+        if item.standing == Standing.QUEUED:
+            return item
+        settled.add(version)
+        if is_latest or time.time() - version.time < _NEWS_SECONDS:
+            yield _not_run(item, item.standing, item.why, queue)
+    return None
+
+
+def _attempt(item: Item, queue: Queue, worker: Worker) -> Result | None:
+    version, state = item.version, worker.project.state
+    assert item.task is not None
+    forget_refusal(state, version)
+    with closing(Journal.begin(state, version.task_id)) as journal:
+        try:
+            return dispatch(item.task, version.commit, queue.board, journal, worker)
+        except Exception as error:  # Whatever it was, the user must learn if the ID is spent.
+            if journal.has(CLAIM_STEP):
+                return undelivered(version.task_id, error)
+            why = as_error(error)
+            if why.code == NO_TIME_LEFT:
+                return _not_run(item, DEFERRED, why, queue)
+            remember_refusal(state, version, why)
+            return _not_run(item, Standing.REFUSED, why, queue)
+        finally:
+            if journal.folder.exists() and not journal.has(CLAIM_STEP):
+                with suppress(OSError):
+                    journal.retire(keep=False)
+
+
+def _not_run(item: Item, state: str, why: HarnessError | None, queue: Queue) -> Result:
+    # One bad task must not turn a week of later runs red.
+    is_red = state == Standing.REFUSED and item.version == queue.newest
+    return Result(item.version.task_id, state, ExitCode.REFUSED if is_red else ExitCode.OK, why)
+
+
+def _lost_race(item: Item, queue: Queue, races: int) -> Result | None:
+    if task_key(item.version.task_id) in queue.board.spent:
+        why = HarnessError(OUTRACED, "it was claimed elsewhere first", "see `harness status`")
+        return _not_run(item, OUTRACED, why, queue)
+    if races >= _MAX_RACES:
+        why = HarnessError("busy", "the base branch keeps moving", "start a worker again")
+        return _not_run(item, DEFERRED, why, queue)
+    return None

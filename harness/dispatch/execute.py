@@ -1,0 +1,68 @@
+"""Runs the engine: the one step that can never be repeated."""
+
+from dataclasses import dataclass, replace
+
+from harness.contract.record import EndedBy
+from harness.dispatch.journal import Journal
+from harness.dispatch.plan import Claim
+from harness.dispatch.spending import Spending
+from harness.dispatch.worker import Worker
+from harness.dispatch.workspace import EXCHANGE, make_job
+from harness.executors.local import Ending, collect, run_job
+
+EXECUTION_STEP = "execution"
+
+
+@dataclass(frozen=True)
+class Execution:
+    ending: Ending
+    cost_usd: float | None = None
+    unreadable_reports: int = 0
+
+
+def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
+    plan, spending = claim.plan, _spending(journal)
+    if worker.interrupted:
+        journal.write(EXECUTION_STEP, Execution(Ending(EndedBy.CANCEL)))
+        return
+    job = make_job(
+        *(plan, argv, journal.clone, journal.engine, plan.engine_seconds, journal, worker.project),
+        HARNESS_USAGE_PATH=str(spending.path),
+        HARNESS_COST_LIMIT_USD=f"{plan.cost_usd:g}",
+        HARNESS_WALL_SECONDS=f"{plan.engine_seconds:.0f}",
+    )
+    with worker.watching_for_stop(plan.task_id) as stopped:
+
+        def should_stop() -> EndedBy | None:
+            spending.update()
+            if spending.exceeds(plan.cost_usd):
+                return EndedBy.BUDGET
+            return EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None
+
+        ending = run_job(job, claim.secrets, should_stop, worker.observer.output)
+    journal.write(EXECUTION_STEP, _account_for(ending, spending, claim))
+
+
+def read_execution(claim: Claim, journal: Journal) -> Execution:
+    """From the journal or, if the worker died first, from what the supervisor left."""
+    return journal.once(
+        EXECUTION_STEP,
+        Execution,
+        lambda: _account_for(collect(journal.engine), _spending(journal), claim),
+    )
+
+
+def _spending(journal: Journal) -> Spending:
+    return Spending(journal.engine / EXCHANGE / "usage.jsonl")
+
+
+def _account_for(ending: Ending, spending: Spending, claim: Claim) -> Execution:
+    plan = claim.plan
+    spending.update(final=True)
+    out_of_money = ending.ended_by == EndedBy.EXIT and spending.exceeds(plan.cost_usd)
+    out_of_gpu_hours = (
+        ending.ended_by == EndedBy.TIMEOUT and plan.engine_seconds < plan.wall_seconds
+    )
+    if out_of_money or out_of_gpu_hours:
+        ending = replace(ending, ended_by=EndedBy.BUDGET)
+    return Execution(ending, spending.usd, spending.unreadable_lines)

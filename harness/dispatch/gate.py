@@ -1,0 +1,94 @@
+"""Runs the task's gate on a fresh checkout of exactly what will be delivered."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from harness.contract.documents import parse_json
+from harness.contract.problems import HarnessError, shorten
+from harness.contract.record import EndedBy
+from harness.contract.text import clean_text
+from harness.disk import read_regular, remove_tree
+from harness.dispatch.journal import Journal
+from harness.dispatch.plan import Claim
+from harness.dispatch.work import Work
+from harness.dispatch.worker import Worker
+from harness.dispatch.workspace import EXCHANGE, check_out, make_job, restore, write_outbox
+from harness.engines import SHELL
+from harness.executors.local import Ending, collect, run_job
+
+MAX_METRICS = 1_000
+MAX_METRICS_BYTES = 1_000_000
+MAX_METRIC_NAME = 200
+
+
+@dataclass(frozen=True)
+class GateResult:
+    ending: Ending
+    folder: str  # Within the journal; holds the log.
+    metrics: dict[str, float] = field(default_factory=dict)
+    failure: str | None = None
+
+
+def run_gate(claim: Claim, work: Work, journal: Journal, worker: Worker) -> GateResult:
+    plan, project = claim.plan, worker.project
+    for earlier in journal.folder.glob("gate-*"):
+        collect(earlier)  # A dead worker's gate must have ended before another starts.
+        remove_tree(earlier)
+    worker.observer.note(f"{plan.task_id}: running the gate")
+    # The engine could not know this name, so it cannot have left metrics there.
+    folder = journal.folder / f"gate-{os.urandom(8).hex()}"
+    clone, metrics_path = folder / "clone", folder / EXCHANGE / "metrics.json"
+    check_out(plan, replace(plan.start, commit=work.commit or plan.start.commit), clone, project)
+    restore(work.artifacts, clone)
+    write_outbox(clone, f"{work.account.prose}\n")  # Not the last run's, which the commit holds.
+    job = make_job(
+        *(plan, [*SHELL, plan.gate or ""], clone, folder, plan.wall_seconds, journal, project),
+        HARNESS_METRICS_PATH=str(metrics_path),
+    )
+    with worker.watching_for_stop(plan.task_id) as stopped:
+        ending = run_job(
+            job,
+            claim.secrets,
+            should_stop=lambda: EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None,
+            show=worker.observer.output,
+        )
+    if ending.ended_by == EndedBy.CANCEL and not stopped.is_set():
+        # The engine's work is whole, and a gate can be run again.
+        raise HarnessError(
+            "interrupted", "the worker was stopped during the gate", "nothing is lost"
+        )
+    metrics, fault = _read_metrics(metrics_path)
+    remove_tree(clone)
+    failure = _failure(ending) or (fault and f"the gate's metrics {fault}")
+    redact = claim.secrets.redact_json
+    return GateResult(ending, folder.name, redact(metrics), redact(failure))
+
+
+def _failure(ending: Ending) -> str | None:
+    if ending.ended_by == EndedBy.EXIT:
+        return f"the gate exited with code {ending.exit_code}" if ending.exit_code else None
+    return f"the gate was ended early ({ending.ended_by})"
+
+
+def _read_metrics(path: Path) -> tuple[dict[str, float], str | None]:
+    if not os.path.lexists(path):
+        return {}, None
+    data = read_regular(path, MAX_METRICS_BYTES + 1)
+    if data is None or len(data) > MAX_METRICS_BYTES:
+        return {}, f"are not a regular file of at most {MAX_METRICS_BYTES:,} bytes"
+    try:
+        metrics = parse_json(clean_text(data))
+    except ValueError as error:
+        return (
+            {},
+            f"are not JSON: {error}" if data.strip() else "file is empty; write {} or no file",
+        )
+    if not isinstance(metrics, dict) or len(metrics) > MAX_METRICS:
+        return {}, f"must be one object, of at most {MAX_METRICS:,} names and numbers"
+    for name, value in metrics.items():
+        if not 0 < len(name) <= MAX_METRIC_NAME:
+            return {}, f"have a name that is empty or over {MAX_METRIC_NAME} characters"
+        if type(value) not in (int, float):
+            return {}, f'hold "{shorten(name)}", which is not a number'
+    return metrics, None

@@ -1,0 +1,127 @@
+"""A run's folder in the state directory: its workspace, and what each step has done.
+
+A live worker holds the folder's lock. Whoever can take that lock may finish the run.
+"""
+
+import dataclasses
+import json
+import os
+import time
+import types
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from harness.contract.documents import SCHEMA_VERSION
+from harness.contract.problems import HarnessError
+from harness.disk import Lock, remove_tree, write_atomically
+
+T = TypeVar("T")
+
+RUNS, KEPT, TRASH = "runs", "kept", "trash"
+CLAIM_STEP = "claim"
+
+_LOCK = "worker.flock"
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.clone = folder / "clone"
+        self.inputs = folder / "inputs"
+        self.engine = folder / "engine"
+        self.task_id = folder.name.rpartition("-")[0]
+        self._lock: Lock | None = None
+
+    @staticmethod
+    def begin(state: Path, task_id: str) -> "Journal":
+        journal = Journal(state / RUNS / f"{task_id}-{os.urandom(6).hex()}")
+        journal.folder.mkdir(parents=True)
+        journal.take(seconds=10)
+        return journal
+
+    @staticmethod
+    def all(state: Path, shelf: str = RUNS) -> Iterator["Journal"]:
+        with suppress(FileNotFoundError):
+            yield from (Journal(state / shelf / name) for name in sorted(os.listdir(state / shelf)))
+
+    def take(self, seconds: float = 0) -> bool:
+        try:
+            lock = Lock(self.folder / _LOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        if lock.acquire(seconds) and self.folder.is_dir():  # Its worker may just have retired it.
+            self._lock = lock
+            return True
+        lock.close()
+        return False
+
+    def close(self) -> None:
+        if self._lock:
+            self._lock.close()
+            self._lock = None
+
+    def is_alive(self) -> bool:
+        with suppress(FileNotFoundError), closing(Lock(self.folder / _LOCK)) as lock:
+            return lock.is_held()
+        return False
+
+    @property
+    def age_seconds(self) -> float:
+        return time.time() - self.folder.stat().st_mtime
+
+    def has(self, step: str) -> bool:
+        return (self.folder / f"{step}.json").exists()
+
+    def write(self, step: str, value: object) -> None:
+        data = json.dumps({"schema_version": SCHEMA_VERSION, "value": value}, default=vars)
+        write_atomically(self.folder / f"{step}.json", data.encode())
+
+    def read(self, step: str, kind: type[T]) -> T:
+        path = self.folder / f"{step}.json"
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["schema_version"] > SCHEMA_VERSION:
+                message = f"{path} was written by a newer harness"
+                raise HarnessError("newer-version", message, "upgrade the harness")
+            return typing.cast(T, _revive(stored["value"], kind))
+        except (ValueError, KeyError, TypeError) as error:
+            hint = f"copy what you need from {self.clone}, then delete {self.folder}"
+            raise HarnessError("journal", f"{path} is damaged: {error}", hint) from None
+
+    def once(self, step: str, kind: type[T], act: Callable[[], T]) -> T:
+        """Does a step, unless an earlier worker finished it."""
+        if self.has(step):
+            return self.read(step, kind)
+        value = act()
+        self.write(step, value)
+        return value
+
+    def retire(self, keep: bool) -> Path | None:
+        """One rename ends the run, so that a crash cannot leave half a journal to recover."""
+        shelved = self.folder.parent.parent / (KEPT if keep else TRASH) / self.folder.name
+        shelved.parent.mkdir(exist_ok=True)
+        self.folder.rename(shelved)
+        if keep:
+            return shelved / self.clone.name
+        remove_tree(shelved)
+        return None
+
+
+def _revive(value: Any, kind: Any) -> Any:
+    """Rebuilds dataclasses, enums and tuples from their JSON."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if value is None or kind in (str, int, float, bool, dict):
+        return value
+    if origin in (types.UnionType, typing.Union):
+        return _revive(value, arguments[0])
+    if origin is tuple:
+        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
+        return tuple(_revive(item, each) for item, each in zip(value, kinds, strict=True))
+    if dataclasses.is_dataclass(kind):
+        hints = typing.get_type_hints(kind)
+        members = {name: _revive(value[name], hints[name]) for name in hints if name in value}
+        return typing.cast(Any, kind)(**members)
+    return value if origin else kind(value)

@@ -1,0 +1,58 @@
+"""The steps from check to deliver."""
+
+from dataclasses import replace
+
+from harness.contract.task import Task
+from harness.dispatch.board import Board, Evidence
+from harness.dispatch.check import check
+from harness.dispatch.claim import claim_task
+from harness.dispatch.deliver import deliver
+from harness.dispatch.execute import execute, read_execution
+from harness.dispatch.gate import GateResult, run_gate
+from harness.dispatch.guard import guard
+from harness.dispatch.journal import Journal
+from harness.dispatch.plan import Claim
+from harness.dispatch.record import Run
+from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivered
+from harness.dispatch.work import Work
+from harness.dispatch.worker import Worker
+from harness.dispatch.workspace import prepare, release
+
+
+def dispatch(
+    task: Task, commit: str, board: Board, journal: Journal, worker: Worker
+) -> Result | None:
+    checked = check(task, commit, board, journal, worker)
+    claim = None if worker.interrupted else claim_task(checked, board, journal)
+    if claim is None:
+        return None  # Another worker won, or the base moved.
+    worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
+    prepare(claim, journal, worker.project)
+    execute(claim, checked.argv, journal, worker)
+    return finish(claim, journal, worker)
+
+
+def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
+    """Every step here can be repeated safely. Recovery calls this too."""
+    execution = read_execution(claim, journal)
+    work = journal.once("work", Work, lambda: guard(claim, journal, worker.project))
+    gate = None
+    if claim.plan.gate and execution.ending.succeeded:
+        gate = journal.once("gate", GateResult, lambda: run_gate(claim, work, journal, worker))
+    evidence = deliver(Run(claim, execution, work, gate), journal, worker.project)
+    workspace = release(work, journal)
+    return replace(conclude(evidence, worker), workspace=workspace)
+
+
+def conclude(evidence: Evidence, worker: Worker) -> Result:
+    record, project = evidence.record, worker.project
+    result = Result(record["task_id"], DELIVERED, exit_code_of(record), record=record)
+    if project.forge is None:
+        return result
+    from harness.dispatch.announce import announce
+
+    try:
+        url, summary = announce(evidence, project.forge, project)
+    except Exception as error:  # The journal is gone, but the pending ref remembers.
+        return replace(undelivered(record["task_id"], error), record=record)
+    return replace(result, url=url, summary=summary)

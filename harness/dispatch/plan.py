@@ -1,0 +1,69 @@
+"""All that a run needs to know about its task, fixed before the claim and kept in its journal."""
+
+from dataclasses import dataclass
+
+from harness.contract import paths
+from harness.contract.policy import Policy
+from harness.contract.trigger import Autonomy, DeliveryMode
+from harness.provenance.store import Artifact
+from harness.redaction import Secrets
+from harness.repository.clone import Content
+
+MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
+
+
+@dataclass(frozen=True)
+class Plan:
+    task_id: str
+    task_commit: str
+    base_branch: str
+    autonomy: Autonomy
+    delivery_mode: DeliveryMode
+    inbox_path: str
+    title: str
+    stage: str | None
+    hypotheses: tuple[str, ...]
+    experiments: tuple[str, ...]
+    retry_of: str | None
+    continues: str | None
+    outputs: tuple[str, ...]
+    frozen: tuple[str, ...]
+    gate: str | None
+    policy: Policy
+    engine: str
+    shown_argv: tuple[str, ...]  # With no secret, and "{repo}" for this machine's path.
+    start: Content
+    inputs: tuple[Artifact, ...]
+    restored: tuple[Artifact, ...]
+    wall_seconds: float
+    engine_seconds: float  # Less than the wall time when GPU hours run out first.
+    cost_usd: float
+    gpus: tuple[str, ...] | None  # None when the task does not say.
+    isolation: str
+
+    @property
+    def branch(self) -> str:
+        return paths.work_branch(self.task_id)
+
+    @property
+    def longest_seconds(self) -> float:
+        return self.engine_seconds + (self.wall_seconds if self.gate else 0) + MARGIN_SECONDS
+
+
+@dataclass(frozen=True)
+class CheckedTask:
+    plan: Plan
+    argv: list[str]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to run a task, once. Nothing executes without one."""
+
+    plan: Plan
+    attempt_id: str
+    commit: str
+    worker: str
+    time: float
+    secrets: Secrets
+    environment: dict[str, object]  # Of the worker that ran it, whoever recovers it.

@@ -1,0 +1,79 @@
+"""The evidence pull request: what was measured, then the engine's account, then the review."""
+
+from collections.abc import Sequence
+
+from harness.contract import paths
+from harness.contract.problems import Problem, shorten
+from harness.contract.record import Outcome, Record, outcome_label
+from harness.contract.text import clean_text
+from harness.dispatch.outbox import (
+    ACCOUNT_HEADING,
+    environment_text,
+    files_text,
+    gate_text,
+    reason_line,
+)
+from harness.escaping import code_span, for_forge, one_line
+from harness.forges import MAX_BODY_CHARACTERS, MAX_TITLE_CHARACTERS, PullRequest
+from harness.settings import TEMPLATE_FOLDER
+
+_CHECKLIST_HEADING = "## Reviewer's checklist"
+_MAX_PROBLEMS = 10
+_MEASURED_SHARE = 20_000
+
+
+def evidence_request(
+    record: Record, outbox: str, outbox_url: str, errors: Sequence[Problem]
+) -> PullRequest:
+    headline = f"{record['task_id']}: {outcome_label(record)}"
+    title = f"{headline} — {record['title']}" if record["title"] else headline
+    top = [
+        f"## {headline}",
+        reason_line(record),
+        *_alerts(record, errors),
+        "### Gate",
+        gate_text(record),
+    ]
+    below = ["## Files", files_text(record), "## Run", environment_text(record)]
+    whole = f"Shortened. [Read the whole outbox]({outbox_url})."
+    before, after = (_fit("\n\n".join(part), _MEASURED_SHARE, whole) for part in (top, below))
+    after += f"\n- Record, log and outbox: [{paths.RUNS}/{record['task_id']}]({outbox_url})"
+    after += f"\n\n{_checklist()}"
+    account = f"{ACCOUNT_HEADING}\n\nIts own words, which nothing has checked.\n"
+    account += outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")[2].replace("\n## ", "\n### ").rstrip()
+    room = MAX_BODY_CHARACTERS - len(f"{before}\n\n\n\n{after}".encode())
+    return PullRequest(
+        head=record["work_branch"],
+        base=record["base_branch"],
+        title=shorten(for_forge(one_line(title)), MAX_TITLE_CHARACTERS // 2),
+        body="\n\n".join([before, _fit(account, room, whole), after]),
+        draft=record["outcome"] != Outcome.PASS,
+    )
+
+
+def _alerts(record: Record, errors: Sequence[Problem]) -> list[str]:
+    alerts = []
+    if record["withheld"]:
+        first = code_span(shorten(record["withheld"][0]["path"]))
+        alerts.append(f"**Not everything is on this branch**, such as {first}. See Files below.")
+    if any(each["path"] in paths.CANONICAL_STATE for each in record["files"]):
+        alerts.append("**The engine proposes changes to canonical state.** See Files below.")
+    if record["continues"]:
+        alerts.append(f"Continues {record['continues']}, whose work is part of this branch.")
+    if errors:
+        listed = (f"- {code_span(shorten(str(each), 200))}" for each in errors[:_MAX_PROBLEMS])
+        alerts.append(f"**The validator finds {len(errors)} errors here:**\n\n" + "\n".join(listed))
+    return alerts
+
+
+def _fit(text: str, room: int, ending: str) -> str:
+    """Measured in bytes, which is safe however the forge counts characters."""
+    data = for_forge(text).encode()
+    if len(data) <= room:
+        return data.decode()
+    return f"{data[: room - len(ending.encode()) - 2].decode(errors='ignore')}\n\n{ending}"
+
+
+def _checklist() -> str:
+    template = clean_text((TEMPLATE_FOLDER / ".github/pull_request_template.md").read_bytes())
+    return template[template.index(_CHECKLIST_HEADING) :].strip()

@@ -1,0 +1,178 @@
+"""The queue: the unspent tasks in the base branch's history, each with whether it may run."""
+
+import functools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.policy import Policy
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.task import Task, read_inbox, require_task
+from harness.contract.text import read_text
+from harness.contract.trigger import Autonomy
+from harness.dispatch.admission import admit
+from harness.dispatch.board import Board
+from harness.dispatch.history import Version
+
+_SECONDS_A_DAY = 86_400
+
+
+class Standing(StrEnum):
+    QUEUED = "queued"
+    HELD = "held"
+    REFUSED = "refused"
+    STRANDED = "stranded"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True)
+class Item:
+    version: Version
+    standing: Standing
+    why: HarnessError | None = None  # For every standing but QUEUED.
+    task: Task | None = None  # With the stricter of its two policies.
+
+
+class Queue:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.newest = next(
+            (v for v in reversed(board.versions) if not (v.withdrawn or v.on_side_line)), None
+        )
+        self._edits: dict[str, dict[str, list[tuple[str, str]]]] = {}
+
+    def items(self) -> Iterator[Item]:
+        return map(self.judge, self.waiting)
+
+    def find(self, task_id: str) -> Item | None:
+        same = [v for v in self.waiting if task_key(v.task_id) == task_key(task_id)]
+        exact = [version for version in same if version.task_id == task_id]
+        return self.judge((exact or same)[-1]) if same else None
+
+    @functools.cached_property
+    def waiting(self) -> list[Version]:
+        """The latest version of each unspent ID, oldest first."""
+        latest: dict[str, Version] = {}
+        for version in self.board.versions:
+            if task_key(version.task_id) in self.board.spent or not version.task_id:
+                continue
+            earlier = latest.get(version.task_id)
+            if not (version.withdrawn and earlier and not earlier.withdrawn):
+                latest.pop(version.task_id, None)
+                latest[version.task_id] = version
+        waiting = list(latest.values())
+        if self.newest and (not self.newest.task_id or self._reuses_spent_id(self.newest)):
+            waiting.append(self.newest)
+        return waiting
+
+    def judge(self, version: Version) -> Item:
+        again = f"to run it, use `harness publish --again {version.task_id}`"
+        if version.withdrawn:
+            message = "an IDLE trigger or a revert withdrew it"
+            return Item(version, Standing.WITHDRAWN, HarnessError("withdrawn", message, again))
+        if version.on_side_line:
+            message = (
+                "it is only on a merged side line: a draft in a PR, or displaced by `git pull`"
+            )
+            return Item(version, Standing.STRANDED, HarnessError("stranded", message, again))
+        try:
+            task = self._read(version)
+        except HarnessError as error:
+            return self._wait(version, self.board.policy or Policy(), error, None, again)
+        if task.trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
+            hint = f"read it, then run `harness approve {task.id}`"
+            return Item(
+                version, Standing.HELD, HarnessError("held", "it needs approval", hint), task
+            )
+        try:
+            admit(task, self.board.tree(version.commit), self.board)
+        except HarnessError as error:
+            return self._wait(version, task.policy, error, task, again)
+        return self._wait(version, task.policy, None, task, again)
+
+    def _wait(
+        self,
+        version: Version,
+        policy: Policy,
+        fault: HarnessError | None,
+        task: Task | None,
+        again: str,
+    ) -> Item:
+        if time.time() - version.time > policy.task_age_days * _SECONDS_A_DAY:
+            message = f"it was published over {policy.task_age_days:g} days ago"
+            return Item(version, Standing.EXPIRED, HarnessError("expired", message, again), task)
+        if policy.paused:
+            hint = f"set paused = false in {paths.POLICY}, push, then start a worker"
+            why = HarnessError("paused", "the project is paused", hint)
+            return Item(version, Standing.HELD, why, task)
+        return Item(version, Standing.REFUSED if fault else Standing.QUEUED, fault, task)
+
+    def _read(self, version: Version) -> Task:
+        key = task_key(version.task_id)
+        if key in self.board.spent:
+            hint = f"publish under a new ID, as `harness retry {self.board.spelling(key)}` does"
+            raise HarnessError(
+                "spent-id", "its ID is already spent, whatever the letter case", hint
+            )
+        if (first := self._first_spelling.get(key, version.task_id)) != version.task_id:
+            message = f"its ID differs from {first} only in letter case"
+            raise HarnessError("duplicate-id", message, "publish it under a new ID")
+        try:
+            task = require_task(self.board.tree(version.commit))
+        except HarnessError as error:
+            error.hint += "; a task runs as it was published, so then publish it again"
+            raise
+        if edit := self._inbox_edit(version, task):
+            message = f"its inbox was edited after it was published, in commit {edit[:10]}"
+            hint = "run `harness publish` with the corrected inbox"
+            raise HarnessError("inbox-edited", message, hint)
+        return replace(task, policy=task.policy.tightened_by(self.board.require_policy()))
+
+    @functools.cached_property
+    def _first_spelling(self) -> dict[str, str]:
+        standing = (v.task_id for v in reversed(self.waiting) if not v.withdrawn)
+        return {task_key(task_id): task_id for task_id in standing}
+
+    def _reuses_spent_id(self, version: Version) -> bool:
+        """Tells a spent ID that was published anew from the very version that spent it."""
+        board, key = self.board, task_key(version.task_id)
+        if key not in board.spent:
+            return False
+        claim = board.claims([key]).get(key)
+        if claim is None or not board.project.mirror.has(claim.task_commit):
+            return key in board.spent_in(board.tree(version.commit))
+        if board.project.mirror.is_ancestor(version.commit, claim.task_commit):
+            return False
+        claimed = board.tree(claim.task_commit).entry(paths.TRIGGER)
+        return claimed is None or claimed[1] != version.blob
+
+    def _inbox_edit(self, version: Version, task: Task) -> str | None:
+        """A later commit, on any line, that gives this task another text."""
+        if version.commit == self.board.snapshot.tip:
+            return None
+        path, mirror = task.inbox.path, self.board.project.mirror
+        published = self._inbox_text(version.commit, path)
+        for commit, text in self._inbox_changes(path).get(task.id, ()):
+            if text != published and not mirror.is_ancestor(commit, version.commit):
+                return commit
+        return None
+
+    def _inbox_changes(self, path: str) -> dict[str, list[tuple[str, str]]]:
+        """Read once for the whole queue, so that a long queue costs no more for each task."""
+        if path not in self._edits:
+            oldest = next(v for v in self.waiting if not (v.withdrawn or v.on_side_line))
+            tip, mirror = self.board.snapshot.tip, self.board.project.mirror
+            self._edits[path] = {}
+            for commit in mirror.commits_touching(path, oldest.commit, tip):
+                if inbox := read_inbox(self.board.tree(commit), path, Findings()):
+                    change = (commit, self._inbox_text(commit, path))
+                    self._edits[path].setdefault(inbox.task_id, []).append(change)
+        return self._edits[path]
+
+    def _inbox_text(self, commit: str, path: str) -> str:
+        text = read_text(self.board.tree(commit), path, Findings()) or ""
+        return "\n".join(line.rstrip() for line in text.strip().split("\n"))

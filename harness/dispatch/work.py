@@ -1,0 +1,32 @@
+"""What the guard made of an engine's clone."""
+
+from dataclasses import dataclass, field
+
+from harness.dispatch.account import Account
+from harness.provenance.store import Artifact
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    change: str  # added, modified or deleted
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class Remark:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Work:
+    commit: str | None = None  # None when no file changed.
+    files: tuple[FileChange, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    withheld: tuple[Remark, ...] = ()  # All that is not in the commit: the next two as well.
+    violations: tuple[Remark, ...] = ()
+    left_behind: bool = False  # The workspace holds something that is nowhere else.
+    lfs_objects: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+    account: Account = field(default_factory=Account)

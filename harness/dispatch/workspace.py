@@ -1,0 +1,176 @@
+"""Prepares the engine's own clone, and the environment that engines and gates run in."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import harness
+from harness.contract import paths
+from harness.dispatch.account import blank_outbox
+from harness.dispatch.inventory import take_baseline
+from harness.dispatch.journal import Journal
+from harness.dispatch.plan import Claim, Plan
+from harness.dispatch.work import Work
+from harness.engines import after_setup
+from harness.executors.local import Job
+from harness.project import Project
+from harness.provenance.store import Artifact, place
+from harness.repository.clone import Content, make_clone
+from harness.repository.commands import NO_USER_CONFIG
+from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
+from harness.sandbox import BUBBLEWRAP, Sandbox, tool_paths
+from harness.settings import PACKAGE_FOLDER, variable
+
+BASELINE_STEP = "baseline"
+EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.
+
+_PASSED = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "TMPDIR"),
+    *("LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE"),
+    *("PYENV_ROOT", "PYENV_VERSION", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+)
+
+
+def prepare(claim: Claim, journal: Journal, project: Project) -> None:
+    plan = claim.plan
+    check_out(plan, plan.start, journal.clone, project)
+    journal.inputs.mkdir(exist_ok=True)
+    for artifact in plan.inputs:
+        place(artifact, journal.inputs, read_only=True)
+    # So that a crash cannot ship the last run's PASS.
+    write_outbox(journal.clone, blank_outbox(plan.task_id))
+    baseline = take_baseline(journal.clone, journal.folder)
+    restore(plan.restored, journal.clone)
+    journal.write(BASELINE_STEP, baseline)
+
+
+def release(work: Work, journal: Journal) -> Path | None:
+    """Deletes a delivered workspace, unless it holds the only copy of something."""
+    kept = journal.retire(keep=work.left_behind)
+    if kept is None:
+        return None
+    for artifact in work.artifacts:
+        with suppress(OSError):  # Its second name would let someone edit the stored file.
+            (kept / artifact.path).unlink()
+    return kept
+
+
+def check_out(plan: Plan, content: Content, clone: Path, project: Project) -> None:
+    make_clone(project.mirror, content, plan.branch, clone)
+    for output in plan.outputs:
+        # "reports/table.csv" names a file, whose folder is what must exist.
+        is_file = Path(output).suffix[1:].isalpha()
+        if _stays_inside(clone, output):
+            with suppress(FileExistsError, NotADirectoryError):
+                (clone / (Path(output).parent if is_file else output)).mkdir(parents=True)
+
+
+def restore(artifacts: Sequence[Artifact], clone: Path) -> None:
+    for artifact in artifacts:
+        if _stays_inside(clone, os.path.dirname(artifact.path)):
+            place(artifact, clone, read_only=False)
+
+
+def write_outbox(clone: Path, text: str) -> None:
+    with suppress(IsADirectoryError, PermissionError):
+        (clone / paths.OUTBOX).unlink(missing_ok=True)
+        (clone / paths.OUTBOX).write_text(text, encoding="utf-8")
+
+
+def make_job(
+    plan: Plan,
+    argv: list[str],
+    clone: Path,
+    folder: Path,
+    seconds: float,
+    journal: Journal,
+    project: Project,
+    **variables: str,
+) -> Job:
+    (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
+    environment = _environment(plan, clone, journal) | variables
+    sandbox = None
+    if plan.isolation == BUBBLEWRAP:
+        environment["TMPDIR"] = "/tmp"
+        sandbox = _sandbox(plan, argv, clone, folder, journal, project)
+    return Job(after_setup(plan.policy.setup, argv), clone, environment, seconds, folder, sandbox)
+
+
+def search_path() -> str:
+    """A relative entry would let the repository's own files stand in for programs."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def describe_machine(plan: Plan) -> dict[str, object]:
+    system = os.uname()
+    return {
+        "system": f"{system.sysname} {system.release} {system.machine}",
+        "cpus": os.cpu_count(),
+        "gpus": plan.gpus,
+        "worker_python": sys.version.split()[0],
+        "harness": harness.__version__,
+        "variables": sorted(_passed_variables(plan)),  # Names only.
+    }
+
+
+def _passed_variables(plan: Plan) -> dict[str, str]:
+    allowed = {*_PASSED, *plan.policy.pass_env}
+    return {k: v for k, v in os.environ.items() if k in allowed or k.startswith("LC_")}
+
+
+def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
+    gpus = {} if plan.gpus is None else {"CUDA_VISIBLE_DEVICES": ",".join(plan.gpus)}
+    return {
+        **_passed_variables(plan),
+        **gpus,
+        **NO_USER_CONFIG,
+        "PATH": search_path(),
+        "PYTHONUNBUFFERED": "1",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_CEILING_DIRECTORIES": str(clone.parent),
+        "GIT_AUTHOR_NAME": HARNESS_NAME,
+        "GIT_AUTHOR_EMAIL": HARNESS_EMAIL,
+        "GIT_COMMITTER_NAME": HARNESS_NAME,
+        "GIT_COMMITTER_EMAIL": HARNESS_EMAIL,
+        "HARNESS_TASK_ID": plan.task_id,
+        "HARNESS_INBOX_PATH": str(clone / plan.inbox_path),
+        "HARNESS_AUTONOMY": str(plan.autonomy),
+        "HARNESS_DELIVERY_MODE": str(plan.delivery_mode),
+        "HARNESS_BASE_BRANCH": plan.base_branch,
+        "HARNESS_WORK_BRANCH": plan.branch,
+        "HARNESS_DISPATCH_BASE_SHA": plan.start.commit,
+        "HARNESS_INPUTS_DIR": str(journal.inputs),
+    }
+
+
+def _sandbox(
+    plan: Plan, argv: list[str], clone: Path, folder: Path, journal: Journal, project: Project
+) -> Sandbox:
+    policy, settings = plan.policy, project.settings
+    hidden = [project.checkout.root, settings.state_dir, settings.artifact_dir]
+    if runner_temp := variable("RUNNER_TEMP"):  # The runner's own login is two folders up.
+        hidden += [Path(runner_temp), *Path(runner_temp).parent.parent.glob(".credentials*")]
+    named = [word for word in argv if not word.startswith(str(journal.folder))]
+    certificates = filter(None, map(variable, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")))
+    libraries = filter(os.path.isabs, (variable("LD_LIBRARY_PATH") or "").split(os.pathsep))
+    return Sandbox(
+        private=folder / "private",
+        writable=[str(clone), str(folder / EXCHANGE), *map(os.path.expanduser, policy.write_paths)],
+        readable=[
+            *map(str, (PACKAGE_FOLDER, project.mirror.folder / "objects", journal.inputs)),
+            *map(os.path.expanduser, policy.read_paths),
+            *tool_paths(search_path(), named, policy.setup),
+            *certificates,
+            *libraries,
+        ],
+        hidden=list(map(str, hidden)),
+        network=policy.network,
+    )
+
+
+def _stays_inside(clone: Path, path: str) -> bool:
+    return (clone / path).resolve().is_relative_to(clone)

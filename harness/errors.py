@@ -1,0 +1,18 @@
+"""Turns whatever went wrong into the one error type, which has a next step."""
+
+from harness.contract.problems import HarnessError
+from harness.settings import PACKAGE_FOLDER
+
+
+def as_error(error: Exception) -> HarnessError:
+    if isinstance(error, HarnessError):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        hint = f"run `python3 {PACKAGE_FOLDER / 'install.py'}`, then use .venv/bin/harness"
+        return HarnessError("not-installed", f"the Python package {error.name} is missing", hint)
+    if isinstance(error, OSError):
+        return HarnessError(
+            "disk", str(error), "check the path, its permissions and the free space"
+        )
+    message = f"unexpected {type(error).__name__}: {error}"
+    return HarnessError("internal", message, "this is a fault in the harness; please report it")

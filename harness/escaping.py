@@ -1,0 +1,39 @@
+"""Keeps text from people and engines as text, wherever it is shown."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def plain(text: str) -> str:
+    """Without anything that a terminal would obey."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def for_workflow_log(text: str) -> str:
+    """Without anything that an Actions runner would take for a command."""
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", plain(text)).replace("##[", "## [")
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def for_forge(text: str) -> str:
+    """Markdown that opens no tag, loads no image, mentions nobody and closes no issue."""
+    triggers = r"(?i)<(?=[a-z/!?])|@(?=\w)|#(?=\d)|&(?=#|\w+;)|!(?=\[)|\bgh(?=-\d)"
+    return re.sub(triggers + r"|/(?=(?:issues|pull)/\d)", rf"\g<0>{_ZERO_WIDTH_SPACE}", plain(text))
+
+
+def code_span(text: str) -> str:
+    text = one_line(text)
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def quoted(text: str) -> str:
+    """A block quote. No heading, label, fence or conflict marker inside it acts outside it."""
+    return "\n".join(f"> {line}".rstrip() for line in plain(text).strip().split("\n"))

@@ -1,0 +1,1 @@
+"""Runs one command to its end, and leaves nothing of it behind."""

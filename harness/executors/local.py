@@ -1,0 +1,153 @@
+"""Runs a job on this machine, under a supervisor."""
+
+import marshal
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contract.problems import HarnessError
+from harness.contract.record import EndedBy
+from harness.disk import Lock
+from harness.executors import supervisor
+from harness.executors.log import BoundedLog
+from harness.redaction import Secrets, StreamRedactor
+from harness.sandbox import WRAPPER_DEPTH, Sandbox
+
+_TICK_SECONDS = 0.1
+_READ_BYTES = 1 << 16
+_SUPERVISOR_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Job:
+    argv: Sequence[str]
+    cwd: Path
+    environment: Mapping[str, str]
+    seconds: float
+    folder: Path  # For its log and exit status; out of the job's reach.
+    sandbox: Sandbox | None
+
+
+@dataclass(frozen=True)
+class Ending:
+    ended_by: EndedBy
+    exit_code: int | None = None
+    started: float | None = None
+    ended: float | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return round(max(0, self.ended - self.started), 3) if self.started and self.ended else None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ended_by == EndedBy.EXIT and self.exit_code == 0
+
+
+def run_job(
+    job: Job,
+    secrets: Secrets,
+    should_stop: Callable[[], EndedBy | None],
+    show: Callable[[bytes], None],
+) -> Ending:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    log, redactor = BoundedLog(job.folder), StreamRedactor(secrets)
+
+    def emit(data: bytes) -> None:
+        log.write(data)
+        show(data)
+
+    output, job_output = os.pipe()
+    try:
+        process = _start_supervisor(job, output, job_output)
+        assert process.stdin is not None
+        with process.stdin as orders:  # Closing it, for whatever reason, ends the job.
+            told, next_check = False, 0.0
+            while True:
+                if select.select([output], [], [], _TICK_SECONDS)[0]:
+                    if not (chunk := os.read(output, _READ_BYTES)):
+                        break
+                    emit(redactor.feed(chunk))
+                if time.monotonic() >= next_check:
+                    next_check = time.monotonic() + _TICK_SECONDS
+                    if process.poll() is not None and process.returncode != 0:
+                        _end_strays(job.folder)
+                    if process.poll() is not None and not select.select([output], [], [], 0)[0]:
+                        break
+                    if not told and (reason := should_stop()):
+                        told = True
+                        with suppress(BrokenPipeError):
+                            orders.write(f"{reason}\n".encode())
+        process.wait()
+    finally:
+        os.close(output)
+    emit(redactor.finish())
+    return collect(job.folder)
+
+
+def collect(folder: Path) -> Ending:
+    """How a job ended, once nothing of it is left. Also for a job whose worker died."""
+    if not folder.is_dir():
+        return Ending(EndedBy.CRASH)
+    with closing(Lock(folder / "supervisor.flock")) as lock:
+        if not lock.acquire(_SUPERVISOR_SECONDS):
+            message = "the engine's processes have not all ended yet"
+            raise HarnessError("still-running", message, "run `harness recover` again in a minute")
+    status = folder / "status"
+    fields = status.read_text().split() if status.exists() else []
+    if len(fields) != 4:
+        return Ending(EndedBy.CRASH)
+    exit_code, started, ended = (None if each == "None" else float(each) for each in fields[1:])
+    if ended is None:
+        _end_strays(folder)
+    return Ending(EndedBy(fields[0]), None if exit_code is None else int(exit_code), started, ended)
+
+
+def _start_supervisor(job: Job, output: int, job_output: int) -> subprocess.Popen[bytes]:
+    argv = job.sandbox.wrap(job.argv, job.cwd) if job.sandbox else list(job.argv)
+    environment = {**job.environment, "HARNESS_JOB_MARK": _mark(job.folder)}
+    depth = WRAPPER_DEPTH if job.sandbox else 0
+    orders = (argv, str(job.cwd), environment, job.seconds, depth, str(job.folder / "status"))
+    try:
+        with closing(Lock(job.folder / "supervisor.flock")) as lock:
+            lock.acquire(_SUPERVISOR_SECONDS)
+            # It inherits the lock, which is so held until the tree has ended. It also holds the
+            # pipe's other end, so an engine that prints while saving its state outlives the worker.
+            process = subprocess.Popen(
+                [sys.executable, "-I", "-S", supervisor.__file__],
+                stdin=subprocess.PIPE,
+                stdout=job_output,
+                stderr=job_output,
+                bufsize=0,
+                pass_fds=(lock.descriptor, output),
+                env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+                start_new_session=True,
+            )
+    finally:
+        os.close(job_output)
+    assert process.stdin is not None
+    unsent = marshal.dumps(orders)
+    while unsent:
+        unsent = unsent[process.stdin.write(unsent) :]
+    return process
+
+
+def _mark(folder: Path) -> str:
+    return f"{folder.parent.name}/{folder.name}"  # One of the two names has a random part.
+
+
+def _end_strays(folder: Path) -> None:
+    """For when the supervisor itself was killed: a job's processes inherit its own random mark."""
+    mark = os.fsencode(f"\0HARNESS_JOB_MARK={_mark(folder)}\0")
+    for _ in range(100):
+        strays = [pid for pid, env in supervisor.process_files("environ") if mark in b"\0" + env]
+        if not [pid for pid in strays if supervisor.send(pid, signal.SIGKILL)]:
+            return
+        time.sleep(0.05)

@@ -1,0 +1,141 @@
+"""Runs one command, and ends its whole process tree. A script, started by `local.py`.
+
+It is a process of its own so that the time limit holds whatever the worker is doing, and so that
+the tree ends even when the worker is killed: the worker holds our standard input open, and
+end-of-file there means that it is gone. As a subreaper we inherit every orphan, so a daemon
+cannot slip away by forking twice.
+"""
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+GRACE_SECONDS = 5
+STATUS_BYTES = 128
+
+_KILL_SECONDS = 20  # A process that is stuck in a driver cannot be killed at all.
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Tree:
+    def __init__(self, argv: list[str], cwd: str, environment: dict[str, str]) -> None:
+        self.exit_code: int | None = None
+        self.root = os.fork()
+        if self.root == 0:
+            try:
+                os.setsid()
+                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+                os.dup2(1, 2)
+                os.closerange(3, 1024)
+                for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
+                    signal.signal(number, signal.SIG_DFL)
+                os.chdir(cwd)
+                os.execvpe(argv[0], argv, environment)
+            except OSError as error:
+                os.write(1, os.fsencode(f"cannot start {argv[0]}: {error.strerror}\n"))
+            finally:
+                os._exit(127)
+
+    def reap(self) -> bool:
+        """Collects whatever has ended. True while anything is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.root:
+                    self.exit_code = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            # Without a subreaper, the process group is all that can be followed.
+            return sys.platform != "linux" and send(-self.root, 0)
+        return True
+
+    def end(self, wrapper_depth: int) -> None:
+        # A sandbox's own processes are spared at first: their end would cut the grace short.
+        self._signal(signal.SIGTERM, wrapper_depth)
+        self._signal(signal.SIGCONT, wrapper_depth)
+        started = time.monotonic()
+        while self.reap() and (waited := time.monotonic() - started) < _KILL_SECONDS:
+            if waited > GRACE_SECONDS:
+                self._signal(signal.SIGKILL, 0)
+            time.sleep(min(0.001 + waited / 2, 0.05))
+
+    def _signal(self, number: int, spared_depth: int) -> None:
+        if not self.reap():
+            return
+        if sys.platform != "linux":
+            send(-self.root, number)
+            return
+        children: dict[int, list[int]] = {}
+        for pid, stat in process_files("stat"):
+            children.setdefault(int(stat.rpartition(b")")[2].split()[1]), []).append(pid)
+        generation, depth = [os.getpid()], 0
+        while generation := [child for pid in generation for child in children.pop(pid, ())]:
+            depth += 1
+            for pid in generation if depth > spared_depth else ():
+                send(pid, number)
+
+
+def send(pid: int, number: int) -> bool:
+    try:
+        os.kill(pid, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def process_files(name: str) -> Iterator[tuple[int, bytes]]:
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        try:
+            with open(f"/proc/{pid}/{name}", "rb") as file:
+                content = file.read()
+        except OSError:
+            continue
+        if content:
+            yield int(pid), content
+
+
+def wait_for_end(tree: Tree, seconds: float, wakeups: int) -> str:
+    deadline = time.monotonic() + seconds
+    while tree.reap() and tree.exit_code is None:
+        if (left := deadline - time.monotonic()) <= 0:
+            return "timeout"
+        ready, _, _ = select.select([0, wakeups], [], [], min(left, 60))
+        tree.reap()
+        if tree.exit_code is not None:
+            break
+        if 0 in ready:
+            return os.read(0, 64).decode().partition("\n")[0] or "crash"
+        if ready and set(os.read(wakeups, 1024)) - {signal.SIGCHLD}:
+            return "cancel"
+    return "exit"
+
+
+def main() -> None:
+    with open(0, "rb", buffering=0, closefd=False) as orders:
+        argv, cwd, environment, seconds, wrapper_depth, status_path = marshal.load(orders)
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    wakeups, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    with open(status_path, "wb", buffering=0) as status:
+        started = time.time()
+        # Written now and overwritten later, so that a full disk cannot lose how the run ended.
+        status.write(f"crash None {started} None".ljust(STATUS_BYTES).encode())
+        tree = Tree(argv, cwd, environment)
+        ended_by = wait_for_end(tree, seconds, wakeups)
+        ended = time.time()
+        tree.end(wrapper_depth)
+        status.seek(0)
+        status.write(f"{ended_by} {tree.exit_code} {started} {ended}".ljust(STATUS_BYTES).encode())
+        os.fsync(status.fileno())
+
+
+if __name__ == "__main__":
+    main()

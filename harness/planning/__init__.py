@@ -1,0 +1,1 @@
+"""What a planner does: publish, follow and steer tasks, from any clone."""

@@ -1,0 +1,52 @@
+"""Cancels a task from any clone: by a claim that runs nothing, or by a stop that workers poll."""
+
+from dataclasses import dataclass
+
+from harness.contract.ids import task_id_fault, task_key
+from harness.contract.problems import HarnessError
+from harness.dispatch.board import Board
+from harness.dispatch.claim import claim_commit, new_note, send_claim
+from harness.planning.drafts import require_waiting
+from harness.project import Project
+from harness.repository.remote import Answer, Refs, Update, attempts
+
+_TRIES = 12
+
+
+@dataclass(frozen=True)
+class Cancellation:
+    task_id: str
+    was_claimed: bool  # If so, its worker stops it and delivers what exists.
+
+
+def cancel(task_id: str, project: Project) -> Cancellation:
+    key, stop, detail = task_key(task_id), Refs.STOP.of(task_id), "the base branch keeps moving"
+    for _ in attempts(_TRIES):
+        board = Board(project)
+        name = board.spelling(key)
+        if key not in board.spent:
+            version = require_waiting(task_id, board).version
+            if fault := task_id_fault(name):
+                hint = "it can never run; publishing another task clears it"
+                raise HarnessError("bad-task-id", f'the task ID "{name}" {fault}', hint)
+            # The same push that a worker would make, so that exactly one of the two wins.
+            note = new_note(name, version.commit, board, deadline="", cost_usd=0)
+            commit = claim_commit(note, board)
+            if send_claim(note, commit, board, Update(stop, commit)):
+                return Cancellation(name, was_claimed=False)
+        elif key in board.unfinished:
+            claim = board.snapshot.refs[Refs.CLAIM.of(key)]
+            project.remote.fetch([claim])
+            push = project.remote.push(Update(stop, claim))
+            if push.answer == Answer.ACCEPTED:
+                return Cancellation(name, was_claimed=True)
+            detail = push.detail
+            if push.answer == Answer.DECLINED:
+                break
+        elif stop in board.snapshot.refs:
+            claims = board.claims([key])
+            return Cancellation(name, was_claimed=key in claims and bool(claims[key].deadline))
+        else:
+            hint = "to set its evidence aside, close its pull request"
+            raise HarnessError("finished", f"{name} has already finished", hint)
+    raise HarnessError("push", f"cannot cancel {task_id}: {detail}", "check that `git push` works")

@@ -1,0 +1,84 @@
+"""Drafts that come from somewhere other than a spec: a hand-edited inbox, or an earlier version."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.inbox import parse_inbox
+from harness.contract.problems import Findings, HarnessError, nearest, shorten
+from harness.contract.task import read_trigger
+from harness.contract.text import is_placeholder, read_text
+from harness.contract.trees import DiskTree
+from harness.contract.trigger import Autonomy, Trigger
+from harness.dispatch.board import Board
+from harness.dispatch.queue import Item, Queue
+from harness.planning.spec import TRIGGER_KEYS, Draft, amended, read_user_file
+
+
+def draft_from_inbox(root: Path, file: Path | None) -> Draft:
+    text = read_user_file(file or root / paths.INBOX)
+    inbox = parse_inbox(text, paths.INBOX, Findings())
+    task_id = None if is_placeholder(inbox.task_id) else inbox.task_id or None
+    if not (task_id or inbox.title or inbox.commands):
+        hint = 'write its Objective there, or run `harness publish "OBJECTIVE" --command ...`'
+        raise HarnessError("no-objective", f"{file or paths.INBOX} holds no task", hint)
+    labels = {"autonomy": "Autonomy decision", "delivery_mode": "Delivery mode"}
+    fields: dict[str, Any] = {key: value for key in labels if (value := inbox.value(labels[key]))}
+    edited = () if file and file.resolve() != root / paths.INBOX else (paths.INBOX,)
+    trigger = read_trigger(DiskTree(root), Findings())
+    if edited and trigger and trigger.task_id == task_id:  # Someone wrote both files by hand.
+        return Draft(text, task_id, _settings(trigger) | fields, (*edited, paths.TRIGGER))
+    return Draft(text, task_id, fields, edited)
+
+
+def draft_at(commit: str, board: Board) -> Draft:
+    findings, tree = Findings(), board.tree(commit)
+    trigger = read_trigger(tree, findings)
+    inbox = read_text(tree, trigger.inbox_path, findings) if trigger else None
+    findings.raise_errors()
+    assert trigger and inbox is not None
+    if (owner := parse_inbox(inbox, trigger.inbox_path, findings).task_id) != trigger.task_id:
+        message = f"{trigger.task_id} was published with the inbox of {owner or 'no task'}"
+        raise HarnessError(
+            "wrong-inbox", message, "write its own inbox, then run `harness publish`"
+        )
+    return Draft(inbox, trigger.task_id, _settings(trigger))
+
+
+def draft_again(task_id: str, board: Board) -> Draft:
+    item = require_waiting(task_id, board)
+    if item.why and item.why.code == "inbox-edited":
+        raise item.why
+    return draft_at(item.version.commit, board)
+
+
+def draft_approval(task_id: str, board: Board) -> Draft:
+    item = require_waiting(task_id, board)
+    if item.why is None or item.why.code != "held":
+        why = f": {item.why.message}" if item.why else ""
+        hint = item.why.hint if item.why else "a worker will run it as it is"
+        raise HarnessError(
+            "not-held", f"{task_id} awaits no approval; it is {item.standing}{why}", hint
+        )
+    return amended(draft_at(item.version.commit, board), {"autonomy": Autonomy.AUTO_CONTINUE})
+
+
+def require_waiting(task_id: str, board: Board) -> Item:
+    if task_key(task_id) in board.spent:
+        hint = f"to run it again under a new ID, use `harness retry {task_id}`"
+        raise HarnessError("spent-id", f"{task_id} is already claimed", hint)
+    if item := Queue(board).find(task_id):
+        return item
+    raise unknown_task(task_id, board)
+
+
+def unknown_task(task_id: str, board: Board) -> HarnessError:
+    known = {*map(board.spelling, board.spent), *(each.task_id for each in board.versions)}
+    guess = nearest(task_id, known, cutoff=0.6)
+    hint = f"did you mean {guess}?" if guess else "`harness status` lists the tasks"
+    return HarnessError("unknown-task", f'there is no task "{shorten(task_id)}"', hint)
+
+
+def _settings(trigger: Trigger) -> dict[str, Any]:
+    return {key: value for key, value in trigger.document.data.items() if key in TRIGGER_KEYS}

@@ -1,0 +1,221 @@
+"""Publishes a task: its inbox and its trigger, checked, in one commit on the base branch."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from harness.clock import timestamp
+from harness.contract import paths
+from harness.contract.documents import SCHEMA_VERSION, dump_json
+from harness.contract.ids import next_task_id, task_key
+from harness.contract.inbox import label_lines
+from harness.contract.markdown import fenced
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.task import Task, read_trigger, require_task
+from harness.contract.text import as_term
+from harness.contract.trees import DraftTree
+from harness.contract.trigger import Autonomy, DeliveryMode
+from harness.dispatch.admission import admit
+from harness.dispatch.board import Board
+from harness.dispatch.check import check_scripts
+from harness.engines import choose_engine, load_engine
+from harness.escaping import for_forge
+from harness.forges import MAX_BODY_CHARACTERS, PullRequest
+from harness.planning.spec import Draft, set_label
+from harness.project import Project
+from harness.repository.remote import HEADS, Answer, Update, attempts
+
+_PUSHES = 12
+
+
+@dataclass(frozen=True)
+class Publication:
+    task_id: str
+    base_branch: str
+    inbox: str
+    trigger: str
+    held: bool
+    warnings: tuple[str, ...]
+    commit: str | None = None  # None for a dry run.
+    branch: str | None = None  # Set when it waits in a pull request.
+    url: str | None = None
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {paths.INBOX: self.inbox.encode(), paths.TRIGGER: self.trigger.encode()}
+
+
+def publish(
+    project: Project,
+    make_draft: Callable[[Board], Draft],
+    dry_run: bool = False,
+    as_pr: bool = False,
+) -> Publication:
+    sent: list[tuple[Draft, Publication]] = []
+    for _ in attempts(_PUSHES):
+        board = Board(project)
+        tip = board.snapshot.tip
+        for draft, earlier in sent:  # Its reply may have been lost.
+            if earlier.commit and project.mirror.is_ancestor(earlier.commit, tip):
+                return _catch_up(draft, earlier, project)
+        draft = make_draft(board)
+        publication = _compose(draft, board)
+        if dry_run:
+            return publication
+        # Without the random line, two identical tasks in one second would be one commit.
+        message = f"harness: publish {publication.task_id}\n\nPublication-ID: {os.urandom(8).hex()}"
+        commit = project.mirror.commit(message, [tip], publication.files, project.checkout.identity)
+        publication = replace(publication, commit=commit)
+        if as_pr:
+            return _propose(publication, commit, project)
+        push = project.remote.push(Update(HEADS + publication.base_branch, commit, tip))
+        if push.answer == Answer.ACCEPTED:
+            return _catch_up(draft, publication, project)
+        if push.answer == Answer.DECLINED:
+            if push.hit_protection:
+                return _propose(publication, commit, project)
+            break
+        sent.append((draft, publication))
+    hint = "check that `git push` works here, and look at `harness status` before you try again"
+    raise HarnessError("push", f"cannot publish {publication.task_id}: {push.detail}", hint)
+
+
+def taken_ids(board: Board) -> set[str]:
+    prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
+    proposed = (
+        ref[len(prefix) :].rpartition("-")[0]
+        for ref in board.snapshot.refs
+        if ref.startswith(prefix)
+    )
+    return board.spent.union(map(task_key, [*proposed, *(each.task_id for each in board.versions)]))
+
+
+def _compose(draft: Draft, board: Board) -> Publication:
+    _require_pushed(board)
+    task_id = draft.task_id or next_task_id(taken_ids(board))
+    _require_unspent(task_id, board)
+    trigger = {
+        "schema_version": SCHEMA_VERSION,
+        "task_id": task_id,
+        "status": "READY",
+        "autonomy": Autonomy.AUTO_CONTINUE,
+        "delivery_mode": DeliveryMode.PULL_REQUEST,
+        "base_branch": board.snapshot.base_branch,
+        "depends_on": None,
+        "issued_at": _fresh_time(task_id, board),
+        "failure_budget": 0,
+        "inbox_path": paths.INBOX,
+        "notes": "",
+    } | dict(draft.trigger)
+    inbox = set_label(draft.inbox, "Task ID", task_id)
+    for key, label in (("autonomy", "Autonomy decision"), ("delivery_mode", "Delivery mode")):
+        trigger[key] = as_term(str(trigger[key]))
+        inbox = set_label(inbox, label, trigger[key]) if label_lines(inbox, label) else inbox
+    current = read_trigger(board.tip, Findings())
+    trigger_text = dump_json((current.document.data if current else {}) | trigger).decode()
+    held = trigger["autonomy"] == Autonomy.HUMAN_REVIEW_REQUIRED
+    inbox = inbox.encode(errors="replace").decode()
+    publication = Publication(task_id, board.snapshot.base_branch, inbox, trigger_text, held, ())
+    return replace(publication, warnings=_check(publication, draft, board))
+
+
+def _check(publication: Publication, draft: Draft, board: Board) -> tuple[str, ...]:
+    """Raises whatever a worker would refuse. Returns the warnings."""
+    findings, tree = Findings(), DraftTree(board.tip, publication.files)
+    if board.project.secrets.found_in(b"\n".join(publication.files.values())):
+        hint = "take it out; an engine gets a secret through the policy's pass_env"
+        raise HarnessError("secret", "the task's text holds what looks like a secret", hint)
+    task = require_task(tree, findings)
+    admit(task, tree, board)
+    warnings = [str(problem) for problem in findings.problems]
+    warnings += _engine_warnings(task, board.project)
+    if task.policy.paused:
+        warnings.append("the project is paused, so nothing runs until the policy says otherwise")
+    if unseen := [p for p in board.project.checkout.uncommitted() if p not in draft.edited_files]:
+        more = f" and {len(unseen) - 1} more" if unseen[1:] else ""
+        warnings.append(f"the task will not see your uncommitted changes to {unseen[0]}{more}")
+    return tuple(warnings)
+
+
+def _engine_warnings(task: Task, project: Project) -> list[str]:
+    try:
+        name = choose_engine(task.inbox, project.settings.command_json, task.policy)
+        load_engine(name, task.policy).check_task(task.inbox)
+    except HarnessError as error:
+        return [f"{error.message}, unless the worker has HARNESS_COMMAND_JSON"]
+    if shutil.which("bash"):
+        check_scripts(task, name)
+    return []
+
+
+def _require_pushed(board: Board) -> None:
+    """A task runs on what the remote has. Running it without its code would waste the ID."""
+    checkout, base = board.project.checkout, board.snapshot.base_branch
+    if checkout.branch == base and (head := checkout.head):
+        tracked = f"refs/remotes/origin/{base}"
+        is_pushed = board.project.mirror.is_ancestor(head, board.snapshot.tip)
+        if not is_pushed and checkout.ask("merge-base", "--is-ancestor", head, tracked) is None:
+            message = (
+                f"your {base} has commits that origin lacks, and the task would run without them"
+            )
+            raise HarnessError("unpushed", message, "run `git pull --rebase` and `git push` first")
+
+
+def _require_unspent(task_id: str, board: Board) -> None:
+    key, following = task_key(task_id), next_task_id(taken_ids(board))
+    if key in board.spent:
+        hint = (
+            f"for a new task, add `--id {following}`; for the same one, `harness retry {task_id}`"
+        )
+        raise HarnessError("spent-id", f"the ID {board.spelling(key)} is already spent", hint)
+    for version in board.versions:
+        if (
+            task_key(version.task_id) == key
+            and version.task_id != task_id
+            and not version.withdrawn
+        ):
+            message = f"{task_id} differs from {version.task_id} only in letter case"
+            raise HarnessError("duplicate-id", message, f"use that spelling, or `--id {following}`")
+
+
+def _fresh_time(task_id: str, board: Board) -> str:
+    """A trigger that equals an earlier one, byte for byte, would be read as a revert."""
+    now = time.time()
+    read = board.project.mirror.objects.read
+    earlier = [
+        read(version.blob) or b"" for version in board.versions if version.task_id == task_id
+    ]
+    while any(timestamp(now).encode() in data for data in earlier):
+        now += 1
+    return timestamp(now)
+
+
+def _catch_up(draft: Draft, publication: Publication, project: Project) -> Publication:
+    adopted = {path: publication.files[path] for path in draft.edited_files}
+    base, commit = publication.base_branch, publication.commit or ""
+    if project.checkout.catch_up(project.mirror.folder, base, commit, adopted):
+        return publication
+    behind = f"your checkout was left as it is; `git pull` on {base} brings the task in"
+    return replace(publication, warnings=(*publication.warnings, behind))
+
+
+def _propose(publication: Publication, commit: str, project: Project) -> Publication:
+    """For a protected base branch: merging this branch is what publishes the task."""
+    branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{publication.task_id}-{commit[:7]}"
+    for _ in attempts():
+        push = project.remote.push(Update(HEADS + branch, commit))
+        if push.answer in (Answer.ACCEPTED, Answer.DECLINED):
+            break
+    if push.answer != Answer.ACCEPTED:
+        raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
+    url = None
+    if project.forge:
+        inbox = fenced(for_forge(publication.inbox[: MAX_BODY_CHARACTERS // 8]), "markdown")
+        title = f"Publish {publication.task_id}"
+        body = f"Merging this publishes the task, and a worker may then run it.\n\n{inbox}"
+        url = project.forge.open_pull_request(
+            PullRequest(branch, publication.base_branch, title, body)
+        )
+    return replace(publication, branch=branch, url=url)

@@ -1,0 +1,95 @@
+"""A retry: the same task under a new, linked ID, told what became of the last attempt."""
+
+import re
+from dataclasses import replace
+
+from harness.contract import paths
+from harness.contract.ids import split_retry, task_key
+from harness.contract.markdown import fenced, parse_sections, sections_named
+from harness.contract.problems import HarnessError
+from harness.contract.record import outcome_label
+from harness.contract.text import CONFLICT_MARKER, clean_text
+from harness.dispatch.board import Board, Evidence
+from harness.dispatch.outbox import ACCOUNT_HEADING, reason_line
+from harness.dispatch.queue import Queue, Standing
+from harness.escaping import plain
+from harness.planning.drafts import draft_at, unknown_task
+from harness.planning.publish import taken_ids
+from harness.planning.spec import Draft, set_label
+
+_HEADING = "The earlier attempt"
+_ACCOUNT_CHARACTERS = 4_000
+_LOG_LINES = 30
+
+
+def draft_retry(task_id: str, board: Board, resume: bool, note: str | None) -> Draft:
+    key = task_key(task_id)
+    if (commit := board.publishing_commit(task_id)) is None:
+        raise unknown_task(task_id, board)
+    task_id = board.spelling(key)
+    if key not in board.spent:
+        hint = "see `harness status`; an unspent task needs no retry"
+        raise HarnessError("not-finished", f"{task_id} has not run", hint)
+    if key in board.unfinished:
+        hint = (
+            f"run `harness recover` on its machine, or give it up with `harness cancel {task_id}`"
+        )
+        raise HarnessError("not-finished", f"{task_id} may still be running", hint)
+    earlier = draft_at(commit, board)
+    inbox = set_label(_without_earlier_attempt(earlier.inbox), "Retry of", task_id)
+    if resume:
+        inbox = set_label(inbox, "Continues", task_id)
+    evidence = board.evidence([key]).get(key)
+    inbox = f"{inbox.rstrip()}\n\n{_earlier_attempt(task_id, evidence, note, board)}\n"
+    return replace(earlier, inbox=inbox, task_id=_next_retry_id(task_id, board))
+
+
+def _next_retry_id(task_id: str, board: Board) -> str:
+    stem = split_retry(task_id)[0]
+    family = {
+        key: split_retry(key)[1]
+        for key in taken_ids(board)
+        if split_retry(key)[0] == task_key(stem)
+    }
+    latest = max(family, key=family.__getitem__)
+    waiting = Queue(board).find(latest) if latest not in board.spent else None
+    if latest in board.unfinished or (
+        waiting and waiting.standing in (Standing.QUEUED, Standing.HELD)
+    ):
+        name = board.spelling(latest)
+        hint = f"wait for it, or run `harness cancel {name}`"
+        raise HarnessError("not-finished", f"the retry {name} has not finished", hint)
+    return f"{stem}-R{family[latest] + 1}"
+
+
+def _without_earlier_attempt(inbox: str) -> str:
+    sections, lines = parse_sections(inbox), inbox.split("\n")
+    if old := sections_named(sections, _HEADING.lower()):
+        following = next(
+            (each.line for each in sections if each.line > old[-1].line), len(lines) + 1
+        )
+        del lines[old[0].line - 1 : following - 1]
+    return "\n".join(lines)
+
+
+def _earlier_attempt(
+    task_id: str, evidence: Evidence | None, note: str | None, board: Board
+) -> str:
+    """All of it is fenced, so that nothing an engine wrote can become a label or a command."""
+    texts = {"From the planner": note or ""}
+    if evidence is None:
+        texts[f"How {task_id} ended"] = "It was cancelled or given up, and left no record."
+    else:
+        tree, record = board.tree(evidence.commit), evidence.record
+        outbox = clean_text(tree.read(paths.outbox_copy_path(task_id)) or b"", errors="replace")
+        account = re.findall(r"(?m)^> ?(.*)", outbox.rpartition(ACCOUNT_HEADING)[2])
+        log = clean_text(tree.read(paths.log_path(task_id)) or b"", errors="replace").rstrip()
+        texts[f"How {task_id} ended"] = f"{outcome_label(record)}. {reason_line(record)}"
+        texts["Its own account"] = "\n".join(account)[:_ACCOUNT_CHARACTERS]
+        texts["The end of its log"] = "\n".join(log.split("\n")[-_LOG_LINES:])[
+            -_ACCOUNT_CHARACTERS:
+        ]
+    parts = (
+        f"{name}:\n\n{fenced(plain(text), 'text')}" for name, text in texts.items() if text.strip()
+    )
+    return CONFLICT_MARKER.sub(r" \g<0>", "\n\n".join([f"## {_HEADING}", *parts]))

@@ -1,0 +1,112 @@
+"""Where every task stands, and what to do about it."""
+
+from dataclasses import dataclass, field
+
+from harness.clock import timestamp
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.record import Record, outcome_label
+from harness.dispatch.board import Board, ClaimNote
+from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.queue import Item, Queue, Standing
+from harness.dispatch.refusals import recall_refusal
+from harness.dispatch.results import UNDELIVERED, next_step
+from harness.repository.remote import HEADS, Refs
+
+RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
+IN_REVIEW, MERGED, CLOSED, SPENT = "in review", "merged", "closed", "spent"
+SETTLED = (MERGED, CLOSED, CANCELLED, SPENT, Standing.WITHDRAWN)
+
+
+@dataclass(frozen=True)
+class TaskStatus:
+    task_id: str
+    state: str
+    title: str = ""
+    reason: str = ""
+    hint: str = ""
+    outcome: str | None = None
+    verified: bool | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    branch: str | None = None
+    label: str = ""  # The outcome as people should see it.
+
+
+def read_status(board: Board) -> list[TaskStatus]:
+    """Oldest first."""
+    evidence = board.evidence(board.spent)
+    claims = board.claims(board.spent - evidence.keys())
+    journals = {
+        task_key(j.task_id): j for j in Journal.all(board.project.state) if j.has(CLAIM_STEP)
+    }
+    continued = {each.record.get("continues"): each.record["task_id"] for each in evidence.values()}
+    retried = {each.record.get("retry_of") for each in evidence.values()}
+    statuses = []
+    for key in sorted(board.spent):
+        if key in evidence:
+            record = evidence[key].record
+            successor = continued.get(record["task_id"])
+            statuses.append(_finished(record, board, successor, record["task_id"] in retried))
+        elif key in claims:
+            statuses.append(_claimed(claims[key], journals.get(key), board))
+        else:
+            statuses.append(
+                TaskStatus(board.spelling(key), SPENT, reason="it has no readable record")
+            )
+    statuses += (_waiting(item, board) for item in Queue(board).items())
+    order = {version.task_id: index for index, version in enumerate(board.versions)}
+    return sorted(statuses, key=lambda status: order.get(status.task_id, -1))
+
+
+def _waiting(item: Item, board: Board) -> TaskStatus:
+    task_id, title = item.version.task_id, item.task.inbox.title if item.task else ""
+    if item.why:
+        return TaskStatus(task_id, item.standing, title, item.why.message, item.why.hint)
+    if refusal := recall_refusal(board.project.state, item.version):
+        reason = f"on this machine, {refusal.message}"
+        return TaskStatus(task_id, Standing.REFUSED, title, reason, refusal.hint)
+    return TaskStatus(task_id, Standing.QUEUED, title, hint="a worker will take it: `harness run`")
+
+
+def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskStatus:
+    task_id, is_stopped = claim.task_id, board.snapshot.get(Refs.STOP, claim.task_id)
+    retry = f"`harness retry {task_id}`"
+    if journal and not journal.is_alive():
+        reason = "its worker on this machine stopped before the work was delivered"
+        return TaskStatus(task_id, INTERRUPTED, "", reason, "run `harness recover` to deliver it")
+    if is_stopped and not journal:
+        reason = "any work that its worker still delivers will show here" if claim.deadline else ""
+        return TaskStatus(
+            task_id, CANCELLED, "", reason or "it never ran", f"to run it anew, {retry}"
+        )
+    if journal or timestamp() <= claim.deadline:
+        reason = (
+            f"{'stopping' if is_stopped else 'claimed'} on {claim.worker}, due by {claim.deadline}"
+        )
+        return TaskStatus(task_id, RUNNING, "", reason, f"to stop it, `harness cancel {task_id}`")
+    reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
+    hint = (
+        f"run `harness recover` there; or give it up with `harness cancel {task_id}`, then {retry}"
+    )
+    return TaskStatus(task_id, LOST, "", reason, hint)
+
+
+def _finished(record: Record, board: Board, successor: str | None, is_retried: bool) -> TaskStatus:
+    task_id, branch = record["task_id"], paths.work_branch(record["task_id"])
+    reason, hint = record.get("reason", ""), ""
+    if task_key(task_id) in board.merged:
+        state = MERGED
+    elif successor:
+        state, reason = CLOSED, f"{successor} continues its work"
+    elif HEADS + branch not in board.snapshot.refs:
+        state, reason = CLOSED, f"its branch is gone; the evidence stays at {Refs.RUN.of(task_id)}"
+    elif board.snapshot.get(Refs.PENDING, task_id):
+        state, reason = UNDELIVERED, f"{branch} is pushed, but its pull request is not confirmed"
+        hint = "run `harness recover`, or the dispatch workflow"
+    else:
+        state, hint = IN_REVIEW, next_step(record, offer_retry=not is_retried)
+    gate = record["gate"] or {"passed": False, "metrics": {}}
+    return TaskStatus(
+        *(task_id, state, record.get("title", ""), reason, hint, record["outcome"]),
+        *(gate["passed"], gate["metrics"], branch, outcome_label(record)),
+    )

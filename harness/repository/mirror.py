@@ -1,0 +1,131 @@
+"""A private bare repository in the state folder, where history is read and commits are built."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.contract.git import ObjectReader
+from harness.contract.trees import FILE, CommitTree
+from harness.disk import write_atomically
+from harness.repository.commands import Git, c_quoted
+
+HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
+
+# New content for a regular file, the mode and ID of a stored object, or None to delete.
+Edit = bytes | tuple[str, str] | None
+
+_PACKS_BEFORE_TIDYING = 40
+
+
+class Commit(NamedTuple):
+    id: str
+    time: int
+    parents: tuple[str, ...]
+
+
+class Mirror:
+    def __init__(self, folder: Path, object_format: str | None = None) -> None:
+        self.folder, self.object_format = folder, object_format
+        if not (folder / "HEAD").exists():
+            create_git_folder(folder, object_format, bare=True)
+        self.git = Git(folder, variables={"GIT_DIR": str(folder)})
+        self.objects = ObjectReader(folder, self.git.environment)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def has(self, object_id: str) -> bool:
+        return object_id.isalnum() and self.objects.read(object_id, 0) is not None
+
+    def tree(self, commit: str) -> CommitTree:
+        return CommitTree(self.objects, commit)
+
+    def trailers(self, commit: str) -> dict[str, str]:
+        message = (self.objects.read(commit, 100_000) or b"").decode(errors="replace")
+        pairs = (line.partition(": ") for line in message.rpartition("\n\n")[2].splitlines())
+        return {key: value for key, _, value in pairs}
+
+    def commits(self, *revisions: str) -> list[Commit]:
+        """Parents before children."""
+        options = ("--topo-order", "--reverse", "--timestamp", "--parents")
+        rows = (
+            line.split() for line in self.git.output("rev-list", *options, *revisions).split("\n")
+        )
+        return [Commit(row[1], int(row[0]), tuple(row[2:])) for row in rows if row]
+
+    def commits_touching(self, path: str, since: str, tip: str) -> list[str]:
+        git = self.git.using(GIT_LITERAL_PATHSPECS="1")
+        return git.output("rev-list", "--full-history", f"{since}..{tip}", "--", path).split()
+
+    def blobs_at(self, path: str, commits: Iterable[str]) -> dict[str, str | None]:
+        commits = list(commits)
+        names = [f"{commit}:{path}" for commit in commits]
+        if len(names) < 50:  # Fewer are quicker through the reader that is already running.
+            found = [each[0] if (each := self.objects.lookup(name, 0)) else None for name in names]
+        else:
+            check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
+            lines = self.git.output(*check, stdin="\n".join(names).encode()).split("\n")
+            found = [None if " " in line else line for line in lines]
+        return dict(zip(commits, found, strict=True))
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return older == newer or self.git.attempt("merge-base", "--is-ancestor", older, newer).ok
+
+    def merge_base(self, first: str, second: str) -> str | None:
+        return self.git.attempt("merge-base", first, second).stdout.decode().strip() or None
+
+    def commit(
+        self,
+        message: str,
+        parents: Iterable[str],
+        edits: Mapping[str, Edit],
+        author: str | None = None,
+    ) -> str:
+        """Commits `edits` on the first parent's tree, in one process and with no index."""
+        who = author or f"{HARNESS_NAME} <{HARNESS_EMAIL}>"
+        stream = [
+            f"commit refs/draft\nmark :1\ncommitter {who} {int(time.time())} +0000\n".encode()
+        ]
+        stream.append(_data(message.encode(errors="replace") + b"\n"))
+        stream += [
+            f"{'merge' if i else 'from'} {each}\n".encode() for i, each in enumerate(parents)
+        ]
+        # Deletions go first, since a file may take the place of a folder.
+        for path, edit in sorted(edits.items(), key=lambda item: item[1] is not None):
+            if edit is None:
+                stream.append(b"D %s\n" % c_quoted(path))
+            elif isinstance(edit, bytes):
+                stream += [b"M %s inline %s\n" % (FILE.encode(), c_quoted(path)), _data(edit)]
+            else:
+                stream.append(b"M %s %s\n" % (" ".join(edit).encode(), c_quoted(path)))
+        stream.append(b"\nget-mark :1\nreset refs/draft\n\ndone\n")  # The reset writes no ref.
+        git = self.git.using(("fastimport.unpackLimit", "0"))
+        return git.output("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+
+    def tidy(self) -> None:
+        """Merges packs, and drops nothing: an undelivered run's commits have no ref."""
+        packs = [
+            name for name in os.listdir(self.folder / "objects/pack") if name.endswith(".pack")
+        ]
+        if len(packs) > _PACKS_BEFORE_TIDYING:
+            repack = ("repack", "-d", "-q", "-n", "--no-write-bitmap-index")
+            if not self.git.attempt(*repack, "--geometric=2").ok:  # Before git 2.32.
+                self.git.attempt(*repack, "-a", "--keep-unreachable")
+
+
+def create_git_folder(folder: Path, object_format: str | None, bare: bool, extra: str = "") -> None:
+    """What `git init` would leave, with no template, and in the ref format that the guard reads."""
+    for name in ("objects/info", "objects/pack", "refs/heads"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    config = f"[core]\n\trepositoryformatversion = {int(bool(object_format))}\n"
+    config += f"\tbare = {str(bare).lower()}\n"
+    if object_format:
+        config += f"[extensions]\n\tobjectformat = {object_format}\n"
+    write_atomically(folder / "config", (config + extra).encode(), durable=False)
+    write_atomically(folder / "HEAD", b"ref: refs/heads/main\n", durable=False)
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)

@@ -1,0 +1,208 @@
+"""The git remote: the only shared state, whose ref update is the only lock."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NamedTuple
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
+from harness.disk import locked
+from harness.repository.checkout import Checkout, is_path
+from harness.repository.commands import Config, Reply
+from harness.repository.mirror import Mirror
+
+ATTEMPTS = 4
+HEADS = "refs/heads/"
+
+_NAME = "harness-origin"
+_FETCH_BATCH = 1000
+_SEEN = "refs/seen/base"  # Only tells the next fetch what is here already.
+_FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+_NO_ACCESS = re.compile(
+    "Authentication failed|could not read (Username|Password)|Permission.{0,200} denied"
+    "|returned error: 40[134]|not found|does not appear to be a git repo|Host key verification"
+)
+_CONTENTION = re.compile(
+    "stale info|fetch first|non-fast-forward|cannot lock|failed to lock|failed to update ref"
+    "|atomic (push|transaction) fail|already exists|incorrect old value"
+)
+
+
+class Refs(Enum):
+    """The harness's own refs. Each kind has one for a task."""
+
+    CLAIM = "refs/harness/claims/"  # The ID is spent.
+    RUN = "refs/harness/runs/"  # The record, whatever becomes of its branch.
+    STOP = "refs/harness/stops/"  # Cancelled, or given up.
+    PENDING = "refs/harness/pending/"  # Pushed, but its pull request is not yet confirmed.
+
+    def of(self, task_id: str) -> str:
+        return self.value + task_key(task_id)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    base_branch: str
+    tip: str
+    refs: dict[str, str]
+
+    def all(self, kind: Refs) -> dict[str, str]:
+        prefix = kind.value
+        return {ref[len(prefix) :]: at for ref, at in self.refs.items() if ref.startswith(prefix)}
+
+    def get(self, kind: Refs, task_id: str) -> str | None:
+        return self.refs.get(kind.of(task_id))
+
+
+class Update(NamedTuple):
+    ref: str
+    new: str  # Empty to delete.
+    old: str = ""  # Empty when the ref may only be created.
+
+
+class Answer(Enum):
+    ACCEPTED = "accepted"
+    OUTRACED = "outraced"  # A ref was not where we last saw it.
+    DECLINED = "declined"  # The remote will not have it: a hook, a protected branch, no access.
+    UNCLEAR = "unclear"  # It may have landed, or may yet.
+
+
+class Push(NamedTuple):
+    answer: Answer
+    detail: str
+
+    @property
+    def hit_protection(self) -> bool:
+        return bool(re.search("GH006|GH013|protected|hook declined", self.detail, re.IGNORECASE))
+
+
+class Remote:
+    def __init__(
+        self, checkout: Checkout, mirror: Mirror, login: Config, silence: float, interactive: bool
+    ) -> None:
+        self.url, self.mirror, self._silence = checkout.origin, mirror, silence
+        config = [*checkout.connection, *login, (f"remote.{_NAME}.url", self.url)]
+        if checkout.push_url:
+            config.append((f"remote.{_NAME}.pushurl", checkout.push_url))
+        if is_path(self.url) and (trusted := checkout.values("safe.directory")):
+            import shlex
+
+            # The far side of a remote on this disk reads none of the settings above.
+            git = shlex.join(["git", *(f for t in trusted for f in ("-c", f"safe.directory={t}"))])
+            config += [
+                (f"remote.{_NAME}.{s}pack", f"{git} {s}-pack") for s in ("upload", "receive")
+            ]
+        # A pack arrives whole or not at all, so a commit that is here has all its files here.
+        config += [("fetch.unpackLimit", "1"), ("lfs.storage", str(mirror.folder / "lfs"))]
+        self._git = replace(mirror.git.using(*config), interactive=interactive)
+
+    def snapshot(self, base_branch: str | None) -> Snapshot:
+        """Where the remote's refs are now, with the base branch's history fetched."""
+        listing = self._ask("ls-remote", "--symref", _NAME)
+        if base_branch is None:
+            base_branch = _default_branch(listing)
+        refs = _parse_refs(listing)
+        if (tip := refs.get(HEADS + base_branch)) is None:
+            hint = f"run `git push origin {base_branch}`, or correct HARNESS_BASE_BRANCH"
+            raise HarnessError("no-base-branch", f"origin has no branch {base_branch}", hint)
+        if not self.mirror.has(tip):
+            self._fetch(_NAME, [f"+{tip}:{_SEEN}"])
+        return Snapshot(base_branch, tip, refs)
+
+    def read_ref(self, ref: str) -> str | None:
+        return self.read_refs(ref).get(ref)
+
+    def read_refs(self, *refs: str) -> dict[str, str]:
+        return _parse_refs(self._ask("ls-remote", _NAME, *refs))
+
+    def fetch(self, commits: Iterable[str]) -> None:
+        missing = [commit for commit in dict.fromkeys(commits) if not self.mirror.has(commit)]
+        for start in range(0, len(missing), _FETCH_BATCH):
+            self._fetch(_NAME, missing[start : start + _FETCH_BATCH])
+
+    def fetch_submodule(self, url: str, commit: str) -> None:
+        if not self.mirror.has(commit):
+            # As in `git submodule`, a URL from a file gets only the safe protocols.
+            self._fetch(url, [commit], GIT_PROTOCOL_FROM_USER=str(int(is_path(self.url))))
+
+    def fetch_lfs(self, commit: str, url: str | None = None) -> None:
+        self._ask("lfs", "fetch", url or _NAME, commit, GIT_LFS_FORCE_PROGRESS="1")
+
+    def push_lfs(self, checksums: Sequence[str]) -> None:
+        for start in range(0, len(checksums), _FETCH_BATCH):
+            batch = checksums[start : start + _FETCH_BATCH]
+            self._ask("lfs", "push", "--object-id", _NAME, *batch, GIT_LFS_FORCE_PROGRESS="1")
+
+    def push(self, *updates: Update, dry_run: bool = False) -> Push:
+        """All of the updates or none, each only if its ref is where `old` says."""
+        leases = [f"--force-with-lease={each.ref}:{each.old}" for each in updates]
+        refspecs = [f"{each.new}:{each.ref}" for each in updates]
+        options = ["--atomic", "--porcelain", "--progress", "--no-verify", *leases]
+        options += ["--dry-run"] if dry_run else []
+        return _read_push(
+            self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
+        )
+
+    def _fetch(self, source: str, refspecs: Sequence[str], **variables: str) -> None:
+        with locked(self.mirror.folder / "fetch.flock"):
+            # Nobody else is fetching, so this lock file is a dead job's.
+            (self.mirror.folder / f"{_SEEN}.lock").unlink(missing_ok=True)
+            self._ask(*_FETCH, "--", source, *refspecs, **variables)
+
+    def _ask(self, *arguments: str, **variables: str) -> str:
+        hint = "check the network, and that `git fetch origin` works here"
+        for _ in attempts():
+            reply = self._git.using(**variables).transfer(*arguments, silence=self._silence)
+            if reply.ok:
+                return os.fsdecode(reply.stdout)
+            if _NO_ACCESS.search(reply.complaint):
+                hint = "check the remote's URL, and that your git login or token is valid for it"
+                break
+        raise HarnessError("remote", f"cannot reach the remote: {reply.complaint}", hint)
+
+
+def attempts(count: int = ATTEMPTS) -> Iterator[int]:
+    """Counts attempts, with a growing pause between them. The jitter parts racing workers."""
+    for attempt in range(count):
+        if attempt:
+            time.sleep(min(0.1 * 3 ** (attempt - 1), 3) * random.uniform(0.5, 1.5))
+        yield attempt
+
+
+def _parse_refs(listing: str) -> dict[str, str]:
+    rows = (line.partition("\t") for line in listing.split("\n"))
+    return {ref: at for at, _, ref in rows if ref.startswith("refs/")}
+
+
+def _default_branch(listing: str) -> str:
+    if named := re.search(rf"^ref: {HEADS}(\S+)\tHEAD$", listing, re.MULTILINE):
+        return named[1]
+    # A new bare repository's HEAD often names a branch that was never pushed.
+    branches = [ref[len(HEADS) :] for ref in _parse_refs(listing) if ref.startswith(HEADS)]
+    ours = (paths.WORK_BRANCH_PREFIX, paths.PROPOSAL_BRANCH_PREFIX)
+    candidates = [name for name in branches if not name.startswith(ours)]
+    if len(candidates) == 1 or "main" in candidates:
+        return "main" if "main" in candidates else candidates[0]
+    if not branches:
+        hint = "commit the project, then run `git push -u origin HEAD`"
+        raise HarnessError("no-base-branch", "origin is empty", hint)
+    raise HarnessError("no-base-branch", "origin has no default branch", "set HARNESS_BASE_BRANCH")
+
+
+def _read_push(reply: Reply) -> Push:
+    if reply.ok:
+        return Push(Answer.ACCEPTED, "")
+    rows = [line.split("\t") for line in reply.stdout.decode(errors="replace").splitlines()]
+    reasons = [row[2] for row in rows if row[0] == "!" and "rejected]" in row[-1]]
+    detail = "; ".join([*dict.fromkeys(reasons), reply.complaint])
+    if reasons:
+        contended = all(map(_CONTENTION.search, reasons))
+        return Push(Answer.OUTRACED if contended else Answer.DECLINED, detail)
+    is_final = _NO_ACCESS.search(detail) or "does not support --atomic" in detail
+    return Push(Answer.DECLINED if is_final else Answer.UNCLEAR, detail)

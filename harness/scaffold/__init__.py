@@ -1,0 +1,1 @@
+"""Starting a project, and checking its set-up. `template/` holds the pristine files."""

@@ -1,0 +1,202 @@
+"""Names each missing piece of set-up, and its fix. It changes nothing, and spends no ID."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from harness.contract import paths
+from harness.contract.policy import Policy, read_policy
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.task import require_task
+from harness.contract.text import read_text
+from harness.contract.trees import DiskTree, DraftTree, Tree
+from harness.contract.validator import validate
+from harness.dispatch.board import Board
+from harness.dispatch.check import check_machine
+from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.worker import Observer, Worker
+from harness.engines import ENGINES, load_engine
+from harness.engines.command import parse_command
+from harness.errors import as_error
+from harness.forges.github import PULL_REQUEST_SETTING
+from harness.project import Project, open_project
+from harness.repository.checkout import Checkout
+from harness.repository.commands import Git
+from harness.repository.remote import Answer, Refs, Update
+from harness.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
+from harness.settings import read_settings
+
+_OLDEST_GIT = (2, 31)
+_TRIAL = {
+    paths.TRIGGER: b'{"schema_version": 1, "task_id": "DOCTOR", "status": "READY"}',
+    paths.INBOX: b"**Task ID:** DOCTOR\n\n## Commands\n\n```sh\ntrue\n```\n",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Literal["ok", "note", "warning", "problem"]
+    message: str
+    fix: str = ""
+
+
+def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
+    yield from _run("git", lambda: _git(start))
+    try:
+        checkout = Checkout.find(start)
+    except HarnessError as error:
+        yield _problem("repository", error)
+        return
+    with ExitStack() as stack:
+        board = None
+        try:
+            board = Board(stack.enter_context(open_project(start)))
+            yield from _remote(board)
+        except (HarnessError, OSError) as error:
+            yield _problem("remote", error)
+        # Workers read the remote's files. Without a remote, the checkout's are the next best.
+        tree: Tree = board.tip if board else DiskTree(checkout.root)
+        policy = read_policy(tree, Findings())
+        yield from _run("files", lambda: _files(tree))
+        if policy:
+            yield from _run("limits", lambda: _limits(policy, checkout, board is not None))
+            yield from _run("sandbox", lambda: _sandbox(policy))
+            yield from _run("engine", lambda: _engine(policy, board, observer))
+        if board:
+            yield from _run("forge", lambda: _forge(board))
+            yield from _run("runs", lambda: _runs(board.project))
+
+
+def _run(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
+    try:
+        yield from checks()
+    except (HarnessError, OSError, ModuleNotFoundError) as error:
+        yield _problem(name, error)
+
+
+def _problem(name: str, error: Exception) -> Check:
+    why = as_error(error)
+    return Check(name, "problem", why.message, why.hint)
+
+
+def _git(start: Path) -> Iterator[Check]:
+    said = Git(start).output("version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        raise HarnessError("old-git", f"{said} is too old", "install git 2.31 or newer")
+    yield Check("git", "ok", said)
+
+
+def _remote(board: Board) -> Iterator[Check]:
+    snapshot = board.snapshot
+    push = board.project.remote.push(Update(Refs.CLAIM.of("doctor-"), snapshot.tip), dry_run=True)
+    if push.answer != Answer.ACCEPTED:
+        fix = "give this machine a git login or token with write access"
+        yield Check("remote", "problem", f"origin takes no pushes from here: {push.detail}", fix)
+    else:
+        yield Check(
+            "remote", "ok", f"origin answers; tasks are published on {snapshot.base_branch}"
+        )
+
+
+def _files(tree: Tree) -> Iterator[Check]:
+    errors = [
+        each for each in validate(tree) if each.severity == "error" and each.code != "unset-limit"
+    ]
+    for problem in errors:
+        yield Check("files", "problem", str(problem), problem.hint)
+    if not errors:
+        yield Check("files", "ok", "the project is valid")
+
+
+def _limits(policy: Policy, checkout: Checkout, is_remote: bool) -> Iterator[Check]:
+    local, findings = read_policy(DiskTree(checkout.root), Findings()), Findings()
+    policy.require_limits(findings)
+    if findings.problems and is_remote and local and not local.unset:
+        message = "the limits are set in your checkout, but not on origin"
+        yield Check("limits", "problem", message, f"commit and push {paths.POLICY}")
+        return
+    yield from (Check("limits", "problem", str(each), each.hint) for each in findings.problems)
+    if not findings.problems:
+        yield Check("limits", "ok", f"{policy.wall_seconds:,g} s and ${policy.cost_usd:g} a task")
+    if policy.paused:
+        yield Check("limits", "warning", "the project is paused", "set paused = false to run tasks")
+
+
+def _sandbox(policy: Policy) -> Iterator[Check]:
+    if choose_isolation(policy) == BUBBLEWRAP:
+        yield Check("sandbox", "ok", "engines run under bubblewrap")
+        return
+    is_off = policy.isolation == "off"
+    cause = "the policy turns isolation off" if is_off else bubblewrap_fault()
+    fix = (
+        'set isolation = "auto"'
+        if is_off
+        else "on Linux, install bubblewrap and allow user namespaces"
+    )
+    yield Check("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
+
+
+def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator[Check]:
+    command_json = read_settings().command_json
+    for name in sorted(set(policy.allowed or ()) - ENGINES.keys()):
+        yield Check(
+            "engine", "warning", f'the policy allows "{name}", which is no engine', "check it"
+        )
+    if (name := "command" if command_json else policy.default or "") == "":
+        fix = "set HARNESS_COMMAND_JSON or the policy's default, or name an Engine in each task"
+        yield Check("engine", "warning", "there is no default engine", fix)
+        return
+    load_engine(name, policy)
+    program = parse_command(command_json)[0] if name == "command" else "bash"
+    if board and not policy.unset:
+        _try_task(board, observer)
+    elif not (policy.setup or "/" in program or shutil.which(program)):
+        fix = "install it, or correct HARNESS_COMMAND_JSON"
+        raise HarnessError("engine-missing", f'the engine "{program}" is not on PATH', fix)
+    what = f"runs {program}" if name == "command" else "runs each task's Commands block"
+    yield Check("engine", "ok", f'the default, "{name}", {what}')
+
+
+def _try_task(board: Board, observer: Observer) -> None:
+    """The worker's own checks, on a task that is never published."""
+    project = board.project
+    task = require_task(DraftTree(board.tip, _TRIAL))
+    if not _can_isolate(task.policy):  # The sandbox's own line says so.
+        task = replace(task, policy=replace(task.policy, isolation="off", network=True))
+    with closing(Journal.begin(project.state, task.id)) as journal:
+        try:
+            check_machine(task, board.snapshot.tip, board, journal, Worker(project, observer))
+        finally:
+            journal.retire(keep=False)
+
+
+def _can_isolate(policy: Policy) -> bool:
+    return policy.isolation != "off" and bubblewrap_fault() is None
+
+
+def _forge(board: Board) -> Iterator[Check]:
+    forge, base = board.project.forge, board.snapshot.base_branch
+    if forge is None:
+        yield Check("forge", "ok", "plain git: a pushed branch is the delivery")
+        return
+    workflow = read_text(board.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
+    if not re.search(rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]""", workflow):
+        fix = f'set `branches: ["{base}"]` there, or start workers with `harness run`'
+        yield Check("workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix)
+    fix = f"add a self-hosted runner, and {PULL_REQUEST_SETTING}"
+    yield Check("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
+    forge.check()
+    yield Check("forge", "ok", "GitHub accepts the token")
+
+
+def _runs(project: Project) -> Iterator[Check]:
+    for journal in Journal.all(project.state):
+        if journal.has(CLAIM_STEP) and not journal.is_alive():
+            message = f"{journal.task_id} was interrupted on this machine"
+            yield Check("runs", "warning", message, "run `harness recover`")
+    yield Check("state", "ok", f"journals and workspaces are in {project.state}")

@@ -1,0 +1,76 @@
+# Runs published tasks on a self-hosted runner. Keep the repository private: whoever can push to
+# the base branch can run code on that runner.
+name: Harness dispatch
+
+# There is no concurrency group. It would drop pending runs, and the claim already lets only one
+# worker have a task.
+on: # zizmor: ignore[concurrency-limits]
+  push:
+    branches: ["main"]
+    paths: [".harness/task.json"]
+  workflow_dispatch:
+
+permissions: {}
+
+env:
+  HARNESS_BASE_BRANCH: ${{ vars.HARNESS_BASE_BRANCH }}
+
+jobs:
+  plan:
+    name: Look for work
+    # Started by hand from another branch, this would run that branch's copy of the harness.
+    if: >-
+      github.event_name == 'push' ||
+      github.ref_name == (vars.HARNESS_BASE_BRANCH || github.event.repository.default_branch)
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read
+    outputs:
+      work: ${{ steps.survey.outputs.work }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: harness
+      - name: Is anything runnable or undelivered?
+        id: survey
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: python3 harness/worker.py --dry-run
+
+  run:
+    name: Run the queue
+    needs: plan
+    if: needs.plan.outputs.work == 'true'
+    runs-on: self-hosted # zizmor: ignore[self-hosted-runner]
+    timeout-minutes: 7200 # GitHub's longest. The policy limits each task.
+    permissions:
+      contents: write # to claim tasks and push evidence
+      pull-requests: write # to open the evidence pull request
+      statuses: write # to post the validator's verdict
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: harness
+      - name: Install the pinned packages
+        env:
+          PYTHON: ${{ vars.HARNESS_PYTHON || 'python3' }}
+        run: |
+          "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv"
+      - name: Run each task once, and deliver it
+        env:
+          # Add an engine's keys here, and name them in the policy's pass_env.
+          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }}
+          HARNESS_COMMAND_JSON: ${{ vars.HARNESS_COMMAND_JSON }}
+          HARNESS_TIMEOUT_SECONDS: ${{ vars.HARNESS_TIMEOUT_SECONDS }}
+          # A task is claimed only if it fits: GitHub's token lasts a day, and a job five.
+          HARNESS_JOB_SECONDS: ${{ secrets.HARNESS_TOKEN && '431000' || '85500' }}
+        # With exec, the signal of a cancelled job reaches the worker.
+        run: exec "$RUNNER_TEMP/harness-venv/bin/python" harness/worker.py
+      - name: Deliver what was interrupted
+        if: cancelled()
+        env:
+          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }}
+        run: exec "$RUNNER_TEMP/harness-venv/bin/python" harness/record_state.py

@@ -1,0 +1,69 @@
+"""What the worker reads from its environment. An empty variable counts as unset."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contract.problems import HarnessError, shorten
+
+PACKAGE_FOLDER = Path(__file__).resolve().parent
+TEMPLATE_FOLDER = PACKAGE_FOLDER / "scaffold" / "template"
+
+
+@dataclass(frozen=True)
+class Settings:
+    state_dir: Path
+    artifact_dir: Path
+    base_branch: str | None
+    command_json: str | None
+    timeout_seconds: float | None
+    job_seconds: float | None
+    network_timeout_seconds: float
+    poll_seconds: float
+    worker_name: str
+
+
+def read_settings() -> Settings:
+    state_home = variable("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    state_dir = _folder("HARNESS_STATE_DIR", Path(state_home, "research-harness"))
+    return Settings(
+        state_dir=state_dir,
+        artifact_dir=_folder("HARNESS_ARTIFACT_DIR", state_dir / "artifacts"),
+        base_branch=variable("HARNESS_BASE_BRANCH"),
+        command_json=variable("HARNESS_COMMAND_JSON"),
+        timeout_seconds=_seconds("HARNESS_TIMEOUT_SECONDS"),
+        job_seconds=_seconds("HARNESS_JOB_SECONDS"),
+        network_timeout_seconds=_seconds("HARNESS_NETWORK_TIMEOUT_SECONDS") or 120,
+        poll_seconds=_seconds("HARNESS_POLL_SECONDS") or 15,
+        worker_name=" ".join((variable("HARNESS_WORKER_NAME") or _host_name()).split()),
+    )
+
+
+def variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def under_actions() -> bool:
+    return variable("GITHUB_ACTIONS") == "true"
+
+
+def _host_name() -> str:
+    return os.uname().nodename if hasattr(os, "uname") else variable("COMPUTERNAME") or "unknown"
+
+
+def _folder(name: str, default: Path) -> Path:
+    return Path(variable(name) or default).expanduser().resolve()
+
+
+def _seconds(name: str) -> float | None:
+    if (text := variable(name)) is None:
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds < math.inf:
+        message = f'{name} is "{shorten(text)}", but must be a positive number of seconds'
+        raise HarnessError("bad-setting", message, f"correct or unset {name}")
+    return seconds

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.github_fake import FakeGitHub
+from tests.support.lab import Lab, clean_environment
+from tests.support.needs import need_bubblewrap
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(tmp_path, monkeypatch):
+    """No test sees the machine's keys, endpoints or git configuration."""
+    environment = clean_environment(tmp_path)
+    for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path)
+    yield lab
+    lab.end_processes()
+
+
+@pytest.fixture
+def sandboxed(lab):
+    need_bubblewrap()
+    lab.set_policy(isolation="required")
+    return lab
+
+
+@pytest.fixture(params=["plain", "sandboxed"])
+def any_lab(request, lab):
+    return request.getfixturevalue("sandboxed") if request.param == "sandboxed" else lab
+
+
+@pytest.fixture
+def github(lab):
+    with FakeGitHub(lab.remote) as fake:
+        lab.environment |= fake.environment
+        yield fake
+    assert fake.spec_faults == []

@@ -1,0 +1,176 @@
+"""A small, stateful GitHub on loopback. Its git side is the real `git http-backend`."""
+
+import base64
+import json
+import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.needs import DATA, REQUIRE_ALL
+from tests.support.openapi import Spec
+
+REPOSITORY = "lab/study"
+TOKEN = "a-token-for-the-fake-only"
+LOST_REPLY = "lost"
+
+_SPEC = DATA / "github-openapi-subset.json"
+
+
+class FakeGitHub:
+    def __init__(self, remote):
+        self.remote = remote
+        self.pulls, self.statuses, self.comments, self.requests = [], [], [], []
+        self.allows_drafts = self.allows_actions_to_open = True
+        self.mishaps = []  # For the next POSTs to /pulls: LOST_REPLY, or (status, body, headers).
+        self.spec = Spec(_SPEC) if REQUIRE_ALL or _SPEC.exists() else None
+        self.spec_faults = []
+        self.lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.fake = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.clone_url = f"{self.url}/{REPOSITORY}"
+        self.environment = {
+            "GITHUB_API_URL": self.url,
+            "GITHUB_SERVER_URL": self.url,
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_TOKEN": TOKEN,
+        }
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, method, path, query, body):
+        match method, path.removeprefix(f"/repos/{REPOSITORY}").split("/")[1:]:
+            case "GET", []:
+                return 200, {"full_name": REPOSITORY, "url": self.url + path, "archived": False}
+            case "GET", ["pulls"]:
+                wanted = query.get("state", "open")
+                heads = [p for p in self.pulls if query.get("head") in (None, p["head"]["label"])]
+                return 200, [pull for pull in heads if wanted in ("all", pull["state"])]
+            case "POST", ["pulls"]:
+                return self._open(body)
+            case "PATCH", ["pulls", number]:
+                self.pulls[int(number) - 1] |= body
+                return 200, self.pulls[int(number) - 1]
+            case "POST", ["issues", number, "comments"]:
+                self.comments.append((int(number), body["body"]))
+                return 201, body
+            case "POST", ["statuses", sha] if self._commit(sha) and len(body["description"]) <= 140:
+                self.statuses.append(body | {"sha": sha})
+                return 201, body
+        return 404, {"message": "Not Found"}
+
+    def _open(self, body):
+        head, sha = body["head"], self._commit(f"refs/heads/{body['head']}")
+        if not self.allows_actions_to_open:
+            return 403, {"message": "GitHub Actions is not permitted to create or approve pull requests."}
+        if body.get("draft") and not self.allows_drafts:
+            return 422, {"message": "Draft pull requests are not supported in this repository."}
+        if any(pull["head"]["ref"] == head and pull["state"] == "open" for pull in self.pulls):
+            return _invalid(f"A pull request already exists for lab:{head}.")
+        if not sha or len(body["title"]) > 256 or len(body["body"]) > 65_536:
+            return _invalid("The head is unknown, or the text is too long.")
+        number, api = len(self.pulls) + 1, f"{self.url}/repos/{REPOSITORY}"
+        self.pulls.append(
+            {
+                "number": number,
+                "state": "open",
+                "url": f"{api}/pulls/{number}",
+                "issue_url": f"{api}/issues/{number}",
+                "html_url": f"{self.clone_url}/pull/{number}",
+                "head": {"ref": head, "label": f"lab:{head}", "sha": sha},
+                "base": {"ref": body["base"]},
+                **{key: body.get(key) for key in ("title", "body", "draft")},
+            }
+        )
+        return 201, self.pulls[-1]
+
+    def _commit(self, name):
+        argv = ["git", "-C", self.remote, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}"]
+        return subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
+
+
+def _invalid(message):
+    errors = [{"resource": "PullRequest", "code": "custom", "message": message}]
+    return 422, {"message": "Validation Failed", "errors": errors}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        fake, url, body = self.server.fake, urlsplit(self.path), self._read_body()
+        if url.path.startswith("/repos/"):
+            with fake.lock:
+                self._serve_api(fake, url.path, dict(parse_qsl(url.query)), json.loads(body or "{}"))
+        else:
+            self._serve_git(fake, url, body)
+
+    do_POST = do_PATCH = do_GET
+
+    def _serve_api(self, fake, path, query, body):
+        fake.requests.append((self.command, path))
+        if fake.spec:
+            fake.spec_faults += fake.spec.request_faults(self.command, path, query, body)
+        is_opening = self.command == "POST" and path.endswith("/pulls")
+        mishap, headers = fake.mishaps.pop(0) if is_opening and fake.mishaps else None, {}
+        if self.headers.get("Authorization") not in (f"token {TOKEN}", f"Bearer {TOKEN}"):
+            status, reply = 401, {"message": "Bad credentials"}
+        elif isinstance(mishap, tuple):
+            status, reply, headers = mishap
+        else:
+            status, reply = fake.answer(self.command, path, query, body)
+        if fake.spec:
+            reply, faults = fake.spec.complete_reply(self.command, path, status, reply)
+            fake.spec_faults += faults
+        if mishap != LOST_REPLY:
+            self._send(status, {"Content-Type": "application/json", **headers}, json.dumps(reply).encode())
+
+    def _serve_git(self, fake, url, body):
+        logins = self.headers.get_all("Authorization") or []
+        expected = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        if [login.split()[-1] for login in logins] != [expected]:
+            self._send(401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b"")
+            return
+        variables = {
+            "PATH": os.environ["PATH"],
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_PROJECT_ROOT": str(fake.remote),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            "REMOTE_USER": "x-access-token",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": url.path.removeprefix(f"/{REPOSITORY}"),
+            "QUERY_STRING": url.query,
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+        }
+        backend = ["git", "http-backend"]
+        done = subprocess.run(backend, input=body, env=variables, capture_output=True, check=False)
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        self._send(int(headers.pop("Status", "200").split()[0]), headers, content)
+
+    def _read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks = []
+        while size := int(self.rfile.readline(), 16):
+            chunks.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(chunks)
+
+    def _send(self, status, headers, content):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(content)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
