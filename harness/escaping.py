@@ -25,7 +25,7 @@ def one_line(text: str) -> str:
 def for_forge(text: str) -> str:
     """Markdown that opens no tag, loads no image, mentions nobody and closes no issue."""
     triggers = r"(?i)<(?=[a-z/!?])|@(?=\w)|#(?=\d)|&(?=#|\w+;)|!(?=\[)|\bgh(?=-\d)"
-    return re.sub(triggers + r"|/(?=(?:issues|pull)/\d)", rf"\g<0>{_ZERO_WIDTH_SPACE}", plain(text))
+    return re.sub(triggers + r"|/(?:issues|pull)/(?=\d)", rf"\g<0>{_ZERO_WIDTH_SPACE}", plain(text))
 
 
 def code_span(text: str) -> str:

@@ -39,12 +39,12 @@ class Sandbox:
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         options = [*_NAMESPACES, *(["--share-net"] if self.network else ())]
         options += ["--proc", "/proc", "--dev", "/dev"]
-        for device in (found for pattern in _GPU_DEVICES for found in glob.glob(pattern)):
-            options += ["--dev-bind-try", device, device]
         mounts = self._mounts()
         # A deeper mount must come later, or the one above would cover it.
         for path in sorted(mounts, key=lambda each: each.count("/")):
             options += [*mounts[path], path]
+        for device in (found for pattern in _GPU_DEVICES for found in glob.glob(pattern)):
+            options += ["--dev-bind-try", device, device]
         bwrap = shutil.which("bwrap") or "bwrap"
         return [bwrap, *options, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
 

@@ -18,7 +18,8 @@ The evidence waits for review on the branch harness/TASK-001. To go on from here
   harness log TASK-001                              # what was measured, and what the engine said
   git pull && git merge origin/harness/TASK-001     # accept it
   git push
-  harness publish "Count the modules" --command 'wc -l reports/sizes.csv > reports/count.txt'
+  harness publish "Count the modules" --command 'wc -l reports/sizes.csv > reports/count.txt' \\
+    --gate 'test -s reports/count.txt'
   harness run
 
 For a project of your own, run `harness init DIR`."""

@@ -63,7 +63,7 @@ def publish(
 ) -> None:
     """Publish a task: from flags, a YAML spec or, with neither, the inbox as you edited it."""
     if objective and not spec and objective.endswith((".yaml", ".yml")) and " " not in objective:
-        objective, spec = None, Path(objective)
+        spec, objective = Path(objective), None
     flags = given(
         objective=objective or objective_flag,
         commands=command,

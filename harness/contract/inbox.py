@@ -175,7 +175,7 @@ class _Reader:
         if (label := self.labels.get(name)) is None:
             return None
         match = _NUMBER.fullmatch(label.value.lower())
-        number = float(re.sub("[_ ]", "", match[1]) + (match[2] or "")) if match else -1
+        number = float(re.sub("[_ ]", "", match[1]) + (match[2] or "")) if match else -1.0
         if number >= minimum and (number.is_integer() or not whole):
             return number
         kind = "a whole number" if whole else "a number"

@@ -21,7 +21,7 @@ def objection_to_direct(run: Run, board: Board) -> str | None:
         return "that takes a PASS with a gate"
     if plan.start.commit != plan.task_commit:
         return "it continues work that nobody has reviewed"
-    for path in (each.path for each in (*work.files, *work.withheld)):
+    for path in [each.path for each in work.files] + [each.path for each in work.withheld]:
         if path in paths.CANONICAL_STATE or path in REGISTRIES:
             return f"the engine changed {path}, which always needs a review"
         if not paths.is_within(path, plan.outputs):

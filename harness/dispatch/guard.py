@@ -153,7 +153,7 @@ class _Guard:
         self, edits: Mapping[str, Edit]
     ) -> tuple[tuple[FileChange, ...], tuple[str, ...]]:
         """Checksums are of what git stores, so that anyone can check them against the branch."""
-        files, lfs_objects = [], []
+        files, lfs_objects = list[FileChange](), list[str]()
         for path, edit in sorted(edits.items()):
             if not isinstance(edit, tuple):
                 files.append(FileChange(path, "deleted", None))

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from harness.clock import timestamp
 from harness.contract import paths
@@ -96,7 +97,7 @@ def _compose(draft: Draft, board: Board) -> Publication:
     _require_pushed(board)
     task_id = draft.task_id or next_task_id(taken_ids(board))
     _require_unspent(task_id, board)
-    trigger = {
+    trigger: dict[str, Any] = {
         "schema_version": SCHEMA_VERSION,
         "task_id": task_id,
         "status": "READY",

@@ -13,6 +13,12 @@ _CONNECTION_KEYS = (
     *("credential.", "http.", "url.", "ssh.", "protocol.", "lfs."),
     *("core.sshcommand", "core.askpass", "core.gitproxy"),
 )
+_LFS_LOCAL_KEYS = (
+    "lfs.storage",
+    "lfs.fetchinclude",
+    "lfs.fetchexclude",
+    "lfs.repositoryformatversion",
+)
 _GIVEN_BY_ENVIRONMENT = re.compile(r"GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)")
 
 
@@ -45,7 +51,8 @@ class Checkout:
 
     @property
     def connection(self) -> Config:
-        return tuple(pair for pair in self._config if pair[0].startswith(_CONNECTION_KEYS))
+        wanted = (pair for pair in self._config if pair[0].startswith(_CONNECTION_KEYS))
+        return tuple(pair for pair in wanted if pair[0] not in _LFS_LOCAL_KEYS)
 
     @property
     def origin(self) -> str:

@@ -99,7 +99,7 @@ class Remote:
                 (f"remote.{_NAME}.{s}pack", f"{git} {s}-pack") for s in ("upload", "receive")
             ]
         # A pack arrives whole or not at all, so a commit that is here has all its files here.
-        config += [("fetch.unpackLimit", "1"), ("lfs.storage", str(mirror.folder / "lfs"))]
+        config.append(("fetch.unpackLimit", "1"))
         self._git = replace(mirror.git.using(*config), interactive=interactive)
 
     def snapshot(self, base_branch: str | None) -> Snapshot:

@@ -130,7 +130,9 @@ def test_unrelated_faults_in_state_files_do_not_block_a_dispatch(lab):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_just_work(lab, encoding):
-    files = lab.task_files("TASK-1", "echo ok > reports/out", "test -s reports/out", status="ready ")
+    files = lab.task_files(
+        "TASK-1", "echo ok > reports/out", "test -s reports/out", status="ready "
+    )
     files |= {name: (lab.root / name).read_text() for name in (POLICY, LEDGER)}
     lab.push({name: text.replace("\n", "\r\n").encode(encoding) for name, text in files.items()})
 
@@ -188,7 +190,9 @@ def test_a_program_that_setup_does_not_provide_spends_no_id(lab):
     lab.set_policy(setup="export X=1")
     lab.publish("TASK-1")
 
-    assert_refused(lab, lab.run_worker(code=2, HARNESS_COMMAND_JSON='["claud"]'), "claud: not found")
+    assert_refused(
+        lab, lab.run_worker(code=2, HARNESS_COMMAND_JSON='["claud"]'), "claud: not found"
+    )
 
 
 def test_a_worker_for_plain_git_needs_no_package(lab):

@@ -80,7 +80,9 @@ def test_direct_never_leaves_the_base_invalid(lab):
     lab.set_policy(allow_direct=True)
     source = '"source_id": "SRC-1", "kind": "x", "name": "x", "uri": "x", "revision": "v1"'
     pinned = f'"local_path": "reports/out.txt", "sha256": "{"0" * 64}"'
-    lab.push({"provenance/sources.json": f'{{"schema_version": 1, "sources": [{{{source}, {pinned}}}]}}'})
+    lab.push(
+        {"provenance/sources.json": f'{{"schema_version": 1, "sources": [{{{source}, {pinned}}}]}}'}
+    )
 
     assert "invalid" in lab.run_task(**passing(), **DIRECT)["not_direct"]
 
@@ -104,7 +106,9 @@ def test_a_failed_push_is_exit_3_and_recovery_delivers(lab, fault):
         "hangs": "exec sleep 600",
         "expired": "echo 'fatal: Authentication failed' >&2; exit 128",
     }
-    faulty = flaky_git(lab, on_push("runs", actions[fault])) | {"HARNESS_NETWORK_TIMEOUT_SECONDS": "1"}
+    faulty = flaky_git(lab, on_push("runs", actions[fault])) | {
+        "HARNESS_NETWORK_TIMEOUT_SECONDS": "1"
+    }
 
     assert "Its work is kept" in lab.run_worker(code=3, **faulty).said
     assert lab.status() == {"TASK-1": "interrupted"}
@@ -115,7 +119,9 @@ def test_a_failed_push_is_exit_3_and_recovery_delivers(lab, fault):
 
 
 def test_a_branch_made_during_the_run_is_never_overwritten(lab):
-    run_while(lab, lambda: lab.git("push", "-q", "origin", "main:refs/heads/harness/TASK-1"), code=3)
+    run_while(
+        lab, lambda: lab.git("push", "-q", "origin", "main:refs/heads/harness/TASK-1"), code=3
+    )
     assert "someone else made the branch" in lab.recover(code=3).said
 
     lab.git("push", "--quiet", "origin", ":harness/TASK-1")
@@ -129,7 +135,9 @@ def test_a_branch_that_is_behind_on_a_workflow_gets_the_base_merged_in(lab):
 
     def change_a_workflow():
         lab.push({".github/workflows/new.yml": "on: push"})
-        lab.hook("pre-receive", f"read _ new _; git diff --quiet main $new -- .github || {{ {refuse}; }}")
+        lab.hook(
+            "pre-receive", f"read _ new _; git diff --quiet main $new -- .github || {{ {refuse}; }}"
+        )
 
     run_while(lab, change_a_workflow)
 

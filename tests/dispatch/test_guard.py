@@ -204,7 +204,13 @@ def test_a_long_list_of_withheld_files_is_counted_by_folder(lab):
 def test_an_engine_may_add_to_a_registry_but_not_rewrite_it(lab):
     def registry(*revisions):
         sources = [
-            {"source_id": f"SRC-{n}", "kind": "paper", "name": "x", "uri": "x", "revision": revision}
+            {
+                "source_id": f"SRC-{n}",
+                "kind": "paper",
+                "name": "x",
+                "uri": "x",
+                "revision": revision,
+            }
             for n, revision in enumerate(revisions)
         ]
         return json.dumps({"schema_version": 1, "sources": sources})
@@ -221,7 +227,9 @@ def test_an_engine_may_add_to_a_registry_but_not_rewrite_it(lab):
 def test_the_engine_has_no_remote_no_credentials_and_only_listed_variables(any_lab):
     any_lab.set_policy(pass_env=["WANTED"])
     any_lab.environment |= {"GH_TOKEN": "never-to-be-seen", "OTHER": "x", "WANTED": "yes"}
-    look = "env | cut -d= -f1 > reports/env; git remote > reports/remotes; ! git push origin HEAD:main"
+    look = (
+        "env | cut -d= -f1 > reports/env; git remote > reports/remotes; ! git push origin HEAD:main"
+    )
 
     any_lab.run_task(**passing(look))
 

@@ -21,7 +21,9 @@ def displace_by_pull(lab, *steps):
 
 def test_three_tasks_published_first_all_run_in_order_each_with_its_own_inbox(lab):
     for name in ("B", "C", "A"):
-        lab.publish(name, **passing(f'echo {name} > reports/out; cp "$HARNESS_INBOX_PATH" reports/'))
+        lab.publish(
+            name, **passing(f'echo {name} > reports/out; cp "$HARNESS_INBOX_PATH" reports/')
+        )
 
     lab.run_worker()
 
@@ -210,7 +212,13 @@ def test_merging_evidence_never_launches_a_task_that_depends_on_it(lab):
 
 def test_a_ledger_entry_from_before_the_harness_is_spent_and_satisfies_a_dependency(lab):
     lab.publish("OLD")
-    lab.push({".harness/completed.json": json.dumps({"schema_version": 1, "completed_task_ids": ["OLD"]})})
+    lab.push(
+        {
+            ".harness/completed.json": json.dumps(
+                {"schema_version": 1, "completed_task_ids": ["OLD"]}
+            )
+        }
+    )
     lab.run_worker(code=0)
     lab.publish("NEW", **passing(), depends_on=["old"])
 

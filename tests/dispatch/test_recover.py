@@ -19,7 +19,9 @@ FINISHES = "echo whole > reports/out.txt; touch $OUTSIDE/finished-$HARNESS_TASK_
 
 def assert_settled(lab, task_id):
     """Whenever the worker died: at most one launch, a record, and a finished engine's output."""
-    wait_until(lambda: lab.run_worker(code=None) and f"refs/harness/runs/{task_id.lower()}" in lab.refs)
+    wait_until(
+        lambda: lab.run_worker(code=None) and f"refs/harness/runs/{task_id.lower()}" in lab.refs
+    )
     record = lab.record(task_id)
     assert lab.launches.count(task_id) <= 1
     assert (record["outcome"], record["ended_by"]) in [("PASS", "exit"), ("BLOCKED", "crash")]
@@ -66,7 +68,9 @@ def test_a_worker_killed_at_random_moments(any_lab):
 
 @pytest.mark.parametrize("victim", ["worker", "its process group"])
 def test_the_engine_dies_with_its_worker_and_its_partial_work_is_delivered(any_lab, victim):
-    any_lab.publish("TASK-1", f"export OUTSIDE; setsid bash -c {shlex.quote(HEARTBEAT)} &\n{LONG}", "true")
+    any_lab.publish(
+        "TASK-1", f"export OUTSIDE; setsid bash -c {shlex.quote(HEARTBEAT)} &\n{LONG}", "true"
+    )
     worker = any_lab.start_engine()
 
     (os.kill if victim == "worker" else os.killpg)(worker.pid, signal.SIGKILL)

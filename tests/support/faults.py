@@ -36,7 +36,6 @@ def on_push(ref_kind, action):
 
 def has_flatlined(lab):
 
-
     path = lab.outside / "heartbeat"
     before = path.stat().st_size
     time.sleep(0.5)

@@ -52,7 +52,9 @@ def inbox_text(task_id, commands="true", gate=None, labels=None, objective="Find
 
 
 def copy_package(root):
-    shutil.copytree(ROOT / "harness", root / "harness", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "harness", root / "harness", ignore=shutil.ignore_patterns("__pycache__")
+    )
 
 
 def copy_as_template(root):

@@ -70,7 +70,9 @@ class FakeGitHub:
     def _open(self, body):
         head, sha = body["head"], self._commit(f"refs/heads/{body['head']}")
         if not self.allows_actions_to_open:
-            return 403, {"message": "GitHub Actions is not permitted to create or approve pull requests."}
+            return 403, {
+                "message": "GitHub Actions is not permitted to create or approve pull requests."
+            }
         if body.get("draft") and not self.allows_drafts:
             return 422, {"message": "Draft pull requests are not supported in this repository."}
         if any(pull["head"]["ref"] == head and pull["state"] == "open" for pull in self.pulls):
@@ -110,7 +112,9 @@ class _Handler(BaseHTTPRequestHandler):
         fake, url, body = self.server.fake, urlsplit(self.path), self._read_body()
         if url.path.startswith("/repos/"):
             with fake.lock:
-                self._serve_api(fake, url.path, dict(parse_qsl(url.query)), json.loads(body or "{}"))
+                self._serve_api(
+                    fake, url.path, dict(parse_qsl(url.query)), json.loads(body or "{}")
+                )
         else:
             self._serve_git(fake, url, body)
 
@@ -132,7 +136,9 @@ class _Handler(BaseHTTPRequestHandler):
             reply, faults = fake.spec.complete_reply(self.command, path, status, reply)
             fake.spec_faults += faults
         if mishap != LOST_REPLY:
-            self._send(status, {"Content-Type": "application/json", **headers}, json.dumps(reply).encode())
+            self._send(
+                status, {"Content-Type": "application/json", **headers}, json.dumps(reply).encode()
+            )
 
     def _serve_git(self, fake, url, body):
         logins = self.headers.get_all("Authorization") or []

@@ -153,7 +153,7 @@ class Lab:
     def expect(self, argv, code, **options):
         done = self.call(argv, **options)
         done.said = done.stdout + done.stderr
-        assert "Traceback" not in done.said and "unexpected" not in done.said, done.said
+        assert "Traceback" not in done.said and "fault in the harness" not in done.said, done.said
         assert code is None or done.returncode == code, done.said
         return done
 
@@ -190,6 +190,11 @@ class Lab:
         (self.outside / "ready").unlink()
         return process
 
+    def has_processes_in_state(self):
+        """Whether anything, such as a dead worker's git, is still at work on the state folder."""
+        listing = self.call(["ps", "-A", "-ww", "-o", "args="]).stdout
+        return str(self.state) in listing
+
     def end_processes(self):
         for process in self._processes:
             process.kill()
@@ -225,7 +230,9 @@ class Lab:
         return self.show(f"harness/{task_id}", path)
 
     def files(self, task_id="TASK-1"):
-        return self.remote_git("ls-tree", "-r", "-z", "--name-only", f"harness/{task_id}").split("\0")
+        return self.remote_git("ls-tree", "-r", "-z", "--name-only", f"harness/{task_id}").split(
+            "\0"
+        )
 
     def record(self, task_id="TASK-1"):
         path = f"provenance/runs/{task_id}/run.json"

@@ -25,7 +25,9 @@ class Spec:
 
     def complete_reply(self, method, path, status, reply):
         """The reply with every required member filled in, and its faults."""
-        response = (self._operation(method, path) or {"responses": {}})["responses"].get(str(status))
+        response = (self._operation(method, path) or {"responses": {}})["responses"].get(
+            str(status)
+        )
         if response is None:
             return reply, [f"{method} {path} never answers {status}"] if status < 300 else []
         schema = self._resolve(response)["content"]["application/json"]["schema"]

@@ -18,6 +18,7 @@ _DEFINED_BY = {
     "artifact": paths.ARTIFACTS,
     "experiment": "a folder under experiments/, an artifact or a task",
 }
+_PROJECT_SECTIONS = ("status", "current status", "project", "project status")
 _NEEDED_SECTION = {"SUPPORTED": "evidence for", "REJECTED": "evidence against"}
 _NONE_YET = re.compile(
     r"\W*(none|nothing|no evidence|not yet|pending|to do|tbd|todo)"
@@ -51,7 +52,10 @@ def check_memory(project: ProjectIndex, findings: Findings, merged: Tree) -> Non
 
 
 def _check_entries(project: ProjectIndex, findings: Findings) -> None:
-    for section in header_of(project.sections[paths.PROJECT_STATE]):
+    snapshot = project.sections[paths.PROJECT_STATE]
+    # Elsewhere in the snapshot, a status is some hypothesis's or task's.
+    about_project = [s for s in snapshot if s.name in _PROJECT_SECTIONS]
+    for section in (*header_of(snapshot), *about_project):
         _check_term(paths.PROJECT_STATE, first_label([section], "status"), findings)
     first_line: dict[str, int] = {}
     for entry in project.entries:

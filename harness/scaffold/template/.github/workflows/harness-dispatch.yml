@@ -61,16 +61,17 @@ jobs:
           "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv"
       - name: Run each task once, and deliver it
         env:
-          # Add an engine's keys here, and name them in the policy's pass_env.
-          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }}
+          # Add an engine's keys here, and name them in the policy's pass_env. HARNESS_TOKEN is
+          # optional, and a repository secret: not every plan has environments on private ones.
+          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
           HARNESS_COMMAND_JSON: ${{ vars.HARNESS_COMMAND_JSON }}
           HARNESS_TIMEOUT_SECONDS: ${{ vars.HARNESS_TIMEOUT_SECONDS }}
           # A task is claimed only if it fits: GitHub's token lasts a day, and a job five.
-          HARNESS_JOB_SECONDS: ${{ secrets.HARNESS_TOKEN && '431000' || '85500' }}
+          HARNESS_JOB_SECONDS: ${{ secrets.HARNESS_TOKEN && '431000' || '85500' }} # zizmor: ignore[secrets-outside-env]
         # With exec, the signal of a cancelled job reaches the worker.
         run: exec "$RUNNER_TEMP/harness-venv/bin/python" harness/worker.py
       - name: Deliver what was interrupted
         if: cancelled()
         env:
-          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }}
+          GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
         run: exec "$RUNNER_TEMP/harness-venv/bin/python" harness/record_state.py

@@ -1,0 +1,117 @@
+"""Random histories of publish, race, crash, cancel, revert and recover, against a simple model."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from tests.support.faults import dying_worker
+from tests.support.files import LEDGER, TRIGGER, trigger_text
+from tests.support.lab import Lab, wait_until
+
+
+class Dispatching(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.lab = Lab(Path(self.folder.name).resolve())
+        self.published = 0
+        self.queued = []
+        self.finished = set()  # Must have run exactly once.
+        self.crashed = set()  # Claimed by a worker that was killed: at most once.
+        self.last_published = None
+
+    @initialize(mode=st.sampled_from(["ledger", "ref"]))
+    def choose_claim_mode(self, mode):
+        self.lab.set_policy(claim=mode)
+
+    @rule(count=st.integers(1, 3))
+    def publish(self, count):
+        for _ in range(count):
+            self.published += 1
+            self.last_published = name = f"TASK-{self.published}"
+            self.lab.publish(name, f"echo {name} > reports/out", "true")
+            self.queued.append(name)
+
+    @precondition(lambda self: self.finished)
+    @rule()
+    def publish_a_spent_id(self):
+        self.lab.publish(min(self.finished).lower())
+        self.last_published = None
+
+    @rule(workers=st.integers(1, 3))
+    def race(self, workers):
+        for worker in [self.lab.start() for _ in range(workers)]:
+            assert worker.wait() in (0, 1, 2), worker.log.read_text()
+        self.finished.update(self.queued)
+        self.queued = []
+
+    @precondition(lambda self: self.queued)
+    @rule(boundary=st.integers(1, 60))
+    def crash(self, boundary):
+        self.lab.call(dying_worker(boundary))
+        # A push may outlive its worker. The model needs to know how it ended.
+        wait_until(lambda: not self.lab.has_processes_in_state())
+        claimed = [name for name in self.queued if self.has_ref("claims", name)]
+        self.crashed.update(claimed)
+        self.queued = [name for name in self.queued if name not in claimed]
+
+    @precondition(lambda self: self.queued)
+    @rule(place=st.integers(0, 9))
+    def cancel(self, place):
+        self.lab.harness("cancel", self.queued.pop(place % len(self.queued)))
+
+    @precondition(lambda self: self.last_published)
+    @rule()
+    def revert(self):
+        self.lab.revert(f"Publish {self.last_published}")
+        self.queued = [name for name in self.queued if name != self.last_published]
+        self.last_published = None
+
+    @precondition(lambda self: self.queued)
+    @rule()
+    def withdraw_all(self):
+        self.lab.push({TRIGGER: trigger_text(None, status="IDLE")})
+        self.queued, self.last_published = [], None
+
+    @precondition(lambda self: self.finished or self.crashed)
+    @rule()
+    def empty_the_ledger(self):
+        self.lab.push({LEDGER: '{"schema_version": 1, "completed_task_ids": []}'})
+
+    @precondition(lambda self: self.crashed)
+    @rule()
+    def recover(self):
+        launches = self.lab.launches
+        self.lab.recover()
+        assert self.lab.launches == launches
+        assert all(self.has_ref("runs", name) for name in self.crashed)
+
+    @invariant()
+    def only_what_should_run_ran_and_only_once(self):
+        launches = Counter(self.lab.launches)
+        assert set(launches.values()) <= {1}
+        assert self.finished <= set(launches) <= self.finished | self.crashed
+
+    def teardown(self):
+        try:
+            self.recover()
+            for name in self.finished:
+                assert self.lab.delivered("reports/out", name) == name
+            status = self.lab.status()
+            assert [name for name in status if status[name] == "queued"] == self.queued
+        finally:
+            self.lab.end_processes()
+            self.folder.cleanup()
+
+    def has_ref(self, kind, name):
+        return f"refs/harness/{kind}/{name.lower()}" in self.lab.refs
+
+
+TestDispatching = Dispatching.TestCase
+TestDispatching.settings = settings(
+    max_examples=15, stateful_step_count=14, phases=[Phase.generate]
+)

@@ -1,0 +1,17 @@
+import sys
+
+from tests.support.needs import ROOT
+
+
+def test_the_quickstart_runs_twice_and_its_next_steps_work(lab):
+    command = [sys.executable, str(ROOT / "docs/quickstart/run.py"), str(lab.outside)]
+    (lab.folder / "home/.gitconfig").unlink()
+    unrelated = {"HARNESS_COMMAND_JSON": '["false"]', "GITHUB_REPOSITORY": "a/b"}
+
+    lab.expect(command, 0)
+    said = lab.expect(command, 0, **unrelated).stdout
+
+    assert "TASK-001: PASS" in said and "lzma saves" in said and "Nothing to run." in said
+    steps = [line for line in said.partition("from here:")[2].splitlines() if line.startswith("  ")]
+    script = f'harness() {{ "{sys.executable}" "{ROOT}/harness" "$@"; }}\n' + "\n".join(steps[1:])
+    assert "TASK-002: PASS" in lab.expect(["bash", "-ec", script], 0).stdout

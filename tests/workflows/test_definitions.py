@@ -1,0 +1,78 @@
+import re
+
+import pytest
+import yaml
+
+from tests.support.files import TEMPLATE
+from tests.support.lab import passing
+from tests.support.needs import need_program
+
+FOLDER = TEMPLATE / ".github/workflows"
+DISPATCH, CHECK = (
+    yaml.load((FOLDER / name).read_text(), yaml.BaseLoader)
+    for name in ("harness-dispatch.yml", "research-state-check.yml")
+)
+
+
+def test_only_the_trigger_on_the_base_branch_or_a_person_starts_a_dispatch():
+    push = {"branches": ["main"], "paths": [".harness/task.json"]}
+
+    assert DISPATCH["on"] == {"push": push, "workflow_dispatch": ""}
+    assert "concurrency" not in DISPATCH
+
+
+def test_the_runner_is_woken_only_for_work_and_its_job_outlasts_any_claimed_task():
+    plan, run = DISPATCH["jobs"]["plan"], DISPATCH["jobs"]["run"]
+    (worker,) = (step for step in run["steps"] if "worker.py" in step.get("run", ""))
+
+    assert (plan["runs-on"], plan["permissions"]) == ("ubuntu-latest", {"contents": "read"})
+    assert run["if"] == "needs.plan.outputs.work == 'true'"
+    assert worker["run"].startswith("exec ")
+    with_own_token, without = map(int, re.findall(r"'(\d+)'", worker["env"]["HARNESS_JOB_SECONDS"]))
+    assert without < 24 * 3600 < with_own_token < int(run["timeout-minutes"]) * 60
+
+
+def test_pull_requests_never_reach_the_runner_or_a_write_token():
+    (job,) = CHECK["jobs"].values()
+
+    assert (job["runs-on"], job["permissions"]) == ("ubuntu-latest", {"contents": "read"})
+    assert set(CHECK["on"]) == {"pull_request", "push"}
+
+
+@pytest.mark.parametrize("workflow", [DISPATCH, CHECK])
+def test_actions_are_pinned_and_no_expression_reaches_a_shell(workflow):
+    assert workflow["permissions"] == {}
+    for step in (step for job in workflow["jobs"].values() for step in job["steps"]):
+        assert "${{" not in step.get("run", "") and "git add" not in step.get("run", "")
+        if "uses" in step:
+            assert re.search("@[0-9a-f]{40}$", step["uses"])
+            assert step["with"]["persist-credentials"] == "false"
+
+
+@pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", "--persona=pedantic"]])
+def test_the_linters_find_nothing(lab, linter):
+    need_program(linter[0])
+
+    lab.expect([*linter, *map(str, FOLDER.iterdir())], 0)
+
+
+def test_what_the_hosted_job_decides(lab):
+    def decision(code=0):
+        output = lab.outside / "output"
+        output.unlink(missing_ok=True)
+        lab.run_worker("--dry-run", code=code, GITHUB_OUTPUT=str(output))
+        return output.read_text().strip()
+
+    assert decision() == "work=false"
+    lab.publish("HELD", autonomy="HUMAN_REVIEW_REQUIRED")
+    assert decision() == "work=false"
+    lab.publish("BAD", labels={"Engine": "none-such"})
+    assert decision(code=2) == "work=false"
+    lab.publish("GOOD", **passing("touch $OUTSIDE/ready; sleep 900"))
+    lab.publish("WORSE", labels={"Engine": "none-such"})
+    assert decision() == "work=true"
+    lab.assert_unspent()
+    lab.start_engine().kill()
+    assert decision() == "work=true"
+    lab.recover()
+    assert decision(code=2) == "work=false"

@@ -1,0 +1,121 @@
+"""The shipped workflows, run by act against a real git server and the GitHub fake."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.files import OUTBOX, copy_as_template
+from tests.support.github_fake import REPOSITORY, TOKEN
+from tests.support.needs import need_data, need_program, need_wheels
+
+CROSSOVER = """\
+import csv, json
+
+gdp = {"CHN": {}, "JPN": {}}
+for row in csv.DictReader(open("data/gdp.csv")):
+    gdp.get(row["Country Code"], {})[int(row["Year"])] = float(row["Value"])
+print(json.dumps(sorted(y for y in gdp["CHN"].keys() & gdp["JPN"].keys() if gdp["CHN"][y] > gdp["JPN"][y])))
+"""
+SCORE = """\
+import json
+
+years = json.load(open("reports/crossover.json"))
+assert years and all(1960 <= year <= 2030 for year in years)
+print(json.dumps({"years": len(years)}))
+"""
+
+
+@pytest.fixture
+def act(lab, github):
+    need_program("act")
+    for name in set(lab.root.iterdir()) - {lab.root / ".git"}:
+        (shutil.rmtree if name.is_dir() else type(name).unlink)(name)
+    copy_as_template(lab.root)
+    lab.push({})
+
+    def run(workflow, event, payload=None, branch="main"):
+        checkout = lab.clone(f"runner-{len(list(lab.folder.glob('runner-*')))}", "--branch", branch)
+        lab.git("remote", "set-url", "origin", github.clone_url, cwd=checkout)
+        payload = {
+            "ref": f"refs/heads/{branch}",
+            "repository": {"default_branch": "main"},
+            **(payload or {}),
+        }
+        (lab.folder / "event.json").write_text(json.dumps(payload))
+        variables = {
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_API_URL": github.url,
+            "GITHUB_SERVER_URL": github.url,
+            "PIP_NO_INDEX": "1",
+            "PIP_FIND_LINKS": need_wheels(),
+        }
+        argv = [
+            *(
+                "act",
+                event,
+                "-W",
+                f".github/workflows/{workflow}",
+                "-e",
+                str(lab.folder / "event.json"),
+            ),
+            *("-P", "self-hosted=-self-hosted", "-P", "ubuntu-latest=-self-hosted"),
+            *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+            *("--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"),
+            *("-s", f"GITHUB_TOKEN={TOKEN}"),
+            *(word for name, value in variables.items() for word in ("--env", f"{name}={value}")),
+        ]
+        return lab.expect(argv, None, cwd=checkout, ACT_DISABLE_VERSION_CHECK="1")
+
+    return run
+
+
+def test_the_main_job_on_real_data(lab, github, act):
+    idle = act("harness-dispatch.yml", "push")
+    assert idle.returncode == 0 and "Nothing to run" in idle.said, idle.said
+    assert "Run the queue" not in idle.said
+    files = {"experiments/crossover.py": CROSSOVER, "eval/score.py": SCORE}
+    lab.push(files | {"data/gdp.csv": need_data("gdp.csv").read_bytes()})
+    lab.set_policy(isolation="auto")
+    lab.harness(
+        *("publish", "In which years did China's GDP exceed Japan's?", "--frozen", "eval/, data/"),
+        *("--command", f"echo launch >> {lab.outside}/launches"),
+        *("--command", "python3 experiments/crossover.py > reports/crossover.json"),
+        *("--gate", 'python3 eval/score.py > "$HARNESS_METRICS_PATH"'),
+    )
+    lab.git("push", "--quiet", "origin", "main:refs/heads/other")
+    act("harness-dispatch.yml", "workflow_dispatch", branch="other")
+    lab.assert_unspent()
+
+    first = act("harness-dispatch.yml", "push")
+
+    assert first.returncode == 0, first.said
+    assert (lab.ledger, lab.launches) == (["TASK-001"], ["launch"])
+    answer = json.loads(lab.delivered("reports/crossover.json", "TASK-001"))
+    assert answer == [1960, *range(2010, 2024)]
+    assert lab.record("TASK-001")["gate"]["metrics"] == {"years": 15}
+    assert "**Status:** PASS\n" in lab.delivered(OUTBOX, "TASK-001")
+    assert [(pull["state"], pull["draft"]) for pull in github.pulls] == [("open", False)]
+    assert [status["state"] for status in github.statuses] == ["success"]
+
+    for event in ("push", "workflow_dispatch"):
+        again = act("harness-dispatch.yml", event)
+        assert again.returncode == 0 and "Nothing to run" in again.said, again.said
+    assert (lab.launches, len(github.pulls)) == (["launch"], 1)
+
+    lab.merge("TASK-001")
+    merged = act("research-state-check.yml", "push")
+    assert merged.returncode == 0 and "Valid: 0 errors" in merged.said, merged.said
+
+
+def test_a_pull_request_cannot_bring_its_own_validator(lab, act):
+    lab.git("switch", "--quiet", "-c", "lenient")
+    lab.commit(
+        {"harness/validate_repository.py": "", "HYPOTHESES.md": "## H1 — x\n**Status:** PROVEN\n"}
+    )
+    lab.git("push", "--quiet", "origin", "lenient")
+    payload = {"pull_request": {"base": {"ref": "main"}, "head": {"ref": "lenient"}}}
+
+    done = act("research-state-check.yml", "pull_request", payload, branch="lenient")
+
+    assert done.returncode != 0 and '"PROVEN" is not a status' in done.said, done.said
