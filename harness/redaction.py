@@ -22,6 +22,8 @@ _NOT_A_SECRET_NAME = re.compile(
     r"_(PATH|FILE|DIR|URL|URI|SOCK|NAME|USER|USERNAME|TYPE|MODE|METHOD|ENDPOINT)$"
     r"|PUBLIC|^GIT_CONFIG_KEY_|^GPG_KEY$|CACHE_KEY"
 )
+# Everyone knows these, and they turn up in honest text.
+_STOCK = {b"password", b"postgres", b"changeme", b"minioadmin", b"placeholder", b"disabled"}
 _URL_PASSWORD = re.compile(r"://(?:[^/@\s:]*:([^/@\s]+)|([^/@\s:]{20,}))@")
 
 # Each is a literal start, then the rest. The literal lets a search skip clean text quickly.
@@ -44,15 +46,16 @@ _KEY_BLOCK = _KEY_BEGINS + rb"(?:[\w+/=\s\\:,.]|-(?!-)){32,16000}(?:-----END[A-Z
 class Fingerprint:
     """Finds a value without holding it, so a journal can keep it for a later recovery."""
 
+    source: str  # The variable's name.
     anchor: str
     length: int
     salt: str
     digest: str
 
     @staticmethod
-    def of(value: bytes) -> "Fingerprint":
-        salt = os.urandom(8).hex()
-        return Fingerprint(value[:_ANCHOR_BYTES].hex(), len(value), salt, _digest(salt, value))
+    def of(value: bytes, source: str) -> "Fingerprint":
+        salt, anchor = os.urandom(8).hex(), value[:_ANCHOR_BYTES].hex()
+        return Fingerprint(source, anchor, len(value), salt, _digest(salt, value))
 
     def spans(self, data: bytes) -> Iterator[tuple[int, int]]:
         anchor, start = bytes.fromhex(self.anchor), -1
@@ -68,13 +71,17 @@ class Secrets:
     @staticmethod
     def known(environment: Mapping[str, str], settings: Iterable[str] = ()) -> "Secrets":
         """From variables that are named like secrets, and from URLs and headers that hold one."""
-        values = {value.strip() for name, value in environment.items() if _is_secret(name, value)}
-        for text in (*environment.values(), *settings):
-            values.update(match[1] or match[2] for match in _URL_PASSWORD.finditer(text))
+        values = {v.strip(): name for name, v in environment.items() if _is_secret(name, v)}
+        for source, text in (*environment.items(), *(("git's login", each) for each in settings)):
+            values |= {match[1] or match[2]: source for match in _URL_PASSWORD.finditer(text)}
             if text.lower().startswith("authorization:"):
-                values.add(text.split()[-1])
-        forms = {form for value in values for form in _forms(os.fsencode(value))}
-        return Secrets(tuple(map(Fingerprint.of, forms)))
+                values[text.split()[-1]] = source
+        forms = ((form, values[value]) for value in values for form in _forms(os.fsencode(value)))
+        return Secrets(tuple(Fingerprint.of(*each) for each in forms))
+
+    def describe(self, secret: bytes) -> str:
+        source = next((each.source for each in self.fingerprints if any(each.spans(secret))), None)
+        return f"the value of {source}" if source else "text shaped like a key"
 
     def plus(self, other: "Secrets") -> "Secrets":
         return self if other == self else Secrets(self.fingerprints + other.fingerprints)
@@ -98,8 +105,9 @@ class Secrets:
         return self.redact(text.encode(errors="backslashreplace")).decode(errors="replace")
 
     def redact_json(self, value: Any) -> Any:
+        """Values only: the keys are a format's own words."""
         if isinstance(value, dict):
-            return {self.redact_json(key): self.redact_json(item) for key, item in value.items()}
+            return {key: self.redact_json(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.redact_json(item) for item in value]
         return self.redact_text(value) if isinstance(value, str) else value
@@ -144,7 +152,7 @@ def _forms(value: bytes) -> Iterator[bytes]:
     lines = [line.strip() for line in value.splitlines()]
     if len(lines) > 1:
         yield from (line for line in lines if len(line) >= 20 and not line.startswith(b"-----"))
-    elif MIN_SECRET_BYTES <= len(value) <= MAX_SECRET_BYTES // 2:
+    elif MIN_SECRET_BYTES <= len(value) <= MAX_SECRET_BYTES // 2 and value.lower() not in _STOCK:
         yield value
         yield base64.b64encode(value[: len(value) // 3 * 3])
 

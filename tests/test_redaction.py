@@ -51,11 +51,12 @@ def test_which_values_count_as_secret():
         "SSH_KEY_PATH": "/home/someone/key",
         "TOKENIZERS_PARALLELISM": "not-secret-at-all",
         "SHORT_KEY": "1",
+        "DB_PASSWORD": "postgres",
     }
     secrets = Secrets.known(environment, ["AUTHORIZATION: basic four-secret"])
 
     kept = [value for value in environment.values() if secrets.redact_text(value) == value]
-    assert kept == ["/home/someone/key", "not-secret-at-all", "1"]
+    assert kept == ["/home/someone/key", "not-secret-at-all", "1", "postgres"]
     assert secrets.redact(b"four-secret") == b"[REDACTED]"
     assert secrets.found_in(base64.b64encode(b"one-secret-value"))
 
@@ -117,7 +118,8 @@ touch stray
 def test_a_secret_in_a_file_is_fail_and_the_rest_is_delivered(keyed, leak):
     record = keyed.run_task(**passing(f"echo honest > reports/out; {leak}"), code=1)
 
-    assert list(reasons(record, "violations").values()) == ["it holds a secret"]
+    what = "text shaped like a key" if "ghp_" in leak else "the value of LAB_API_KEY"
+    assert list(reasons(record, "violations").values()) == [f"it holds a secret ({what})"]
     assert [each["path"] for each in record["files"]] == ["reports/out"]
     assert VALUE not in keyed.everything_pushed() + keyed.said
 

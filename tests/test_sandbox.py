@@ -34,8 +34,8 @@ def test_an_engine_sees_nothing_of_the_worker(sandboxed):
             f"! cat {lab.root}/.git/config && ! ls {lab.remote}/HEAD",
             f"! ls {lab.state}/projects/*/runs/*/claim.json",
             "! grep -qs ONLY_THE_WORKERS /proc/[0-9]*/environ",
-            f"cat {PACKAGE}/worker.py && ! touch {PACKAGE}/new",
-            f"! touch /usr/new && ! touch /new && ! touch {lab.state}/projects/*/mirror.git/objects/pack",
+            f"cat {PACKAGE}/worker.py && test ! -w {PACKAGE}",
+            "test ! -w /usr && test ! -w / && test ! -w $(cat .git/objects/info/alternates)",
             "touch /tmp/private ~/private && git status && git log -1",
         )
     )

@@ -82,12 +82,14 @@ class Progress:
         level = "warning" if result.exit_code == ExitCode.OK else "error"
         if result.state == UNDELIVERED:
             headline = f"{name} is not delivered yet: {why.message}"
-            cost = "Its ID may be spent." if why.code == CLAIM_UNKNOWN else "Its work is kept."
+            kept = f"Its work is kept{f' in {result.workspace}' if result.workspace else ''}."
+            cost = "Its ID may be spent." if why.code == CLAIM_UNKNOWN else kept
             explain(
                 level,
                 headline,
                 why,
-                f"{cost} `harness recover` finishes this, and starts no engine.",
+                cost,
+                "`harness recover` finishes this, and starts no engine.",
             )
         elif result.state in (Standing.REFUSED, DEFERRED):
             headline = f"{name} was not started: {why.message}"

@@ -91,8 +91,9 @@ def publish(
     def make_draft(board: Board) -> Draft:
         if is_written_here:
             return draft_from_spec({**(read_spec(spec) if spec else {}), **flags})
-        root = board.project.checkout.root
-        return amended(draft_again(again, board) if again else draft_from_inbox(root, inbox), flags)
+        return amended(
+            draft_again(again, board) if again else draft_from_inbox(inbox, board), flags
+        )
 
     publish_and_report(make_draft, as_pr, dry_run, as_json)
 

@@ -11,7 +11,7 @@ from harness.cli.terminal import explain, keep_out, say_json
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
 from harness.dispatch.drain import drain, survey
-from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.journal import Journal
 from harness.dispatch.queue import Standing
 from harness.dispatch.results import UNFINISHED, ExitCode, Result
 from harness.dispatch.worker import Worker
@@ -62,7 +62,7 @@ def work(steps: Steps, when_idle: str, as_json: bool) -> tuple[int, list[Result]
         codes = [result.exit_code for result in results]
         if failure:
             explain("error", failure.message, failure)
-            left = any(j.has(CLAIM_STEP) and not j.is_alive() for j in Journal.all(project.state))
+            left = any(j.is_interrupted() for j in Journal.all(project.state))
             codes.append(ExitCode.UNDELIVERED if left else ExitCode.REFUSED)
     if worker.interrupted:
         progress.note("Stopped on request. Any other queued task waits for the next worker.")

@@ -22,6 +22,7 @@ _INHERITED = (
     "GIT_SSL_",
 )
 _CHUNK_BYTES = 1 << 20
+_MAX_CACHED_ENTRIES = 300_000
 
 
 def git_environment() -> dict[str, str]:
@@ -60,6 +61,7 @@ class ObjectReader:
             start_new_session=True,  # Ctrl-C must leave the worker able to record its run.
         )
         self._trees: dict[str, dict[str, tuple[str, str]]] = {}
+        self._cached_entries = 0
 
     def read(self, name: str, limit: int | None = None) -> bytes | None:
         found = self.lookup(name, limit)
@@ -94,7 +96,10 @@ class ObjectReader:
                 mode, _, name = os.fsdecode(data[start:end]).partition(" ")
                 start = end + 1 + width
                 entries[name] = (mode, data[end + 1 : start].hex())
+            if self._cached_entries > _MAX_CACHED_ENTRIES:
+                self._trees, self._cached_entries = {}, 0
             self._trees[tree] = entries
+            self._cached_entries += len(entries)
         return self._trees[tree]
 
     def close(self) -> None:

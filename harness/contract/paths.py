@@ -84,6 +84,8 @@ class Protection:
 
     def covers(self, path: str) -> bool:
         """True inside a protected path, and for a file that would replace a folder above one."""
+        if path in (OUTBOX, SOURCES, ARTIFACTS):  # The dispatcher writes them for every run.
+            return False
         parts = _folded_parts(path)
         return any(all(map(_same_name, parts, root)) for root in self._roots)
 

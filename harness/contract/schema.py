@@ -17,14 +17,23 @@ Schema = dict[str, Any]
 
 SCHEMA_FOLDER = Path(__file__).with_name("schemas")
 
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "object": ((dict,), "an object"),
-    "array": ((list,), "a list"),
-    "string": ((str,), "text in quotes"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "boolean": ((bool,), "true or false"),
-    "null": ((type(None),), "null"),
+_KINDS: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+}
+_KIND_NAMES = {
+    "object": "an object",
+    "array": "a list",
+    "string": "text in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "null": "null",
 }
 
 
@@ -57,15 +66,16 @@ def find_faults(value: object, schema: Schema, pointer: Pointer = ()) -> Iterato
 def _own_fault(value: Any, schema: Schema) -> str | None:
     kinds = schema.get("type", ())
     kinds = (kinds,) if isinstance(kinds, str) else kinds
-    if kinds and not any(_is_kind(value, kind) for kind in kinds):
-        return " or ".join(_TYPES[kind][1] for kind in kinds)
+    kind = _kind_of(value)
+    if kinds and kind not in kinds and not (kind == "integer" and "number" in kinds):
+        return " or ".join(_KIND_NAMES[each] for each in kinds)
     if "enum" in schema and value not in schema["enum"]:
         return "one of " + ", ".join(schema["enum"])
     if isinstance(value, str) and "pattern" in schema:
         # Python's "$" also matches before a final newline; JSON Schema's does not.
         matches = re.search(schema["pattern"].replace("$", r"\Z"), value)
         return None if matches else schema["title"]
-    if _is_kind(value, "number"):
+    if kind in ("integer", "number"):
         # Written so that NaN fails.
         if "minimum" in schema and not value >= schema["minimum"]:
             return f"at least {schema['minimum']:,}"
@@ -89,10 +99,8 @@ def _member_faults(value: dict[str, Any], schema: Schema, pointer: Pointer) -> I
             yield from find_faults(member, rule, (*pointer, key))
 
 
-def _is_kind(value: object, kind: str) -> bool:
-    if kind == "integer" and isinstance(value, float):
-        return value.is_integer()
-    return type(value) in _TYPES[kind][0]
+def _kind_of(value: object) -> str | None:
+    return "integer" if type(value) is float and value.is_integer() else _KINDS.get(type(value))
 
 
 def _name(pointer: Pointer) -> str:

@@ -69,12 +69,12 @@ def check_task(
             hint = "use PULL_REQUEST, or set allow_direct = true"
             findings.warning("direct-not-allowed", paths.TRIGGER, line, message, hint)
     if inbox := read_inbox(tree, trigger.inbox_path, findings):
-        _check_agreement(trigger, inbox, findings)
+        check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)
     return inbox
 
 
-def _check_agreement(trigger: Trigger, inbox: Inbox, findings: Findings) -> None:
+def check_agreement(trigger: Trigger, inbox: Inbox, findings: Findings) -> None:
     if inbox.task_id != trigger.task_id:
         owner = f"is for {shorten(inbox.task_id)}" if inbox.task_id else "has no Task ID"
         message = f"the inbox {owner}, but task.json publishes {shorten(trigger.task_id)}"

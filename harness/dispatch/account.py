@@ -1,10 +1,11 @@
 """The engine's own account of its run: the prose and the verdict that it left in the outbox."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.contract import paths
-from harness.contract.markdown import Section, header_of, parse_sections, sections_named
+from harness.contract.markdown import Label, Section, header_of, parse_sections, sections_named
 from harness.contract.record import Outcome
 from harness.contract.state import term_of
 from harness.contract.text import clean_text, is_placeholder, says_nothing
@@ -38,25 +39,17 @@ def read_account(data: bytes, task_id: str, earlier: bytes) -> Account:
     sections = parse_sections(text)
     header = [label for section in header_of(sections) for label in section.labels]
     owners = [label.value for label in header if label.name == "task id"]
-    is_anothers = any(o.lower() != task_id.lower() and not _is_blank(o) for o in owners)
+    others = [o for o in owners if not _is_blank(o) and task_id.lower() not in _words(o)]
     # An engine that ran `git checkout .` has restored an earlier run's text, which is no verdict.
-    if is_anothers or RECORDED_MARK in text or data == earlier:
+    is_earlier = data == earlier or any(other.encode() in earlier for other in others)
+    if is_earlier or RECORDED_MARK in text:
         return Account()
-    every_label = [label for section in sections for label in section.labels]
-    verdicts = [
-        [
-            term_of(label)
-            for label in labels
-            if label.name == "status" and term_of(label) in list(Outcome)
-        ]
-        for labels in (header, every_label)
-    ]
-    stated = verdicts[0] or verdicts[1]
+    stated = _verdicts(header) or _verdicts(label for each in sections for label in each.labels)
     dropped = {label.line for label in header if label.name in _DISPATCHER_NAMES}
     confidence = {section.line for section in sections_named(sections, "interpretation confidence")}
     parts = _section_texts(text, sections, dropped)
     return Account(
-        verdict=next((outcome for outcome in Outcome if outcome in stated), None),  # The worst.
+        verdict=stated[0] if stated and not others else None,
         prose="\n\n".join(
             f"{_heading(section)}{body}"
             for section, body in parts
@@ -64,6 +57,16 @@ def read_account(data: bytes, task_id: str, earlier: bytes) -> Account:
         ),
         confidence="\n\n".join(body for section, body in parts if section.line in confidence),
     )
+
+
+def _verdicts(labels: Iterable[Label]) -> list[Outcome]:
+    """The worst first."""
+    terms = {term_of(label) for label in labels if label.name == "status"}
+    return [outcome for outcome in Outcome if outcome in terms]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9._-]*[a-z0-9_-]", text.lower())
 
 
 def _section_texts(

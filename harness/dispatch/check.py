@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
@@ -72,6 +73,8 @@ def check_machine(
 
 def _make_plan(task: Task, commit: str, board: Board, engine: str, shown_argv: list[str]) -> Plan:
     inbox, policy, project = task.inbox, task.policy, board.project
+    if project.forge:
+        policy = replace(policy, file_bytes=min(policy.file_bytes, project.forge.max_file_bytes))
     earlier = continued_run(inbox, board)
     start = continue_from(earlier, inbox, commit, board) if earlier else commit
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0

@@ -51,11 +51,11 @@ def drain(worker: Worker) -> Iterator[Result]:
             settled.add(item.version)
             yield result
         if result is None or result.state not in (Standing.REFUSED, DEFERRED):
+            worker.project.mirror.tidy()
             queue = Queue(Board(worker.project))
         if result is None and (lost := _lost_race(item, queue, races)):
             settled.add(item.version)
             yield lost
-    worker.project.mirror.tidy()
 
 
 def survey(board: Board) -> Iterator[Result]:
@@ -100,7 +100,7 @@ def _attempt(item: Item, queue: Queue, worker: Worker) -> Result | None:
             return dispatch(item.task, version.commit, queue.board, journal, worker)
         except Exception as error:  # Whatever it was, the user must learn if the ID is spent.
             if journal.has(CLAIM_STEP):
-                return undelivered(version.task_id, error)
+                return undelivered(version.task_id, error, journal.clone)
             why = as_error(error)
             if why.code == NO_TIME_LEFT:
                 return _not_run(item, DEFERRED, why, queue)

@@ -61,8 +61,9 @@ def run_gate(claim: Claim, work: Work, journal: Journal, worker: Worker) -> Gate
     metrics, fault = _read_metrics(metrics_path)
     remove_tree(clone)
     failure = _failure(ending) or (fault and f"the gate's metrics {fault}")
-    redact = claim.secrets.redact_json
-    return GateResult(ending, folder.name, redact(metrics), redact(failure))
+    redact = claim.secrets.redact_text
+    metrics = {redact(name): value for name, value in metrics.items()}
+    return GateResult(ending, folder.name, metrics, failure and redact(failure))
 
 
 def _failure(ending: Ending) -> str | None:

@@ -29,8 +29,6 @@ from harness.repository.staging import Staging
 MAX_LFS_BYTES = 2_000_000_000
 MAX_REMARKS = 200
 
-_SECRET = "it holds a secret"
-
 
 def guard(claim: Claim, journal: Journal, project: Project) -> Work:
     if not journal.has(BASELINE_STEP):
@@ -123,8 +121,9 @@ class _Guard:
             return None
         # A key that was in the file already, such as a test's dummy, is not the engine's doing.
         old = self._secrets.found_in(self._start.read(path) or b"") if found.secrets else set()
-        if found.secrets - old or (not mode and self._secrets.found_in(os.fsencode(path))):
-            self._violation(path, _SECRET)
+        in_name = set() if mode else self._secrets.found_in(os.fsencode(path))
+        if leaked := (found.secrets - old) | in_name:
+            self._violation(path, self._leak(min(leaked)))
         elif found.mode == SYMLINK and (fault := link_fault(self._clone, path)):
             self._selector.refuse(path, self._selector.objection(path) or fault)
         else:
@@ -145,8 +144,8 @@ class _Guard:
         # Read past the limit, so that a secret cannot slip through by being cut in two.
         data = read_regular(self._clone / paths.OUTBOX, 2 * MAX_ACCOUNT_BYTES) or b""
         earlier = self._start.read(paths.OUTBOX, 2 * MAX_ACCOUNT_BYTES) or b""
-        if self._secrets.found_in(data) - self._secrets.found_in(earlier):
-            self._chosen.violations[paths.OUTBOX] = _SECRET
+        if leaked := self._secrets.found_in(data) - self._secrets.found_in(earlier):
+            self._chosen.violations[paths.OUTBOX] = self._leak(min(leaked))
         return read_account(self._secrets.redact(data), self._plan.task_id, earlier)
 
     def _describe(
@@ -164,6 +163,9 @@ class _Guard:
             change = "modified" if self._start.read(path, 0) is not None else "added"
             files.append(FileChange(path, change, in_lfs or hashlib.sha256(data).hexdigest()))
         return tuple(files), tuple(lfs_objects)
+
+    def _leak(self, secret: bytes) -> str:
+        return f"it holds a secret ({self._secrets.describe(secret)})"
 
     def _violation(self, path: str, reason: str) -> None:
         self._chosen.withheld[path] = self._chosen.violations[path] = reason

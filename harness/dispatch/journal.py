@@ -68,6 +68,9 @@ class Journal:
             return lock.is_held()
         return False
 
+    def is_interrupted(self) -> bool:
+        return self.has(CLAIM_STEP) and not self.is_alive()
+
     @property
     def age_seconds(self) -> float:
         return time.time() - self.folder.stat().st_mtime

@@ -1,6 +1,7 @@
 """The queue: the unspent tasks in the base branch's history, each with whether it may run."""
 
 import functools
+import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,14 +9,16 @@ from enum import StrEnum
 
 from harness.contract import paths
 from harness.contract.ids import task_key
+from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
 from harness.contract.policy import Policy
 from harness.contract.problems import Findings, HarnessError
-from harness.contract.task import Task, read_inbox, require_task
+from harness.contract.task import Task, require_task
 from harness.contract.text import read_text
 from harness.contract.trigger import Autonomy
 from harness.dispatch.admission import admit
 from harness.dispatch.board import Board
 from harness.dispatch.history import Version
+from harness.repository.mirror import Mirror
 
 _SECONDS_A_DAY = 86_400
 
@@ -43,7 +46,7 @@ class Queue:
         self.newest = next(
             (v for v in reversed(board.versions) if not (v.withdrawn or v.on_side_line)), None
         )
-        self._edits: dict[str, dict[str, list[tuple[str, str]]]] = {}
+        self._edits: dict[str, dict[str, list[tuple[str, bytes]]]] = {}
 
     def items(self) -> Iterator[Item]:
         return map(self.judge, self.waiting)
@@ -155,24 +158,27 @@ class Queue:
         if version.commit == self.board.snapshot.tip:
             return None
         path, mirror = task.inbox.path, self.board.project.mirror
-        published = self._inbox_text(version.commit, path)
+        published = _inbox_at(mirror, version.commit, path)[1]
         for commit, text in self._inbox_changes(path).get(task.id, ()):
             if text != published and not mirror.is_ancestor(commit, version.commit):
                 return commit
         return None
 
-    def _inbox_changes(self, path: str) -> dict[str, list[tuple[str, str]]]:
+    def _inbox_changes(self, path: str) -> dict[str, list[tuple[str, bytes]]]:
         """Read once for the whole queue, so that a long queue costs no more for each task."""
         if path not in self._edits:
             oldest = next(v for v in self.waiting if not (v.withdrawn or v.on_side_line))
             tip, mirror = self.board.snapshot.tip, self.board.project.mirror
             self._edits[path] = {}
             for commit in mirror.commits_touching(path, oldest.commit, tip):
-                if inbox := read_inbox(self.board.tree(commit), path, Findings()):
-                    change = (commit, self._inbox_text(commit, path))
-                    self._edits[path].setdefault(inbox.task_id, []).append(change)
+                owner, text = _inbox_at(mirror, commit, path)
+                self._edits[path].setdefault(owner, []).append((commit, text))
         return self._edits[path]
 
-    def _inbox_text(self, commit: str, path: str) -> str:
-        text = read_text(self.board.tree(commit), path, Findings()) or ""
-        return "\n".join(line.rstrip() for line in text.strip().split("\n"))
+
+@functools.lru_cache(maxsize=100_000)  # A worker reads the queue again after each task.
+def _inbox_at(mirror: Mirror, commit: str, path: str) -> tuple[str, bytes]:
+    """Whose inbox it is, and a digest of its text that ignores how the file was saved."""
+    text = read_text(mirror.tree(commit), path, Findings(), MAX_INBOX_BYTES) or ""
+    tidy = "\n".join(line.rstrip() for line in text.strip().split("\n"))
+    return parse_inbox(text, path, Findings()).task_id, hashlib.sha256(tidy.encode()).digest()

@@ -29,7 +29,7 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
             try:
                 result = _recover(journal, worker)
             except Exception as error:  # One damaged run must not block the others for ever.
-                result = undelivered(journal.task_id, error)
+                result = undelivered(journal.task_id, error, journal.clone)
         if result:
             yield result
 

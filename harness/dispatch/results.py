@@ -29,15 +29,16 @@ class Result:
     record: Record | None = None
     url: str | None = None
     summary: str | None = None  # The pull request's body.
-    workspace: Path | None = None  # Where withheld files were left.
+    workspace: Path | None = None  # Where withheld or undelivered files are.
 
 
 def exit_code_of(record: Record) -> ExitCode:
     return ExitCode.OK if record["outcome"] == Outcome.PASS else ExitCode.NOT_PASS
 
 
-def undelivered(task_id: str, error: Exception) -> Result:
-    return Result(task_id, UNDELIVERED, ExitCode.UNDELIVERED, as_error(error))
+def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Result:
+    workspace = clone if clone and clone.exists() else None
+    return Result(task_id, UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace)
 
 
 def next_step(record: Record, offer_retry: bool = True) -> str:

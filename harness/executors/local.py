@@ -134,6 +134,7 @@ def _start_supervisor(job: Job, output: int, job_output: int) -> subprocess.Pope
         os.close(job_output)
     assert process.stdin is not None
     unsent = marshal.dumps(orders)
+    unsent = len(unsent).to_bytes(supervisor.LENGTH_BYTES) + unsent
     while unsent:
         unsent = unsent[process.stdin.write(unsent) :]
     return process

@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator
 
 GRACE_SECONDS = 5
+LENGTH_BYTES = 8
 STATUS_BYTES = 128
 
 _KILL_SECONDS = 20  # A process that is stuck in a driver cannot be killed at all.
@@ -112,9 +113,17 @@ def wait_for_end(tree: Tree, seconds: float, wakeups: int) -> str:
     return "exit"
 
 
+def read_exactly(size: int) -> bytes:
+    """Unbuffered, so that a later order to stop is left for `select` to see."""
+    data = b""
+    while len(data) < size:
+        data += os.read(0, size - len(data)) or sys.exit("the worker is gone")
+    return data
+
+
 def main() -> None:
-    with open(0, "rb", buffering=0, closefd=False) as orders:
-        argv, cwd, environment, seconds, wrapper_depth, status_path = marshal.load(orders)
+    orders = marshal.loads(read_exactly(int.from_bytes(read_exactly(LENGTH_BYTES))))
+    argv, cwd, environment, seconds, wrapper_depth, status_path = orders
     if sys.platform == "linux":
         import ctypes
 

@@ -25,6 +25,8 @@ class PullRequest:
 
 
 class Forge(Protocol):
+    max_file_bytes: int  # A larger file would make the whole push fail.
+
     def git_login(self) -> Config:
         """Settings that let git use the forge's token, and send it to no other host."""
 

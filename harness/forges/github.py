@@ -55,6 +55,8 @@ def detect(host: str, path: str, forced: bool) -> "GitHub | None":
 
 
 class GitHub:
+    max_file_bytes = 100_000_000
+
     def __init__(self, server: str, api: str, repository: str) -> None:
         self._server, self._api, self._name = server, api, repository
 

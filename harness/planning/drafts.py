@@ -7,7 +7,7 @@ from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import parse_inbox
 from harness.contract.problems import Findings, HarnessError, nearest, shorten
-from harness.contract.task import read_trigger
+from harness.contract.task import check_agreement, read_trigger
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy, Trigger
@@ -16,7 +16,8 @@ from harness.dispatch.queue import Item, Queue
 from harness.planning.spec import TRIGGER_KEYS, Draft, amended, read_user_file
 
 
-def draft_from_inbox(root: Path, file: Path | None) -> Draft:
+def draft_from_inbox(file: Path | None, board: Board) -> Draft:
+    root = board.project.checkout.root
     text = read_user_file(file or root / paths.INBOX)
     inbox = parse_inbox(text, paths.INBOX, Findings())
     task_id = None if is_placeholder(inbox.task_id) else inbox.task_id or None
@@ -25,11 +26,19 @@ def draft_from_inbox(root: Path, file: Path | None) -> Draft:
         raise HarnessError("no-objective", f"{file or paths.INBOX} holds no task", hint)
     labels = {"autonomy": "Autonomy decision", "delivery_mode": "Delivery mode"}
     fields: dict[str, Any] = {key: value for key in labels if (value := inbox.value(labels[key]))}
-    edited = () if file and file.resolve() != root / paths.INBOX else (paths.INBOX,)
-    trigger = read_trigger(DiskTree(root), Findings())
-    if edited and trigger and trigger.task_id == task_id:  # Someone wrote both files by hand.
-        return Draft(text, task_id, _settings(trigger) | fields, (*edited, paths.TRIGGER))
-    return Draft(text, task_id, fields, edited)
+    if file and file.resolve() != root / paths.INBOX:
+        return Draft(text, task_id, fields)
+    findings = Findings()
+    trigger = read_trigger(DiskTree(root), findings)
+    if paths.TRIGGER in board.project.checkout.uncommitted():  # Both were written by hand.
+        if trigger:
+            check_agreement(trigger, inbox, findings)
+        findings.raise_errors()
+        assert trigger is not None
+        return Draft(text, task_id, _settings(trigger), (paths.INBOX, paths.TRIGGER))
+    if trigger and trigger.task_id == task_id and task_key(trigger.task_id) not in board.spent:
+        fields = _settings(trigger) | fields  # A correction keeps the waiting task's settings.
+    return Draft(text, task_id, fields, (paths.INBOX,))
 
 
 def draft_at(commit: str, board: Board) -> Draft:

@@ -21,6 +21,7 @@ from harness.contract.trigger import Autonomy, DeliveryMode
 from harness.dispatch.admission import admit
 from harness.dispatch.board import Board
 from harness.dispatch.check import check_scripts
+from harness.dispatch.queue import Queue
 from harness.engines import choose_engine, load_engine
 from harness.escaping import for_forge
 from harness.forges import MAX_BODY_CHARACTERS, PullRequest
@@ -132,6 +133,9 @@ def _check(publication: Publication, draft: Draft, board: Board) -> tuple[str, .
     admit(task, tree, board)
     warnings = [str(problem) for problem in findings.problems]
     warnings += _engine_warnings(task, board.project)
+    waiting = Queue(board).find(task.id)
+    if waiting and waiting.task and waiting.task.inbox.title != task.inbox.title:
+        warnings.append(f'this replaces the waiting {task.id}, "{waiting.task.inbox.title}"')
     if task.policy.paused:
         warnings.append("the project is paused, so nothing runs until the policy says otherwise")
     if unseen := [p for p in board.project.checkout.uncommitted() if p not in draft.edited_files]:

@@ -1,13 +1,16 @@
 """Where every task stands, and what to do about it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from harness.clock import timestamp
 from harness.contract import paths
 from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
 from harness.contract.record import Record, outcome_label
 from harness.dispatch.board import Board, ClaimNote
 from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.plan import Claim
 from harness.dispatch.queue import Item, Queue, Standing
 from harness.dispatch.refusals import recall_refusal
 from harness.dispatch.results import UNDELIVERED, next_step
@@ -36,9 +39,7 @@ def read_status(board: Board) -> list[TaskStatus]:
     """Oldest first."""
     evidence = board.evidence(board.spent)
     claims = board.claims(board.spent - evidence.keys())
-    journals = {
-        task_key(j.task_id): j for j in Journal.all(board.project.state) if j.has(CLAIM_STEP)
-    }
+    journals = _journals_by_attempt(board)
     continued = {each.record.get("continues"): each.record["task_id"] for each in evidence.values()}
     retried = {each.record.get("retry_of") for each in evidence.values()}
     statuses = []
@@ -48,7 +49,7 @@ def read_status(board: Board) -> list[TaskStatus]:
             successor = continued.get(record["task_id"])
             statuses.append(_finished(record, board, successor, record["task_id"] in retried))
         elif key in claims:
-            statuses.append(_claimed(claims[key], journals.get(key), board))
+            statuses.append(_claimed(claims[key], journals.get(claims[key].attempt_id), board))
         else:
             statuses.append(
                 TaskStatus(board.spelling(key), SPENT, reason="it has no readable record")
@@ -56,6 +57,15 @@ def read_status(board: Board) -> list[TaskStatus]:
     statuses += (_waiting(item, board) for item in Queue(board).items())
     order = {version.task_id: index for index, version in enumerate(board.versions)}
     return sorted(statuses, key=lambda status: order.get(status.task_id, -1))
+
+
+def _journals_by_attempt(board: Board) -> dict[str, Journal]:
+    """By attempt, since a worker that died while losing a race leaves a journal too."""
+    found = {}
+    for journal in Journal.all(board.project.state):
+        with suppress(HarnessError, OSError):
+            found[journal.read(CLAIM_STEP, Claim).attempt_id] = journal
+    return found
 
 
 def _waiting(item: Item, board: Board) -> TaskStatus:

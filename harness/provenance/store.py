@@ -5,7 +5,6 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from harness.contract.problems import HarnessError
 
@@ -45,6 +44,8 @@ def keep(store: Path, file: Path, sha256: str) -> str:
 
 def local_file(location: str) -> Path | None:
     if location.startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
         return Path(unquote(urlsplit(location).path))
     return Path(location).expanduser() if location.startswith(("/", "~/")) else None
 

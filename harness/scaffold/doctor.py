@@ -17,7 +17,7 @@ from harness.contract.trees import DiskTree, DraftTree, Tree
 from harness.contract.validator import validate
 from harness.dispatch.board import Board
 from harness.dispatch.check import check_machine
-from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.journal import Journal
 from harness.dispatch.worker import Observer, Worker
 from harness.engines import ENGINES, load_engine
 from harness.engines.command import parse_command
@@ -196,7 +196,7 @@ def _forge(board: Board) -> Iterator[Check]:
 
 def _runs(project: Project) -> Iterator[Check]:
     for journal in Journal.all(project.state):
-        if journal.has(CLAIM_STEP) and not journal.is_alive():
+        if journal.is_interrupted():
             message = f"{journal.task_id} was interrupted on this machine"
             yield Check("runs", "warning", message, "run `harness recover`")
     yield Check("state", "ok", f"journals and workspaces are in {project.state}")

@@ -18,7 +18,7 @@ FLOOR = Path(__file__).with_name("floor.sh")
 ENGINE = f"echo done > reports/out.txt; echo '**Status:** PASS' > {OUTBOX}"
 PEAK_MEMORY = """
 import os, sys
-pid = os.posix_spawn(sys.executable, sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_CLOSE, 0)])
+pid = os.posix_spawn(sys.executable, sys.argv[1:], os.environ)
 _, status, usage = os.wait4(pid, 0)
 assert status == 0
 print(usage.ru_maxrss, file=sys.stderr)

@@ -19,13 +19,13 @@ def add_past_tasks(lab, count):
         stdin=subprocess.PIPE,
     )
 
+    who = f"Test <test@noreply.invalid> {int(time.time())} +0000"
+
     def send(text):
         importer.stdin.write(text.encode())
 
     def commit(message, files, ref=None):
-        send(
-            f"commit refs/heads/main\nmark :1\ncommitter T <t@noreply.invalid> {int(time.time())} +0000\n"
-        )
+        send(f"commit refs/heads/main\nmark :1\ncommitter {who}\n")
         send(f"data {len(message)}\n{message}\n")
         for path, text in files.items():
             send(f"M 100644 inline {path}\ndata {len(text.encode())}\n{text}\n")

@@ -232,7 +232,8 @@ def test_a_planted_warning_is_no_error(root, code, path, line, files):
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")]
 )
 def test_ordinary_research_prose_is_valid(root, encoding, newline):
-    ledger = "### E1: a\n**Pointer:** reports/f1.md, T1\n**Strength:** weak\n### E2 — b\n- Hypotheses: H2\n"
+    ledger = "### E1: a\n**Pointer:** reports/f1.md, T1\n**Strength:** weak\n"
+    ledger += "### E2 — b\n- Hypotheses: H2\n"
     failures = "## F1 — a\n**Status:** Ruled out\n**Experiments:** sweep, EXP-1\n"
     checksum = hashlib.sha256((root / "README.md").read_bytes()).hexdigest().upper()
     texts = {H: PROSE, E: ledger, F: failures, "experiments/sweep/run.py": ""}

@@ -176,9 +176,28 @@ def test_the_engine_starts_with_a_blank_outbox(lab):
 
 
 def test_whatever_the_engine_prints_the_branch_validates(lab):
-    nasty = "<<<<<<< HEAD\\n**Hypotheses:** H99\\n## Gate result\\n\\x60\\x60\\x60\\n\\xff\\x00>>>>>>> x\\n"
+    nasty = "<<<<<<< HEAD\\n**Hypotheses:** H99\\n## Gate result\\n"
+    nasty += "\\x60\\x60\\x60\\n\\xff\\x00>>>>>>> x\\n"
     lab.run_task(f"printf '{nasty}' | tee {OUTBOX}; touch $'reports/\\xff\\n<<<<<<< x'", "true")
 
     lab.validate_branch()
     lab.merge("TASK-1")
     assert json.loads(lab.harness("validate", "--json").stdout)["ok"]
+
+
+@pytest.mark.parametrize(("owner", "verdict"), [("task-1 (second try)", "PASS"), ("TASK-11", None)])
+def test_an_account_with_a_loosely_written_id_is_not_lost(lab, owner, verdict):
+    record = lab.run_task(f"{says('PASS')}; sed -i '1i **Task ID:** {owner}' {OUTBOX}", "true")
+
+    assert record["engine"]["verdict"] == verdict
+    assert "My own words" in lab.delivered(OUTBOX)
+
+
+def test_a_script_as_long_as_the_limit_allows_runs(any_lab):
+    any_lab.run_task(**passing(f"# {'x' * 99_000}"))
+
+
+def test_freezing_everything_still_leaves_a_valid_branch(lab):
+    lab.run_task(says("PASS"), labels={"Frozen": "."})
+
+    lab.validate_branch()

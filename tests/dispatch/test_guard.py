@@ -43,9 +43,11 @@ def test_a_protected_edit_is_fail_and_in_no_pushed_commit(lab, path, then):
         f"rm {POLICY}; ln -s README.md {POLICY}",
         "rm -r provenance; ln -s reports provenance; git add -A",
         f"git update-index --assume-unchanged {POLICY}; {WRITE_MARK} >> {POLICY}",
-        f"cp -p {POLICY} $OUTSIDE/p; printf X | dd of={POLICY} conv=notrunc; touch -r $OUTSIDE/p {POLICY}",
+        f"cp -p {POLICY} $OUTSIDE/p; printf X | dd of={POLICY} conv=notrunc; "
+        f"touch -r $OUTSIDE/p {POLICY}",
         f"echo x.yml >> .gitignore; {WRITE_MARK} > .github/workflows/x.yml",
-        f"git update-index --add --cacheinfo 100644,$({WRITE_MARK} | git hash-object -w --stdin),harness/x",
+        "git update-index --add --cacheinfo "
+        f"100644,$({WRITE_MARK} | git hash-object -w --stdin),harness/x",
         "git init -q harness/inner",
         "cd ..; rm -rf clone",
     ],
@@ -83,7 +85,8 @@ echo 1 > committed.txt; git add committed.txt; git commit -qm one; echo 2 > comm
 echo 1 > staged.txt; git add staged.txt
 echo b > edited.txt; rm deleted.txt; chmod +x tool.sh
 rm was-a-file; mkdir was-a-file; echo 1 > was-a-file/inner; git add -A was-a-file
-mkdir -p experiments/deep; echo 1 > 'experiments/deep/naïve "name".txt'; ln -s ../edited.txt reports/link
+mkdir -p experiments/deep; echo 1 > 'experiments/deep/naïve "name".txt'
+ln -s ../edited.txt reports/link
 echo 1 > scratch.txt
 """,
         gate="test -x tool.sh",
@@ -121,7 +124,8 @@ def test_hooks_and_settings_in_the_clone_are_never_run(lab):
         """
 printf '#!/bin/sh\\ntouch %s/ran\\n' $OUTSIDE > $OUTSIDE/trap; chmod +x $OUTSIDE/trap
 git init -q experiments/nested; git -C experiments/nested commit -q --allow-empty -m x
-echo '* filter=trap diff=trap' > reports/.gitattributes; echo 1 > reports/out; git add -A; git commit -qm x
+echo '* filter=trap diff=trap' > reports/.gitattributes; echo 1 > reports/out
+git add -A; git commit -qm x
 mkdir -p .git/hooks
 for hook in pre-commit post-commit pre-push post-index-change reference-transaction; do
   cp $OUTSIDE/trap .git/hooks/$hook

@@ -13,7 +13,9 @@ from tests.support.faults import HEARTBEAT, KILLED, dying_worker, has_flatlined
 from tests.support.lab import PACKAGE, WORKER, passing, wait_until
 from tests.support.needs import need_working
 
-LONG = f"echo partial > reports/out.txt; echo so-far; ({HEARTBEAT}) & sleep 0.2; touch $OUTSIDE/ready; wait"
+LONG = f"""echo partial > reports/out.txt; echo so-far
+({HEARTBEAT}) &
+sleep 0.2; touch $OUTSIDE/ready; wait"""
 FINISHES = "echo whole > reports/out.txt; touch $OUTSIDE/finished-$HARNESS_TASK_ID"
 
 

@@ -12,7 +12,8 @@ from tests.support.lab import WORKER, passing
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are followed on Linux")
 
 DAEMON = (
-    f"(env -i PATH=$PATH OUTSIDE=$OUTSIDE setsid bash -c {shlex.quote(HEARTBEAT)} >/dev/null 2>&1 &)\n"
+    "(env -i PATH=$PATH OUTSIDE=$OUTSIDE "
+    f"setsid bash -c {shlex.quote(HEARTBEAT)} >/dev/null 2>&1 &)\n"
     "until [ -s $OUTSIDE/heartbeat ]; do sleep 0.05; done"
 )
 

@@ -179,3 +179,27 @@ def test_on_a_protected_base_a_task_is_published_through_a_pull_request(lab, git
     lab.protect_base()
     lab.run_worker()
     assert [pull["title"][:16] for pull in github.pulls] == ["Publish TASK-001", "TASK-001: PASS —"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({TRIGGER: "{"}, "broken JSON"),
+        ({INBOX: inbox_text("OTHER")}, "the inbox is for OTHER"),
+        (
+            {INBOX: inbox_text("MINE", labels={"Autonomy decision": "AUTO_CONTINUE"})},
+            "in task.json",
+        ),
+    ],
+)
+def test_a_hand_edited_trigger_is_never_silently_overruled(lab, files, cause):
+    write_files(lab.root, lab.task_files("MINE", autonomy="HUMAN_REVIEW_REQUIRED") | files)
+
+    assert cause in lab.harness("publish", code=2).stderr
+
+
+def test_overwriting_a_waiting_task_is_pointed_out(lab):
+    lab.harness("publish", *TASK)
+    write_files(lab.root, {INBOX: inbox_text("TASK-001", objective="Something else")})
+
+    assert 'replaces the waiting TASK-001, "Count things"' in lab.harness("publish").stderr

@@ -15,7 +15,8 @@ import csv, json
 gdp = {"CHN": {}, "JPN": {}}
 for row in csv.DictReader(open("data/gdp.csv")):
     gdp.get(row["Country Code"], {})[int(row["Year"])] = float(row["Value"])
-print(json.dumps(sorted(y for y in gdp["CHN"].keys() & gdp["JPN"].keys() if gdp["CHN"][y] > gdp["JPN"][y])))
+china, japan = gdp["CHN"], gdp["JPN"]
+print(json.dumps(sorted(y for y in china.keys() & japan.keys() if china[y] > japan[y])))
 """
 SCORE = """\
 import json
