@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from harness.clock import timestamp
 from harness.contract import paths
@@ -69,18 +70,17 @@ def send_claim(note: ClaimNote, commit: str, board: Board, *also: Update) -> boo
         if push.answer == Answer.ACCEPTED:
             return True
         in_doubt |= push.answer == Answer.UNCLEAR
+        # Servers word a lost race in many ways, so the refs decide, whatever the answer was.
+        with suppress(HarnessError):
+            refs = remote.read_refs(claim_ref, base_ref)
+            if claim_ref in refs:
+                return refs[claim_ref] == commit
+            # Once the base has moved, not even a push that is still in flight can land.
+            moved = _uses_ledger(board) and refs.get(base_ref) not in (snapshot.tip, commit)
+            if moved and push.answer != Answer.UNCLEAR:
+                return False
         if push.answer == Answer.DECLINED and not in_doubt:
             break
-        try:
-            refs = remote.read_refs(claim_ref, base_ref)
-        except HarnessError:
-            continue
-        if claim_ref in refs:
-            return refs[claim_ref] == commit
-        # Once the base has moved, not even a push that is still in flight can land.
-        moved = _uses_ledger(board) and refs.get(base_ref) not in (snapshot.tip, commit)
-        if moved and push.answer == Answer.OUTRACED:
-            return False
     if in_doubt:
         message = f"the remote did not say whether the claim landed: {push.detail}"
         raise HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")

@@ -27,7 +27,7 @@ _FIXED: Config = (
 )
 _PROGRESS = re.compile(
     r"(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) "
-    r"(objects|deltas)|Delta compression|Total \d|Uploading LFS|$)|hint:|remote:$"
+    r"(objects|deltas)|Delta compression|Total \d|Uploading LFS|$)|hint:|remote:( error:)?$"
 )
 
 

@@ -31,6 +31,7 @@ _NO_ACCESS = re.compile(
 _CONTENTION = re.compile(
     "stale info|fetch first|non-fast-forward|cannot lock|failed to lock|failed to update ref"
     "|atomic (push|transaction) fail|already exists|incorrect old value"
+    r"|\(fail(ed|ure)\)|Internal Server Error"
 )
 
 
@@ -68,7 +69,7 @@ class Update(NamedTuple):
 
 class Answer(Enum):
     ACCEPTED = "accepted"
-    OUTRACED = "outraced"  # A ref was not where we last saw it.
+    OUTRACED = "outraced"  # A ref was not where we last saw it, or the server was busy.
     DECLINED = "declined"  # The remote will not have it: a hook, a protected branch, no access.
     UNCLEAR = "unclear"  # It may have landed, or may yet.
 

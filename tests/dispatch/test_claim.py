@@ -148,3 +148,12 @@ def test_cancel_and_a_worker_reach_a_queued_task_together(lab):
         cancel_won = '"was_claimed": false' in cancel.log.read_text()
         assert cancel_won == (name not in lab.launches)
         assert lab.ledger.count(name) == 1
+
+
+def test_a_lost_race_is_no_error_however_the_server_words_it(lab):
+    lab.publish("TASK-1")
+    rival = "env -u GIT_QUARANTINE_PATH git update-ref refs/harness/claims/task-1 main"
+    lab.hook("pre-receive", f"{rival}; exit 1")
+
+    assert "claimed elsewhere first" in lab.run_worker(code=0).said
+    assert lab.launches == []
