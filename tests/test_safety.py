@@ -13,7 +13,7 @@ def test_1_only_the_trigger_on_the_base_branch_starts_a_run(lab):
     lab.commit(files)
     lab.git("push", "--quiet", "origin", "feature")
 
-    lab.run_worker()
+    assert lab.run_worker().said == "Nothing to run.\n"
 
     lab.assert_unspent()
 

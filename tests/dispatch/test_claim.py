@@ -71,7 +71,7 @@ def test_undoing_the_claim_does_not_free_the_id(lab, undo):
     else:
         lab.git("push", "--quiet", "--force")
 
-    lab.run_worker(code=0)
+    assert lab.run_worker().said == "Nothing to run.\n"
 
     assert lab.ledger == []
     assert lab.launches == ["TASK-1"]

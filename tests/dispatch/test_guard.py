@@ -250,13 +250,14 @@ def test_the_engine_has_no_remote_no_credentials_and_only_listed_variables(any_l
 def test_a_merged_file_named_like_a_module_never_runs_in_the_worker(lab):
     copy_package(lab.root)
     trap = f"open({str(lab.outside / 'ran')!r}, 'w')"
-    modules = ("json", "secrets", "random", "types", "hashlib", "typer", "sitecustomize", "harness")
+    modules = ("json", "secrets", "random", "types", "hashlib", "typer", "harness", "harness/json")
     lab.push({f"{name}.py": trap for name in modules})
     lab.publish("TASK-1", **passing())
     python = shutil.which("python", path=lab.environment["PATH"])
 
     for entry in (["harness/worker.py"], ["harness", "status"], ["harness/validate_repository.py"]):
-        lab.expect([python, *entry], 0)
+        # An editable install of the researcher's own code puts the root on the path too.
+        lab.expect([python, *entry], 0, PYTHONPATH=str(lab.root))
 
     assert lab.launches == ["TASK-1"]
     assert not os.path.exists(lab.outside / "ran")

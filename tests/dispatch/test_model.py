@@ -28,13 +28,15 @@ class Dispatching(RuleBasedStateMachine):
     def choose_claim_mode(self, mode):
         self.lab.set_policy(claim=mode)
 
-    @rule(count=st.integers(1, 3))
-    def publish(self, count):
+    @rule(count=st.integers(1, 3), regret=st.booleans())
+    def publish(self, count, regret):
         for _ in range(count):
             self.published += 1
             self.last_published = name = f"TASK-{self.published}"
             self.lab.publish(name, f"echo {name} > reports/out", "true")
             self.queued.append(name)
+        if regret:
+            self.revert()
 
     @precondition(lambda self: self.finished)
     @rule()
