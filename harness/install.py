@@ -40,11 +40,12 @@ def install(environment: Path, lock: Path) -> None:
 
 
 def _write_command(python: Path) -> None:
+    main = PACKAGE / "__main__.py"
     if os.name == "nt":
-        (python.parent / "harness.cmd").write_text(f'@"{python}" "{PACKAGE}" %*\n')
+        (python.parent / "harness.cmd").write_text(f'@"{python}" "{main}" %*\n')
         return
     command = python.parent / "harness"
-    command.write_text(f'#!/bin/sh\nexec {shlex.join([str(python), str(PACKAGE)])} "$@"\n')
+    command.write_text(f'#!/bin/sh\nexec {shlex.join([str(python), str(main)])} "$@"\n')
     command.chmod(0o755)
 
 

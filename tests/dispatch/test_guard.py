@@ -255,7 +255,11 @@ def test_a_merged_file_named_like_a_module_never_runs_in_the_worker(lab):
     lab.publish("TASK-1", **passing())
     python = shutil.which("python", path=lab.environment["PATH"])
 
-    for entry in (["harness/worker.py"], ["harness", "status"], ["harness/validate_repository.py"]):
+    for entry in (
+        ["harness/worker.py"],
+        ["harness/__main__.py", "status"],
+        ["harness/validate_repository.py"],
+    ):
         # An editable install of the researcher's own code puts the root on the path too.
         lab.expect([python, *entry], 0, PYTHONPATH=str(lab.root))
 
