@@ -35,8 +35,10 @@ soak: dev ## Dispatch 2,000 tasks under kills and push failures
 	$(BIN)/python -m tests.soak $(ARGS)
 
 lock: ## Pin the dependencies again (needs uv)
-	$(LOCK) pyproject.toml -o harness/requirements.txt
-	$(LOCK) pyproject.toml --group dev -c harness/requirements.txt -o tests/requirements.txt
+	$(LOCK) pyproject.toml --all-extras --group dev -o tests/requirements.txt
+	$(LOCK) pyproject.toml -c tests/requirements.txt --no-annotate -o harness/requirements.txt
+	for extra in mcp s3; do $(LOCK) pyproject.toml --extra $$extra -c tests/requirements.txt \
+		--no-annotate -o harness/requirements-$$extra.txt; done
 
 template: ## Copy harness/scaffold/template to the root
 	$(PYTHON) .ci/template.py

@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TEMPLATE = ROOT / "harness/scaffold/template"
 PRODUCT_ONLY = (
     *("README.md", "CONTRIBUTING.md", "Makefile", "pyproject.toml"),
-    *(".ci", "tests", "docs/quickstart"),
+    *(".ci", "tests", "docs/quickstart", "docs/report.png"),
 )
 
 

@@ -3,12 +3,15 @@
 from harness.contract.problems import HarnessError
 from harness.settings import PACKAGE_FOLDER
 
+_EXTRAS = {"mcp": " --extra mcp", "pydantic": " --extra mcp", "fsspec": " --extra s3"}
+
 
 def as_error(error: Exception) -> HarnessError:
     if isinstance(error, HarnessError):
         return error
     if isinstance(error, ModuleNotFoundError):
-        hint = f"run `python3 {PACKAGE_FOLDER / 'install.py'}`, then use .venv/bin/harness"
+        extra = _EXTRAS.get((error.name or "").partition(".")[0], "")
+        hint = f"run `python3 {PACKAGE_FOLDER / 'install.py'}{extra}`, then use .venv/bin/harness"
         return HarnessError("not-installed", f"the Python package {error.name} is missing", hint)
     if isinstance(error, OSError):
         return HarnessError(

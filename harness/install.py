@@ -62,8 +62,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--venv", type=Path, default=PACKAGE.parent / ".venv")
     parser.add_argument("--lock", type=Path, default=PACKAGE / "requirements.txt")
+    parser.add_argument("--extra", choices=["mcp", "s3"], action="append", default=[])
     options = parser.parse_args()
-    install(options.venv.resolve(), options.lock)
+    for lock in [PACKAGE / f"requirements-{name}.txt" for name in options.extra] or [options.lock]:
+        install(options.venv.resolve(), lock)
 
 
 if __name__ == "__main__":

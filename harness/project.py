@@ -59,7 +59,9 @@ def _state_folder(settings: Settings, checkout: Checkout) -> Path:
     digest = hashlib.sha256(os.fsencode(f"{host}/{path}")).hexdigest()[:12]
     state = settings.state_dir / "projects" / f"{name}-{digest}"
     hint = "set HARNESS_STATE_DIR to a writable folder outside the checkout"
-    if state.is_relative_to(checkout.root) or settings.artifact_dir.is_relative_to(checkout.root):
+    if state.is_relative_to(checkout.root) or Path(settings.artifact_store).is_relative_to(
+        checkout.root
+    ):
         message = (
             f"the state folder {settings.state_dir} is in the checkout, where git may clean it"
         )

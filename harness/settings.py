@@ -14,7 +14,7 @@ TEMPLATE_FOLDER = PACKAGE_FOLDER / "scaffold" / "template"
 @dataclass(frozen=True)
 class Settings:
     state_dir: Path
-    artifact_dir: Path
+    artifact_store: str  # A folder, or an fsspec URL.
     base_branch: str | None
     command_json: str | None
     timeout_seconds: float | None
@@ -29,7 +29,7 @@ def read_settings() -> Settings:
     state_dir = _folder("HARNESS_STATE_DIR", Path(state_home, "research-harness"))
     return Settings(
         state_dir=state_dir,
-        artifact_dir=_folder("HARNESS_ARTIFACT_DIR", state_dir / "artifacts"),
+        artifact_store=_store(state_dir),
         base_branch=variable("HARNESS_BASE_BRANCH"),
         command_json=variable("HARNESS_COMMAND_JSON"),
         timeout_seconds=_seconds("HARNESS_TIMEOUT_SECONDS"),
@@ -50,6 +50,13 @@ def under_actions() -> bool:
 
 def _host_name() -> str:
     return os.uname().nodename if hasattr(os, "uname") else variable("COMPUTERNAME") or "unknown"
+
+
+def _store(state_dir: Path) -> str:
+    chosen = (variable("HARNESS_ARTIFACT_STORE") or "").removeprefix("file://")
+    if "://" in chosen:
+        return chosen.rstrip("/")
+    return str(Path(chosen or state_dir / "artifacts").expanduser().resolve())
 
 
 def _folder(name: str, default: Path) -> Path:

@@ -7,8 +7,8 @@ from tests.support.lab import PACKAGE
 
 # A module may import from its own layer and from those after it.
 LAYERS = [
-    ["cli"],
-    ["planning", "scaffold"],
+    ["cli", "mcp_server"],
+    ["memory", "planning", "review", "scaffold"],
     ["dispatch"],
     ["project"],
     ["engines", "executors", "forges", "provenance"],

@@ -22,13 +22,13 @@ def test_the_readmes_first_project_works_as_written(lab):
 
     said = lab.expect(["bash", "-ec", script], 0, cwd=lab.outside).stdout
 
-    assert "TASK-001  in review  PASS" in said
+    assert "Accepted TASK-001." in said
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([\w/.]+)(?:#([\w-]+))?\)", page.read_text()):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text(errors="replace"))
         assert not anchor or anchor in [each.lower().replace(" ", "-") for each in headings]
 
 

@@ -14,6 +14,7 @@ permissions: {}
 
 env:
   HARNESS_BASE_BRANCH: ${{ vars.HARNESS_BASE_BRANCH }}
+  HARNESS_ARTIFACT_STORE: ${{ vars.HARNESS_ARTIFACT_STORE }}
 
 jobs:
   plan:
@@ -57,8 +58,9 @@ jobs:
       - name: Install the pinned packages
         env:
           PYTHON: ${{ vars.HARNESS_PYTHON || 'python3' }}
+          EXTRA: ${{ startsWith(vars.HARNESS_ARTIFACT_STORE, 's3://') && 's3' || '' }}
         run: |
-          "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv"
+          "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv" ${EXTRA:+--extra "$EXTRA"}
       - name: Run each task once, and deliver it
         env:
           # Add an engine's keys here, and name them in the policy's pass_env. HARNESS_TOKEN is

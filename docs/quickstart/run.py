@@ -11,16 +11,15 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 NEXT = """
-The evidence waits for review on the branch harness/TASK-001. To go on from here:
+Open {report} in a browser. The evidence waits for your review:
 
   . {activate}
   cd {project}
-  harness log TASK-001                              # what was measured, and what the engine said
-  git pull && git merge origin/harness/TASK-001     # accept it
-  git push
-  harness publish "Count the modules" --command 'wc -l reports/sizes.csv > reports/count.txt' \\
-    --gate 'test -s reports/count.txt'
-  harness run
+  harness review TASK-001       # the six checks
+  harness reproduce TASK-001    # does it give the same numbers again?
+  harness accept TASK-001 --verdict H1=REJECTED --finding "lzma saves less than 10%"
+  harness trace H1              # why do we believe that?
+  harness report
 
 For a project of your own, run `harness init DIR`."""
 
@@ -78,9 +77,9 @@ def main() -> None:
     report = "origin/harness/TASK-001:reports/compression.md"
     run("git", "--no-pager", "show", report, say="The evidence, from its branch.")
     run("harness", "run", say="The ID is spent, so a second worker runs nothing.")
-    run("harness", "status", say="Where things stand.")
+    run("harness", "report", "--output", "../report.html", say="The whole project, on one page.")
     activate = Path(sys.executable).with_name("activate")
-    places = {"activate": activate, "project": project}
+    places = {"activate": activate, "project": project, "report": folder / "report.html"}
     print(
         NEXT.format(**{name: shlex.quote(os.path.relpath(path)) for name, path in places.items()})
     )

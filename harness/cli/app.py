@@ -1,11 +1,29 @@
 """The `harness` command."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import harness
-from harness.cli import approve, cancel, clean, doctor, init, log, publish, retry, run, status
+from harness.cli import (
+    accept,
+    approve,
+    cancel,
+    clean,
+    doctor,
+    init,
+    log,
+    memory,
+    provenance,
+    publish,
+    refresh,
+    reproduce,
+    retry,
+    review,
+    run,
+    status,
+)
 from harness.cli.terminal import say
 
 app = typer.Typer(
@@ -15,11 +33,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in (
-    *(init.init, doctor.doctor, doctor.validate, publish.publish, run.run, status.status, log.log),
-    *(approve.approve, cancel.cancel, retry.retry, run.recover, clean.clean),
-):
-    app.command()(verb)
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Set up": (init.init, doctor.doctor, doctor.validate),
+    "Plan": (publish.publish, status.status, log.log, approve.approve, cancel.cancel, retry.retry),
+    "Run": (run.run, run.recover, clean.clean),
+    "Review": (review.review, reproduce.reproduce, accept.accept, accept.reject, refresh.refresh),
+    "Remember": (memory.context, memory.trace, memory.report, memory.mcp),
+}
+for panel, verbs in _PANELS.items():
+    for verb in verbs:
+        app.command(rich_help_panel=panel)(verb)
+app.add_typer(provenance.source, name="source", rich_help_panel="Remember")
+app.add_typer(provenance.artifact, name="artifact", rich_help_panel="Remember")
 
 
 def _show_version(asked: bool) -> None:

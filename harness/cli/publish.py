@@ -14,10 +14,9 @@ from harness.planning.drafts import draft_again, draft_from_inbox
 from harness.planning.spec import (
     BODY_KEYS,
     Draft,
-    Spec,
     amended,
     draft_from_spec,
-    join_values,
+    make_spec,
     read_spec,
 )
 
@@ -42,6 +41,7 @@ def publish(
     task_id: Annotated[Text, _option("Default: the next TASK-nnn.", "--id", metavar="ID")] = None,
     engine: Annotated[Text, _option("`script` or `command`.")] = None,
     hypothesis: Annotated[Texts, _option("A hypothesis that it tests.", metavar="ID")] = None,
+    source: Annotated[Texts, _option("A registered source that it uses.", metavar="ID")] = None,
     output: Annotated[Texts, _option("Where new files are delivered from.", metavar="PATH")] = None,
     frozen: Annotated[
         Texts, _option("A path that the engine may not change.", metavar="PATH")
@@ -64,13 +64,14 @@ def publish(
     """Publish a task: from flags, a YAML spec or, with neither, the inbox as you edited it."""
     if objective and not spec and objective.endswith((".yaml", ".yml")) and " " not in objective:
         spec, objective = Path(objective), None
-    flags = given(
+    flags = make_spec(
         objective=objective or objective_flag,
         commands=command,
         gate=gate,
         task_id=task_id,
         engine=engine,
         hypotheses=hypothesis,
+        sources=source,
         outputs=output,
         frozen=frozen,
         inputs=inputs,
@@ -96,14 +97,6 @@ def publish(
         )
 
     publish_and_report(make_draft, as_pr, dry_run, as_json)
-
-
-def given(**flags: Text | Texts) -> Spec:
-    return {
-        key: value if isinstance(value, str) else join_values(key, value)
-        for key, value in flags.items()
-        if value
-    }
 
 
 def publish_and_report(

@@ -3,10 +3,10 @@ from typing import Annotated
 import typer
 
 from harness.cli import options
-from harness.cli.publish import given, publish_and_report
+from harness.cli.publish import publish_and_report
 from harness.dispatch.board import Board
 from harness.planning.retry import draft_retry
-from harness.planning.spec import Draft, amended
+from harness.planning.spec import Draft, amended, make_spec
 
 
 def retry(
@@ -25,7 +25,7 @@ def retry(
     as_json: options.Json = False,
 ) -> None:
     """Publish a finished task again under a new ID, with an account of how it ended."""
-    changes = given(autonomy=autonomy, wall_seconds=wall_seconds, cost_usd=cost_usd)
+    changes = make_spec(autonomy=autonomy, wall_seconds=wall_seconds, cost_usd=cost_usd)
 
     def make_draft(board: Board) -> Draft:
         return amended(draft_retry(task_id, board, resume, note), changes)

@@ -51,7 +51,7 @@ def work(steps: Steps, when_idle: str, as_json: bool) -> tuple[int, list[Result]
         keep_out(project.secrets)
         worker = Worker(project, progress)
         try:
-            with _stopping_on_signals(worker):
+            with stopping_on_signals(worker):
                 for result in steps(worker):
                     results.append(result)
                     progress.result(result, project.secrets)
@@ -88,7 +88,7 @@ def _as_json(result: Result) -> dict[str, object]:
 
 
 @contextmanager
-def _stopping_on_signals(worker: Worker) -> Iterator[None]:
+def stopping_on_signals(worker: Worker) -> Iterator[None]:
     """The first signal ends the engine and lets its work be delivered. The second stops at once."""
 
     def on_signal(*_: object) -> None:

@@ -24,7 +24,16 @@ DEFAULT_OUTPUTS = ("reports", "experiments")
 ROUTING_LABELS = ("Runs on", "CPUs", "Memory", "Partition")
 LABELS = (
     *("Task ID", "Issued", "Project stage", "Autonomy decision", "Delivery mode", "Engine"),
-    *("Hypotheses", "Experiments", "Outputs", "Frozen", "Inputs", "Retry of", "Continues"),
+    *(
+        "Hypotheses",
+        "Experiments",
+        "Sources",
+        "Outputs",
+        "Frozen",
+        "Inputs",
+        "Retry of",
+        "Continues",
+    ),
     *("Wall seconds", "Cost USD", "GPUs", *ROUTING_LABELS),
 )
 
@@ -36,7 +45,7 @@ _SPELLINGS = {fold_name(name): name for name in LABELS} | {
     "gpu": "GPUs",
     "autonomy": "Autonomy decision",
 }
-_DESCRIPTIVE = ("Issued", "Project stage", "Hypotheses", "Experiments")
+_DESCRIPTIVE = ("Issued", "Project stage", "Hypotheses", "Experiments", "Sources")
 _NUMBER = re.compile(
     r"\$?\s*([1-9][0-9]{0,2}(?:[_ ][0-9]{3})+|[0-9]{1,12})(\.[0-9]+)?\s*(?:s|usd)?"
 )

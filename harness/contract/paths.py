@@ -41,6 +41,12 @@ _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SHORT_NAME = re.compile(r"(.{1,6})~\d(\..{1,3})?")
 
 
+def record_folder(path: str) -> str | None:
+    """The task whose record a path belongs to."""
+    folder, slash, _ = path.removeprefix(RUNS + "/").partition("/")
+    return folder if slash and path.startswith(RUNS + "/") else None
+
+
 def record_path(task_id: str) -> str:
     return f"{RUNS}/{task_id}/run.json"
 
@@ -51,6 +57,10 @@ def log_path(task_id: str) -> str:
 
 def outbox_copy_path(task_id: str) -> str:
     return f"{RUNS}/{task_id}/{OUTBOX}"
+
+
+def rejection_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/REJECTED.md"
 
 
 def work_branch(task_id: str) -> str:

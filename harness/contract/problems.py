@@ -49,12 +49,18 @@ class HarnessError(Exception):
         self.more = tuple(more)
 
 
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7, most: int = 1) -> str | None:
     import difflib
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    matches = difflib.get_close_matches(word[:100].casefold(), by_folded, 1, cutoff)
-    return by_folded[matches[0]] if matches else None
+    matches = difflib.get_close_matches(word[:100].casefold(), by_folded, most, cutoff)
+    return " or ".join(by_folded[match] for match in matches) or None
+
+
+def unknown_id(kind: str, word: str, known: Iterable[str], otherwise: str) -> HarnessError:
+    guess = nearest(word, sorted(known), cutoff=0.5, most=3)
+    hint = f"did you mean {guess}?" if guess else otherwise
+    return HarnessError("unknown-id", f'there is no {kind} "{shorten(word)}"', hint)
 
 
 def choice_hint(word: str, choices: Collection[str]) -> str:

@@ -47,8 +47,19 @@ class Registry:
         return dump_json(data | {self.kind.key: [*data[self.kind.key], *new]})
 
 
+def is_same_thing(one: Item, other: Item) -> bool:
+    """Two people who register one source give it one ID, each with their own date and words."""
+    return all(one.get(key) == other.get(key) for key in ("uri", "revision", "location", "sha256"))
+
+
 def is_example(item: Item) -> bool:
     return any(isinstance(value, str) and is_placeholder(value) for value in item.values())
+
+
+def items_of(tree: Tree, kind: RegistryKind) -> dict[str, Item]:
+    """By ID. A registry that cannot be read has none; the validator says why."""
+    registry = read_registry(tree, kind, Findings())
+    return registry.by_id if registry else {}
 
 
 def read_registry(tree: Tree, kind: RegistryKind, findings: Findings) -> Registry | None:

@@ -29,6 +29,7 @@ VOCABULARY: dict[str, dict[str, tuple[str, ...]]] = {
 }
 
 _ENTRY_TITLE = re.compile(r"([A-Za-z][-\u2010-\u2013]?[0-9]+)\s*(?:[-:\u2010-\u2015\u2212]|$)")
+_TITLE_START = re.compile(r"\D*\d+[`*\s]*[-:\u2010-\u2015\u2212]*(?:\*\*(?=\s))?")
 _REMARK = re.compile(r"[(,;.:\u2013\u2014]| - ")
 
 
@@ -40,6 +41,17 @@ class Entry(NamedTuple):
     @property
     def line(self) -> int:
         return self.sections[0].line
+
+    @property
+    def title(self) -> str:
+        return _TITLE_START.sub("", self.sections[0].title, count=1).strip().removesuffix("**")
+
+    @property
+    def status(self) -> str:
+        return term_of(self.label("status"))
+
+    def value(self, name: str) -> str:
+        return label.value if (label := self.label(name)) else ""
 
     def label(self, name: str) -> Label | None:
         return first_label(self.sections, name)

@@ -42,6 +42,12 @@ def clean_text(data: bytes, errors: str = "strict") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def saved_like(original: bytes, text: str) -> bytes:
+    """Keeps a file's line endings, so that an edit shows as an edit and not as a new file."""
+    data = text.encode(errors="replace")
+    return data.replace(b"\n", b"\r\n") if b"\r\n" in original else data
+
+
 def check_conflict_markers(text: str, path: str, findings: Findings) -> None:
     if marker := CONFLICT_MARKER.search(text):
         line = text.count("\n", 0, marker.start()) + 1

@@ -8,7 +8,7 @@ from harness.contract.task import Task, read_inbox, read_trigger
 from harness.contract.trees import Tree
 from harness.contract.trigger import Autonomy
 from harness.dispatch.board import Board
-from harness.dispatch.inputs import continued_run, declared_inputs
+from harness.dispatch.inputs import continued_run, declared_inputs, used_sources
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
 
@@ -25,6 +25,7 @@ def admit(task: Task, tree: Tree, board: Board) -> None:
     _check_repairs(task, board)
     _check_budgets(task, board)
     declared_inputs(task.inbox, tree)
+    used_sources(task.inbox, tree)
     continued_run(task.inbox, board)
 
 
@@ -73,6 +74,10 @@ def _check_branch_is_free(task: Task, board: Board) -> None:
 
 def _check_dependencies(task: Task, tree: Tree, board: Board) -> None:
     merged = set(map(task_key, tree.folders(paths.RUNS))) if task.trigger.depends_on else set()
+    for needed in filter(None, (*task.trigger.depends_on, task.inbox.value("Continues"))):
+        if board.is_rejected(task_key(needed)):
+            message = f"it builds on {needed}, whose work was rejected"
+            raise HarnessError("rejected", message, "publish it without that link, to start afresh")
     for dependency in task.trigger.depends_on:
         if task_key(dependency) not in merged and board.snapshot.get(Refs.CLAIM, dependency):
             message = f"it depends on {dependency}, which was not merged when this was published"

@@ -1,13 +1,12 @@
 """Tells the forge about pushed evidence. It needs only the remote, so any worker can finish it."""
 
 from harness.contract import paths
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, Problem
 from harness.contract.text import clean_text
 from harness.contract.trigger import DeliveryMode
-from harness.contract.validator import validate
-from harness.contract.validator.changes import Change
 from harness.dispatch.board import Evidence
 from harness.dispatch.pull_request import evidence_request
+from harness.dispatch.validation import branch_errors
 from harness.forges import Forge
 from harness.project import Project
 from harness.repository.remote import Answer, Refs, Update, attempts
@@ -17,23 +16,26 @@ def announce(evidence: Evidence, forge: Forge, project: Project) -> tuple[str | 
     """Returns the pull request's URL, if the run needs one, and its body."""
     record, mirror = evidence.record, project.mirror
     task_id, tree = record["task_id"], mirror.tree(evidence.commit)
-    # A push with the Actions token starts no workflow, so nothing else would validate this branch.
     fork = mirror.merge_base(project.snapshot().tip, evidence.commit)
     before = mirror.tree(fork if fork and fork != evidence.commit else record["commits"]["task"])
-    change = Change(before, list(tree.changed_since(before)), record["work_branch"])
-    errors = [problem for problem in validate(tree, change) if problem.severity == "error"]
+    errors = branch_errors(before, tree, record["work_branch"])
     outbox_path = paths.outbox_copy_path(task_id)
     outbox = clean_text(tree.read(outbox_path) or b"", errors="replace")
     request = evidence_request(record, outbox, forge.file_url(evidence.commit, outbox_path), errors)
     url = None
     if record["delivery_mode"] == DeliveryMode.PULL_REQUEST:
         url = forge.open_pull_request(request)
-    verdict = f"{len(errors)} errors, first in {errors[0]}" if errors else "The project is valid"
-    forge.post_status(evidence.commit, not errors, project.secrets.redact_text(verdict))
+    post_verdict(evidence.commit, errors, forge, project)
     if url and record["continues"]:
-        forge.supersede(paths.work_branch(record["continues"]), f"Superseded by {url}")
+        forge.close_pull_request(paths.work_branch(record["continues"]), f"Superseded by {url}")
     clear_pending(task_id, evidence.commit, project)
     return url, request.body
+
+
+def post_verdict(commit: str, errors: list[Problem], forge: Forge, project: Project) -> None:
+    """A push with the Actions token starts no workflow, so nothing else would validate it."""
+    verdict = f"{len(errors)} errors, first in {errors[0]}" if errors else "The project is valid"
+    forge.post_status(commit, not errors, project.secrets.redact_text(verdict))
 
 
 def clear_pending(task_id: str, commit: str, project: Project) -> None:

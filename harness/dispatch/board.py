@@ -63,6 +63,7 @@ class Board:
         self.project = project
         self.snapshot = project.snapshot()
         self.tip = self.tree(self.snapshot.tip)
+        self._evidence: dict[str, Evidence | None] = {}
 
     def tree(self, commit: str) -> CommitTree:
         return self.project.mirror.tree(commit)
@@ -106,6 +107,10 @@ class Board:
         by_ref = {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN)}
         return by_ref.union(self.merged, self.ledger.keys if self.ledger else ())
 
+    def is_rejected(self, key: str) -> bool:
+        """Its record is on the base branch, and its work is not."""
+        return key in self.merged and bool(self.tip.entry(paths.rejection_path(self.merged[key])))
+
     def spent_in(self, tree: CommitTree) -> set[str]:
         ledger = read_ledger(tree, Findings())
         return {*map(task_key, tree.folders(paths.RUNS)), *(ledger.keys if ledger else ())}
@@ -131,18 +136,20 @@ class Board:
         return {key: ClaimNote.parse(key, trailers(commit)) for key, commit in commits.items()}
 
     def evidence(self, keys: Iterable[str]) -> dict[str, Evidence]:
-        keys, found = list(keys), {}
-        unmerged = self._fetched(Refs.RUN, (key for key in keys if key not in self.merged))
-        for key in keys:
-            if key in self.merged:
-                evidence = read_evidence(self.tip, self.merged[key])
-            elif key in unmerged:
-                evidence = self.evidence_at(unmerged[key], key)
-            else:
-                continue
-            if evidence:
-                found[key] = evidence
-        return found
+        keys = list(keys)
+        unread = [key for key in keys if key not in self._evidence]
+        for key, commit in self._fetched(
+            Refs.RUN, (k for k in unread if k not in self.merged)
+        ).items():
+            self._evidence[key] = self.evidence_at(commit, key)
+        for key in (each for each in unread if each in self.merged):
+            self._evidence[key] = read_evidence(self.tip, self.merged[key])
+        return {key: found for key in keys if (found := self._evidence.get(key))}
+
+    def as_delivered(self, key: str) -> Evidence | None:
+        """The dispatcher's own commit, whatever was done to its branch since."""
+        commit = self._fetched(Refs.RUN, [key]).get(key)
+        return self.evidence_at(commit, key) if commit else None
 
     def evidence_at(self, commit: str, key: str) -> Evidence | None:
         tree = self.tree(commit)

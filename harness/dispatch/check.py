@@ -1,6 +1,5 @@
 """The checks before a claim that depend on this machine. A typo must not spend an ID."""
 
-import glob
 import os
 import shutil
 import subprocess
@@ -10,36 +9,32 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
-from harness.contract.inbox import Inbox
-from harness.contract.policy import Policy, tightest
+from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import EndedBy
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
 from harness.disk import scratch_folder
 from harness.dispatch.board import Board
-from harness.dispatch.inputs import (
-    continue_from,
-    continued_run,
-    declared_inputs,
-    restored_artifacts,
-)
 from harness.dispatch.journal import Journal
+from harness.dispatch.machine import search_path
+from harness.dispatch.make_plan import make_plan
 from harness.dispatch.plan import CheckedTask, Plan
 from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import make_job, search_path
+from harness.dispatch.workspace import make_job
 from harness.engines import SHELL, Request, choose_engine, load_engine
 from harness.executors.local import run_job
 from harness.executors.log import read_log
-from harness.provenance.store import verify
-from harness.repository.clone import fetch_content, make_clone
-from harness.sandbox import choose_isolation
+from harness.provenance.store import check_store, verify
+from harness.repository.clone import make_clone
 
 MIN_FREE_BYTES = 100_000_000
 NO_TIME_LEFT = "no-time-left"
 
 _PROBE_SECONDS = 600
-_PROBE = 'command -v -- "$0" >/dev/null || { echo "$0: not found" >&2; exit 127; }'
+_PROBE = """command -v -- "$0" >/dev/null || { echo "$0: not found" >&2; exit 127; }
+printf '\\n%s' "$PATH"
+"""
 
 
 def check(task: Task, commit: str, board: Board, journal: Journal, worker: Worker) -> CheckedTask:
@@ -60,67 +55,23 @@ def check_machine(
     engine.check_task(task.inbox)
     argv = engine.argv(Request(task.inbox, str(journal.clone), project.settings.command_json))
     shown = [project.secrets.redact_text(w.replace(str(journal.clone), "{repo}")) for w in argv]
-    plan = _make_plan(task, commit, board, name, shown)
+    plan = make_plan(task, commit, board, name, shown)
     _check_time_fits(plan, worker)
     check_scripts(task, name)
+    return CheckedTask(check_plan(plan, argv, journal, worker), argv)
+
+
+def check_plan(plan: Plan, argv: list[str], journal: Journal, worker: Worker) -> Plan:
     _check_policy_paths(plan.policy)
     _check_disk(plan, journal.folder)
     for artifact in (*plan.inputs, *plan.restored):
         verify(artifact)
-    _check_program(plan, argv, journal, worker)
-    return CheckedTask(plan, argv)
-
-
-def _make_plan(task: Task, commit: str, board: Board, engine: str, shown_argv: list[str]) -> Plan:
-    inbox, policy, project = task.inbox, task.policy, board.project
-    if project.forge:
-        policy = replace(policy, file_bytes=min(policy.file_bytes, project.forge.max_file_bytes))
-    earlier = continued_run(inbox, board)
-    start = continue_from(earlier, inbox, commit, board) if earlier else commit
-    wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
-    gpu_seconds = policy.gpu_hours * 3600 / inbox.gpus if policy.gpu_hours and inbox.gpus else None
-    return Plan(
-        task_id=task.id,
-        task_commit=commit,
-        base_branch=board.snapshot.base_branch,
-        autonomy=task.trigger.autonomy,
-        delivery_mode=task.trigger.delivery_mode,
-        inbox_path=inbox.path,
-        title=inbox.title,
-        stage=inbox.value("Project stage"),
-        hypotheses=inbox.hypotheses,
-        experiments=inbox.experiments,
-        retry_of=inbox.value("Retry of"),
-        continues=earlier.record["task_id"] if earlier else None,
-        outputs=inbox.outputs,
-        frozen=inbox.frozen,
-        gate=inbox.gate,
-        policy=policy,
-        engine=engine,
-        shown_argv=tuple(shown_argv),
-        start=fetch_content(project.remote, start),
-        inputs=declared_inputs(inbox, board.tree(commit)),
-        restored=restored_artifacts(earlier) if earlier else (),
-        wall_seconds=wall,
-        engine_seconds=tightest(wall, gpu_seconds) or 0,
-        cost_usd=task.cost_usd,
-        gpus=_choose_gpus(inbox, policy),
-        isolation=choose_isolation(policy),
-    )
-
-
-def _choose_gpus(inbox: Inbox, policy: Policy) -> tuple[str, ...] | None:
-    if inbox.value("GPUs") is None and policy.gpu_hours != 0:
-        return None
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        visible = [each.strip() for each in listed.split(",") if each.strip() not in ("", "-1")]
-    else:
-        visible = [str(index) for index in range(len(glob.glob("/dev/nvidia[0-9]*")))]
-    if len(visible) < inbox.gpus:
-        message = f"it asks for {inbox.gpus} GPUs, and this machine shows {len(visible)}"
-        hint = "start a worker on a machine that has them, or set CUDA_VISIBLE_DEVICES"
-        raise HarnessError("no-gpus", message, hint)
-    return tuple(visible[: inbox.gpus])
+    check_store(plan.artifact_store)
+    program = argv[0].replace(f"{journal.clone}/", "./")
+    if plan.policy.setup.strip():
+        return replace(plan, search_path=_try_setup(plan, program, journal, worker))
+    _check_program(plan, program, worker)
+    return plan
 
 
 def _check_time_fits(plan: Plan, worker: Worker) -> None:
@@ -172,11 +123,7 @@ def _check_disk(plan: Plan, folder: Path) -> None:
         raise HarnessError("disk", message, "run `harness clean`, or move HARNESS_STATE_DIR")
 
 
-def _check_program(plan: Plan, argv: list[str], journal: Journal, worker: Worker) -> None:
-    program = argv[0].replace(f"{journal.clone}/", "./")
-    if plan.policy.setup.strip():
-        _try_setup(plan, program, journal, worker)
-        return
+def _check_program(plan: Plan, program: str, worker: Worker) -> None:
     if "/" in program and not os.path.isabs(program):
         entry = worker.project.mirror.tree(plan.start.commit).entry(os.path.normpath(program))
         if entry and entry[0] in (EXECUTABLE, SYMLINK):
@@ -190,8 +137,8 @@ def _check_program(plan: Plan, argv: list[str], journal: Journal, worker: Worker
     raise HarnessError("engine-missing", f'the engine "{shorten(program)}" {fault}', hint)
 
 
-def _try_setup(plan: Plan, program: str, journal: Journal, worker: Worker) -> None:
-    """Only running the setup lines can tell whether they work, and what they put on PATH."""
+def _try_setup(plan: Plan, program: str, journal: Journal, worker: Worker) -> str:
+    """Returns the PATH that the setup lines leave. Only running them can tell."""
     with scratch_folder(journal.folder, "setup") as folder:
         clone = folder / "clone"
         make_clone(worker.project.mirror, plan.start, plan.branch, clone)
@@ -212,3 +159,4 @@ def _try_setup(plan: Plan, program: str, journal: Journal, worker: Worker) -> No
             hint += "; the sandbox shows other folders only if read_paths lists them"
         cause = shorten(said, 300) or f"ended by {ending.ended_by}, code {ending.exit_code}"
         raise HarnessError("setup-failed", message + cause, hint)
+    return said

@@ -9,8 +9,8 @@ from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board, ClaimNote
 from harness.dispatch.journal import CLAIM_STEP, Journal
+from harness.dispatch.machine import describe_machine
 from harness.dispatch.plan import CheckedTask, Claim
-from harness.dispatch.workspace import describe_machine
 from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
 
 CLAIM_UNKNOWN = "claim-unknown"
@@ -26,7 +26,7 @@ def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | Non
     note = new_note(plan.task_id, plan.task_commit, board, deadline, plan.cost_usd)
     commit = claim_commit(note, board)
     claim = Claim(
-        plan, note.attempt_id, commit, note.worker, now, project.secrets, describe_machine(plan)
+        plan, project.secrets, note.attempt_id, commit, note.worker, now, describe_machine(plan)
     )
     journal.write(CLAIM_STEP, claim)  # First, so that a crash during the push leaves a trace.
     try:

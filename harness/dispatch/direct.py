@@ -1,13 +1,12 @@
 """DIRECT delivery: the narrow case in which evidence lands on the base branch unreviewed."""
 
 from harness.contract import paths
-from harness.contract.problems import Problem
 from harness.contract.record import Outcome
 from harness.contract.registries import REGISTRIES
-from harness.contract.trees import CommitTree
 from harness.dispatch.board import Board, Evidence
 from harness.dispatch.merge import merge
 from harness.dispatch.record import Run, describe
+from harness.dispatch.validation import new_errors
 from harness.repository.remote import Refs
 
 
@@ -35,14 +34,6 @@ def landing_commit(evidence: Evidence, board: Board) -> tuple[str | None, str | 
     merged = merge(board.project.mirror, board.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
         return None, f"the base branch has since changed {merged.conflicts[0]} too"
-    known = {(each.code, each.path, each.message) for each in _errors(board.tip)}
-    for problem in _errors(board.tree(merged.commit)):
-        if (problem.code, problem.path, problem.message) not in known:
-            return None, f"it would leave the base branch invalid ({problem})"
+    if errors := new_errors(board.tip, board.tree(merged.commit)):
+        return None, f"it would leave the base branch invalid ({errors[0]})"
     return merged.commit, None
-
-
-def _errors(tree: CommitTree) -> list[Problem]:
-    from harness.contract.validator import validate
-
-    return [problem for problem in validate(tree) if problem.severity == "error"]

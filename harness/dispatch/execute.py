@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from harness.contract.record import EndedBy
 from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Claim
+from harness.dispatch.plan import Attempt, Claim, Plan
 from harness.dispatch.spending import Spending
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import EXCHANGE, make_job
 from harness.executors.local import Ending, collect, run_job
+from harness.provenance.requests import REQUESTS_FILE
 
 EXECUTION_STEP = "execution"
 
@@ -21,13 +22,17 @@ class Execution:
 
 
 def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
-    plan, spending = claim.plan, _spending(journal)
+    journal.write(EXECUTION_STEP, run_engine(claim, argv, journal, worker))
+
+
+def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Worker) -> Execution:
+    plan, spending = attempt.plan, _spending(journal)
     if worker.interrupted:
-        journal.write(EXECUTION_STEP, Execution(Ending(EndedBy.CANCEL)))
-        return
+        return Execution(Ending(EndedBy.CANCEL))
     job = make_job(
         *(plan, argv, journal.clone, journal.engine, plan.engine_seconds, journal, worker.project),
         HARNESS_USAGE_PATH=str(spending.path),
+        HARNESS_ARTIFACT_REQUESTS=str(journal.engine / EXCHANGE / REQUESTS_FILE),
         HARNESS_COST_LIMIT_USD=f"{plan.cost_usd:g}",
         HARNESS_WALL_SECONDS=f"{plan.engine_seconds:.0f}",
     )
@@ -39,8 +44,8 @@ def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> 
                 return EndedBy.BUDGET
             return EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None
 
-        ending = run_job(job, claim.secrets, should_stop, worker.observer.output)
-    journal.write(EXECUTION_STEP, _account_for(ending, spending, claim))
+        ending = run_job(job, attempt.secrets, should_stop, worker.observer.output)
+    return _account_for(ending, spending, plan)
 
 
 def read_execution(claim: Claim, journal: Journal) -> Execution:
@@ -48,7 +53,7 @@ def read_execution(claim: Claim, journal: Journal) -> Execution:
     return journal.once(
         EXECUTION_STEP,
         Execution,
-        lambda: _account_for(collect(journal.engine), _spending(journal), claim),
+        lambda: _account_for(collect(journal.engine), _spending(journal), claim.plan),
     )
 
 
@@ -56,8 +61,7 @@ def _spending(journal: Journal) -> Spending:
     return Spending(journal.engine / EXCHANGE / "usage.jsonl")
 
 
-def _account_for(ending: Ending, spending: Spending, claim: Claim) -> Execution:
-    plan = claim.plan
+def _account_for(ending: Ending, spending: Spending, plan: Plan) -> Execution:
     spending.update(final=True)
     out_of_money = ending.ended_by == EndedBy.EXIT and spending.exceeds(plan.cost_usd)
     out_of_gpu_hours = (

@@ -10,7 +10,7 @@ from harness.contract.record import EndedBy
 from harness.contract.text import clean_text
 from harness.disk import read_regular, remove_tree
 from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Claim
+from harness.dispatch.plan import Attempt
 from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import EXCHANGE, check_out, make_job, restore, write_outbox
@@ -30,8 +30,8 @@ class GateResult:
     failure: str | None = None
 
 
-def run_gate(claim: Claim, work: Work, journal: Journal, worker: Worker) -> GateResult:
-    plan, project = claim.plan, worker.project
+def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> GateResult:
+    plan, project = attempt.plan, worker.project
     for earlier in journal.folder.glob("gate-*"):
         collect(earlier)  # A dead worker's gate must have ended before another starts.
         remove_tree(earlier)
@@ -49,7 +49,7 @@ def run_gate(claim: Claim, work: Work, journal: Journal, worker: Worker) -> Gate
     with worker.watching_for_stop(plan.task_id) as stopped:
         ending = run_job(
             job,
-            claim.secrets,
+            attempt.secrets,
             should_stop=lambda: EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None,
             show=worker.observer.output,
         )
@@ -61,7 +61,7 @@ def run_gate(claim: Claim, work: Work, journal: Journal, worker: Worker) -> Gate
     metrics, fault = _read_metrics(metrics_path)
     remove_tree(clone)
     failure = _failure(ending) or (fault and f"the gate's metrics {fault}")
-    redact = claim.secrets.redact_text
+    redact = attempt.secrets.redact_text
     metrics = {redact(name): value for name, value in metrics.items()}
     return GateResult(ending, folder.name, metrics, failure and redact(failure))
 

@@ -16,11 +16,12 @@ from harness.dispatch.account import MAX_ACCOUNT_BYTES, Account, read_account
 from harness.dispatch.intake import Scan, link_fault, scan
 from harness.dispatch.inventory import Inventory, size_of, take_inventory
 from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Claim
+from harness.dispatch.plan import Attempt
 from harness.dispatch.selection import Selector
 from harness.dispatch.work import FileChange, Remark, Work
-from harness.dispatch.workspace import BASELINE_STEP
+from harness.dispatch.workspace import BASELINE_STEP, EXCHANGE
 from harness.project import Project
+from harness.provenance.requests import REQUESTS_FILE, read_requests
 from harness.provenance.store import Artifact, artifact_id, keep
 from harness.repository.foreign import read_engine_history
 from harness.repository.mirror import Edit
@@ -30,38 +31,48 @@ MAX_LFS_BYTES = 2_000_000_000
 MAX_REMARKS = 200
 
 
-def guard(claim: Claim, journal: Journal, project: Project) -> Work:
+def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
     if not journal.has(BASELINE_STEP):
         return Work()  # The worker died before there was a clone to work in.
     if journal.clone.is_symlink() or not journal.clone.is_dir():
         gone = (Remark(".", "the engine removed its clone"),)
         return Work(withheld=gone, violations=gone)
-    start = claim.plan.start
+    start = attempt.plan.start
     with scratch_folder(journal.folder, "guard") as scratch:
         history = read_engine_history(project.mirror, journal.clone, start.commit, scratch)
         staging = Staging(project.mirror, start, scratch)
-        return _Guard(claim, journal, project, staging, history.staged).build(history.subjects)
+        return _Guard(attempt, journal, project, staging, history.staged).build(history.subjects)
 
 
 class _Guard:
     def __init__(
-        self, claim: Claim, journal: Journal, project: Project, staging: Staging, staged: set[str]
+        self,
+        attempt: Attempt,
+        journal: Journal,
+        project: Project,
+        staging: Staging,
+        staged: set[str],
     ) -> None:
-        self._plan, self._project, self._staging = claim.plan, project, staging
-        self._clone, self._secrets = journal.clone, claim.secrets
-        self._start = project.mirror.tree(claim.plan.start.commit)
+        self._plan, self._project, self._staging = attempt.plan, project, staging
+        self._clone, self._secrets = journal.clone, attempt.secrets
+        self._start = project.mirror.tree(attempt.plan.start.commit)
         before = journal.read(BASELINE_STEP, Inventory)
         self._after = take_inventory(self._clone, before)
-        self._selector = Selector(claim.plan, self._start, self._clone, staging)
+        self._requests = read_requests(journal.engine / EXCHANGE / REQUESTS_FILE)
+        self._selector = Selector(
+            attempt.plan, self._start, self._clone, staging, set(self._requests)
+        )
         self._chosen = self._selector.select(before, self._after, staged)
         self._artifacts: list[Artifact] = []
 
     def build(self, subjects: list[str]) -> Work:
         edits = self._take_files() | dict.fromkeys(self._chosen.deleted)
+        added: dict[str, list[str]] = {}
         for path in REGISTRIES.keys() & edits.keys():
-            if not self._only_adds_to_registry(path):
+            if (names := self._added_to_registry(path)) is None:
                 del edits[path]
                 self._violation(path, "an engine may only add entries to a registry")
+            added[path] = names or []
         account = self._take_account()
         mirror, message = self._project.mirror, f"harness: work of {self._plan.task_id}"
         files, lfs_objects = self._describe(edits)
@@ -74,6 +85,7 @@ class _Guard:
             violations=self._remarks(self._chosen.violations),
             left_behind=bool(self._chosen.withheld),
             lfs_objects=lfs_objects,
+            sources=tuple(added.get(paths.SOURCES, ())),
             subjects=tuple(map(self._secrets.redact_text, subjects)),
             account=account,
         )
@@ -131,14 +143,18 @@ class _Guard:
         return None
 
     def _store(self, path: str, found: Scan) -> None:
-        location = keep(self._project.settings.artifact_dir, self._clone / path, found.sha256)
+        location = keep(self._plan.artifact_store, self._clone / path, found.sha256)
+        described = self._requests.get(path, ())
         name = artifact_id(self._plan.task_id, path)
-        self._artifacts.append(Artifact(name, path, found.sha256, found.size, location))
+        self._artifacts.append(Artifact(name, path, found.sha256, found.size, location, *described))
 
-    def _only_adds_to_registry(self, path: str) -> bool:
+    def _added_to_registry(self, path: str) -> list[str] | None:
+        """None if the engine did more than add."""
         before = read_registry(self._start, REGISTRIES[path], Findings())
         after = read_registry(DiskTree(self._clone), REGISTRIES[path], Findings())
-        return after is not None and (before is None or after.only_adds_to(before))
+        if after is None or (before and not after.only_adds_to(before)):
+            return None
+        return [name for name in after.by_id if not (before and name in before.by_id)]
 
     def _take_account(self) -> Account:
         # Read past the limit, so that a secret cannot slip through by being cut in two.

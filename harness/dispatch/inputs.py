@@ -1,21 +1,26 @@
 """What a task takes from earlier ones: artifacts through `Inputs`, and work through `Continues`."""
 
+import re
+
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox
-from harness.contract.problems import Findings, HarnessError, nearest, shorten
-from harness.contract.registries import ARTIFACTS, read_registry
+from harness.contract.problems import HarnessError, nearest, shorten, unknown_id
+from harness.contract.record import Record
+from harness.contract.registries import ARTIFACTS, SOURCES, items_of
 from harness.contract.trees import Tree
 from harness.dispatch.board import Board, Evidence
 from harness.dispatch.merge import merge
-from harness.provenance.store import Artifact, local_file
+from harness.provenance.content import base_name, is_stored
+from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
+
+_MAX_SCRIPT_BYTES = 200_000
 
 
 def declared_inputs(inbox: Inbox, tree: Tree) -> tuple[Artifact, ...]:
     names = inbox.items("Inputs")
-    registry = read_registry(tree, ARTIFACTS, Findings()) if names else None
-    known = registry.by_id if registry else {}
+    known = items_of(tree, ARTIFACTS) if names else {}
     place = f"{inbox.path}:{inbox.line_of('Inputs')}"
     inputs = []
     for name in dict.fromkeys(names):
@@ -24,14 +29,39 @@ def declared_inputs(inbox: Inbox, tree: Tree) -> tuple[Artifact, ...]:
             hint = f"did you mean {guess}?" if guess else "list ART- IDs whose evidence is merged"
             message = f'{place}: the input "{shorten(name)}" is not in {paths.ARTIFACTS}'
             raise HarnessError("unknown-input", message, hint)
-        file = local_file(str(item.get("location")))
-        if file is None or not isinstance(item.get("sha256"), str):
-            message = f"{place}: the input {name} is not a file on a worker's disk with a checksum"
-            hint = "give it a sha256, and a location that is a file:// URL or an absolute path"
+        location = str(item.get("location"))
+        if not (is_stored(location) and isinstance(item.get("sha256"), str)):
+            message = f"{place}: the input {name} has no checksum, or is not in storage"
+            hint = "register it with `harness artifact add`; a file in git needs no Inputs line"
             raise HarnessError("unusable-input", message, hint)
         size = item["size_bytes"] if isinstance(item.get("size_bytes"), int) else 0
-        inputs.append(Artifact(name, f"{name}/{file.name}", item["sha256"], size, item["location"]))
+        inputs.append(
+            Artifact(name, f"{name}/{base_name(location)}", item["sha256"], size, item["location"])
+        )
     return tuple(inputs)
+
+
+def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
+    """Those that the task declares, and those whose file its commands or their scripts name."""
+    known = items_of(tree, SOURCES)
+    declared = [name for name in inbox.items("Sources") if name.startswith("SRC-")]
+    for name in (each for each in declared if each not in known):
+        raise unknown_id(
+            "registered source", name, known, "add it with `harness source add`, and push"
+        )
+    files = {key: path for key, item in known.items() if (path := item.get("local_path"))}
+    text = f"{inbox.commands or ''}\n{inbox.gate or ''}"
+    words = dict.fromkeys(re.findall(r"[\w./-]+\.\w+", text) if files else ())
+    scripts = (
+        tree.read(path, _MAX_SCRIPT_BYTES) for path in filter(None, map(paths.normalize, words))
+    )
+    text += "\n".join(script.decode(errors="replace") for script in scripts if script)
+    named = (
+        key
+        for key, path in files.items()
+        if re.search(rf"(?<![\w-]){re.escape(str(path))}(?![\w-])", text)
+    )
+    return tuple(dict.fromkeys([*declared, *named]))
 
 
 def continued_run(inbox: Inbox, board: Board) -> Evidence | None:
@@ -44,7 +74,7 @@ def continued_run(inbox: Inbox, board: Board) -> Evidence | None:
     raise HarnessError("nothing-to-continue", message, hint)
 
 
-def restored_artifacts(earlier: Evidence) -> tuple[Artifact, ...]:
+def recorded_artifacts(record: Record) -> tuple[Artifact, ...]:
     return tuple(
         Artifact(
             each["artifact_id"],
@@ -53,7 +83,7 @@ def restored_artifacts(earlier: Evidence) -> tuple[Artifact, ...]:
             each.get("size_bytes") or 0,
             each.get("location", ""),
         )
-        for each in earlier.record.get("artifacts", ())
+        for each in record.get("artifacts", ())
         if paths.normalize(each["path"]) == each["path"]
     )
 

@@ -20,7 +20,7 @@ from harness.disk import Lock, remove_tree, write_atomically
 
 T = TypeVar("T")
 
-RUNS, KEPT, TRASH = "runs", "kept", "trash"
+RUNS, KEPT, TRASH, TRIALS = "runs", "kept", "trash", "trials"
 CLAIM_STEP = "claim"
 
 _LOCK = "worker.flock"
@@ -31,13 +31,14 @@ class Journal:
         self.folder = folder
         self.clone = folder / "clone"
         self.inputs = folder / "inputs"
+        self.tools = folder / "tools"
         self.engine = folder / "engine"
         self.task_id = folder.name.rpartition("-")[0]
         self._lock: Lock | None = None
 
     @staticmethod
-    def begin(state: Path, task_id: str) -> "Journal":
-        journal = Journal(state / RUNS / f"{task_id}-{os.urandom(6).hex()}")
+    def begin(state: Path, task_id: str, shelf: str = RUNS) -> "Journal":
+        journal = Journal(state / shelf / f"{task_id}-{os.urandom(6).hex()}")
         journal.folder.mkdir(parents=True)
         journal.take(seconds=10)
         return journal

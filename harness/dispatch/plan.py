@@ -24,6 +24,8 @@ class Plan:
     stage: str | None
     hypotheses: tuple[str, ...]
     experiments: tuple[str, ...]
+    sources: tuple[str, ...]
+    depends_on: tuple[str, ...]
     retry_of: str | None
     continues: str | None
     outputs: tuple[str, ...]
@@ -40,6 +42,8 @@ class Plan:
     cost_usd: float
     gpus: tuple[str, ...] | None  # None when the task does not say.
     isolation: str
+    artifact_store: str
+    search_path: str  # The PATH that the engine has after the setup lines.
 
     @property
     def branch(self) -> str:
@@ -57,13 +61,19 @@ class CheckedTask:
 
 
 @dataclass(frozen=True)
-class Claim:
-    """The right to run a task, once. Nothing executes without one."""
+class Attempt:
+    """What running, guarding and gating need. A reproduction is one, with no claim."""
 
     plan: Plan
+    secrets: Secrets
+
+
+@dataclass(frozen=True)
+class Claim(Attempt):
+    """The right to run a task, once. The dispatcher executes nothing without one."""
+
     attempt_id: str
     commit: str
     worker: str
     time: float
-    secrets: Secrets
     environment: dict[str, object]  # Of the worker that ran it, whoever recovers it.

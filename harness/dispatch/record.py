@@ -19,7 +19,7 @@ from harness.dispatch.work import Work
 from harness.escaping import plain
 from harness.executors.log import read_log
 from harness.project import Project
-from harness.provenance.store import Artifact
+from harness.provenance.store import Artifact, storage_scope
 from harness.repository.mirror import Edit
 
 
@@ -47,7 +47,7 @@ def record_run(run: Run, not_direct: str | None, journal: Journal, project: Proj
     tree = project.mirror.tree(parent)
     if run.work.artifacts and (registry := read_registry(tree, ARTIFACTS, Findings())):
         items = (_registration(artifact, run.claim) for artifact in run.work.artifacts)
-        edits[paths.ARTIFACTS] = registry.with_items(items)
+        edits[paths.ARTIFACTS] = registry.with_items(map(secrets.redact_json, items))
     commit = project.mirror.commit(f"harness: record {plan.task_id} result", [parent], edits)
     return Evidence(commit, record)
 
@@ -73,6 +73,8 @@ def describe(run: Run, not_direct: str | None = None) -> Record:
         "work_branch": plan.branch,
         "hypotheses": plan.hypotheses,
         "experiments": plan.experiments,
+        "sources": list(dict.fromkeys(plan.sources + work.sources)),
+        "depends_on": plan.depends_on,
         "retry_of": plan.retry_of,
         "continues": plan.continues,
         "inputs": [artifact.artifact_id for artifact in plan.inputs],
@@ -165,10 +167,10 @@ def _registration(artifact: Artifact, claim: Claim) -> Item:
     return {
         "artifact_id": artifact.artifact_id,
         "task_id": claim.plan.task_id,
-        "kind": "output",
-        "description": f"The file {artifact.path}",
+        "kind": artifact.kind,
+        "description": artifact.description or f"The file {artifact.path}",
         "location": artifact.location,
-        "storage_scope": f"host {claim.worker}",
+        "storage_scope": storage_scope(artifact.location, claim.worker),
         "size_bytes": artifact.size_bytes,
         "sha256": artifact.sha256,
         "generated_by": paths.record_path(claim.plan.task_id),

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
-from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.contract.record import Outcome, Record
 from harness.errors import as_error
@@ -44,7 +43,7 @@ def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Re
 def next_step(record: Record, offer_retry: bool = True) -> str:
     task_id = record["task_id"]
     if record["outcome"] == Outcome.PASS or not offer_retry:
-        return f"read `harness log {task_id}`, then review and merge {paths.work_branch(task_id)}"
+        return f"`harness review {task_id}`, then accept or reject it"
     return (
         f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
         f"and `harness retry {task_id} --continue` resumes from its files"

@@ -33,11 +33,13 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, plan: Plan, start: CommitTree, clone: Path, staging: Staging) -> None:
+    def __init__(
+        self, plan: Plan, start: CommitTree, clone: Path, staging: Staging, requested: set[str]
+    ) -> None:
         self._plan, self._start, self._clone, self._staging = plan, start, clone, staging
         self._protection = paths.Protection([plan.inbox_path, *plan.frozen])
         self._submodules = [submodule.path for submodule in plan.start.submodules]
-        self._restored = {artifact.path for artifact in plan.restored}
+        self._artifacts = requested | {artifact.path for artifact in plan.restored}
         self._chosen = Selection()
 
     def select(self, before: Inventory, after: Inventory, staged: set[str]) -> Selection:
@@ -91,7 +93,7 @@ class Selector:
         # The engine's own ignore rules cannot excuse what it put in a protected folder.
         litter = self._ignored(sorted(protected), before, at_start=True)
         wanted = {path for path in unstaged if self._is_output(path)} - protected
-        ignored = self._ignored(sorted(wanted), after, at_start=False) | (wanted & self._restored)
+        ignored = self._ignored(sorted(wanted), after, at_start=False) | self._artifacts
         taken = (
             {path.casefold() for path in after.files.keys() & before.files.keys()} if new else set()
         )
@@ -113,7 +115,7 @@ class Selector:
     def _is_output(self, path: str) -> bool:
         return (
             paths.is_within(path, self._plan.outputs)
-            or path in self._restored
+            or path in self._artifacts
             or path in REGISTRIES
         )
 

@@ -28,5 +28,6 @@ class Work:
     violations: tuple[Remark, ...] = ()
     left_behind: bool = False  # The workspace holds something that is nowhere else.
     lfs_objects: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # Those that the engine registered.
     subjects: tuple[str, ...] = ()
     account: Account = field(default_factory=Account)

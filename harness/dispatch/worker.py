@@ -24,6 +24,7 @@ class Worker:
     project: Project
     observer: Observer
     started: float = field(default_factory=time.monotonic)
+    obeys_stops: bool = True  # An old cancel is not meant for a reproduction.
     interrupted: bool = False  # Set by a signal handler.
 
     @contextmanager
@@ -32,7 +33,7 @@ class Worker:
         stopped, done = threading.Event(), threading.Event()
 
         def poll() -> None:
-            while not done.wait(self.project.settings.poll_seconds):
+            while self.obeys_stops and not done.wait(self.project.settings.poll_seconds):
                 with suppress(HarnessError, OSError):
                     if self.project.remote.read_ref(Refs.STOP.of(task_id)):
                         stopped.set()

@@ -1,17 +1,18 @@
 """Prepares the engine's own clone, and the environment that engines and gates run in."""
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import harness
 from harness.contract import paths
 from harness.dispatch.account import blank_outbox
 from harness.dispatch.inventory import take_baseline
 from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Claim, Plan
+from harness.dispatch.machine import passed_variables, search_path
+from harness.dispatch.plan import Attempt, Plan
 from harness.dispatch.work import Work
 from harness.engines import after_setup
 from harness.executors.local import Job
@@ -26,17 +27,9 @@ from harness.settings import PACKAGE_FOLDER, variable
 BASELINE_STEP = "baseline"
 EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.
 
-_PASSED = (
-    *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "TMPDIR"),
-    *("LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE"),
-    *("PYENV_ROOT", "PYENV_VERSION", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
-)
 
-
-def prepare(claim: Claim, journal: Journal, project: Project) -> None:
-    plan = claim.plan
+def prepare(attempt: Attempt, journal: Journal, project: Project) -> None:
+    plan = attempt.plan
     check_out(plan, plan.start, journal.clone, project)
     journal.inputs.mkdir(exist_ok=True)
     for artifact in plan.inputs:
@@ -92,6 +85,7 @@ def make_job(
     **variables: str,
 ) -> Job:
     (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
+    _lend_harness(journal)
     environment = _environment(plan, clone, journal) | variables
     sandbox = None
     if plan.isolation == BUBBLEWRAP:
@@ -100,35 +94,21 @@ def make_job(
     return Job(after_setup(plan.policy.setup, argv), clone, environment, seconds, folder, sandbox)
 
 
-def search_path() -> str:
-    """A relative entry would let the repository's own files stand in for programs."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-
-
-def describe_machine(plan: Plan) -> dict[str, object]:
-    system = os.uname()
-    return {
-        "system": f"{system.sysname} {system.release} {system.machine}",
-        "cpus": os.cpu_count(),
-        "gpus": plan.gpus,
-        "worker_python": sys.version.split()[0],
-        "harness": harness.__version__,
-        "variables": sorted(_passed_variables(plan)),  # Names only.
-    }
-
-
-def _passed_variables(plan: Plan) -> dict[str, str]:
-    allowed = {*_PASSED, *plan.policy.pass_env}
-    return {k: v for k, v in os.environ.items() if k in allowed or k.startswith("LC_")}
+def _lend_harness(journal: Journal) -> None:
+    """The `harness` command for engines: always the worker's copy, never the clone's."""
+    journal.tools.mkdir(exist_ok=True)
+    command = shlex.join([sys.executable, "-I", str(PACKAGE_FOLDER / "__main__.py")])
+    (journal.tools / "harness").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (journal.tools / "harness").chmod(0o755)
 
 
 def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
     gpus = {} if plan.gpus is None else {"CUDA_VISIBLE_DEVICES": ",".join(plan.gpus)}
     return {
-        **_passed_variables(plan),
+        **passed_variables(plan),
         **gpus,
         **NO_USER_CONFIG,
-        "PATH": search_path(),
+        "PATH": f"{journal.tools}{os.pathsep}{search_path()}",
         "PYTHONUNBUFFERED": "1",
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CEILING_DIRECTORIES": str(clone.parent),
@@ -151,7 +131,7 @@ def _sandbox(
     plan: Plan, argv: list[str], clone: Path, folder: Path, journal: Journal, project: Project
 ) -> Sandbox:
     policy, settings = plan.policy, project.settings
-    hidden = [project.checkout.root, settings.state_dir, settings.artifact_dir]
+    hidden = [project.checkout.root, settings.state_dir, Path(settings.artifact_store)]
     if runner_temp := variable("RUNNER_TEMP"):  # The runner's own login is two folders up.
         hidden += [Path(runner_temp), *Path(runner_temp).parent.parent.glob(".credentials*")]
     named = [word for word in argv if not word.startswith(str(journal.folder))]
@@ -162,8 +142,9 @@ def _sandbox(
         writable=[str(clone), str(folder / EXCHANGE), *map(os.path.expanduser, policy.write_paths)],
         readable=[
             *map(str, (PACKAGE_FOLDER, project.mirror.folder / "objects", journal.inputs)),
+            str(journal.tools),
             *map(os.path.expanduser, policy.read_paths),
-            *tool_paths(search_path(), named, policy.setup),
+            *tool_paths(search_path(), [sys.executable, *named], policy.setup),
             *certificates,
             *libraries,
         ],

@@ -24,6 +24,12 @@ class PullRequest:
     draft: bool = False
 
 
+@dataclass(frozen=True)
+class PullState:
+    url: str
+    is_open: bool
+
+
 class Forge(Protocol):
     max_file_bytes: int  # A larger file would make the whole push fail.
 
@@ -39,12 +45,26 @@ class Forge(Protocol):
     def open_pull_request(self, request: PullRequest) -> str:
         """Returns its URL. Safe to repeat: a branch never gets a second one."""
 
-    def supersede(self, head: str, comment: str) -> None:
-        """Closes a branch's pull request, if one is open."""
+    def find_pull_request(self, head: str) -> PullState | None: ...
+
+    def close_pull_request(self, head: str, comment: str) -> None:
+        """Does nothing unless the branch has an open one."""
+
+    def merge_pull_request(self, head: str, commit: str) -> None:
+        """Only if the branch is still at `commit`."""
+
+    def keep_comment(self, head: str, body: str) -> str | None:
+        """Writes the harness's one comment, or updates it. Returns the pull request's URL."""
+
+    def review_comments(self, head: str) -> list[str]:
+        """What the project's own people said there. A stranger's words must not reach an inbox."""
 
     def post_status(self, commit: str, ok: bool, description: str) -> None: ...
 
     def file_url(self, commit: str, path: str) -> str: ...
+
+    def pull_request_link(self, head: str) -> str:
+        """Leads to a branch's pull request, with no call made."""
 
 
 class ForgeModule(Protocol):

@@ -6,7 +6,7 @@ from typing import Any
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import parse_inbox
-from harness.contract.problems import Findings, HarnessError, nearest, shorten
+from harness.contract.problems import Findings, HarnessError, unknown_id
 from harness.contract.task import check_agreement, read_trigger
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import DiskTree
@@ -84,9 +84,7 @@ def require_waiting(task_id: str, board: Board) -> Item:
 
 def unknown_task(task_id: str, board: Board) -> HarnessError:
     known = {*map(board.spelling, board.spent), *(each.task_id for each in board.versions)}
-    guess = nearest(task_id, known, cutoff=0.6)
-    hint = f"did you mean {guess}?" if guess else "`harness status` lists the tasks"
-    return HarnessError("unknown-task", f'there is no task "{shorten(task_id)}"', hint)
+    return unknown_id("task", task_id, known, "`harness status` lists the tasks")
 
 
 def _settings(trigger: Trigger) -> dict[str, Any]:

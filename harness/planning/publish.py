@@ -1,6 +1,5 @@
 """Publishes a task: its inbox and its trigger, checked, in one commit on the base branch."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable
@@ -24,12 +23,11 @@ from harness.dispatch.check import check_scripts
 from harness.dispatch.queue import Queue
 from harness.engines import choose_engine, load_engine
 from harness.escaping import for_forge
-from harness.forges import MAX_BODY_CHARACTERS, PullRequest
+from harness.forges import MAX_BODY_CHARACTERS
+from harness.planning.land import Proposal, commit_on_tip, land
 from harness.planning.spec import Draft, set_label
 from harness.project import Project
-from harness.repository.remote import HEADS, Answer, Update, attempts
-
-_PUSHES = 12
+from harness.repository.remote import HEADS
 
 
 @dataclass(frozen=True)
@@ -55,33 +53,22 @@ def publish(
     dry_run: bool = False,
     as_pr: bool = False,
 ) -> Publication:
-    sent: list[tuple[Draft, Publication]] = []
-    for _ in attempts(_PUSHES):
-        board = Board(project)
-        tip = board.snapshot.tip
-        for draft, earlier in sent:  # Its reply may have been lost.
-            if earlier.commit and project.mirror.is_ancestor(earlier.commit, tip):
-                return _catch_up(draft, earlier, project)
+    def propose(board: Board) -> Proposal[tuple[Draft, Publication]]:
         draft = make_draft(board)
-        publication = _compose(draft, board)
-        if dry_run:
-            return publication
-        # Without the random line, two identical tasks in one second would be one commit.
-        message = f"harness: publish {publication.task_id}\n\nPublication-ID: {os.urandom(8).hex()}"
-        commit = project.mirror.commit(message, [tip], publication.files, project.checkout.identity)
-        publication = replace(publication, commit=commit)
-        if as_pr:
-            return _propose(publication, commit, project)
-        push = project.remote.push(Update(HEADS + publication.base_branch, commit, tip))
-        if push.answer == Answer.ACCEPTED:
-            return _catch_up(draft, publication, project)
-        if push.answer == Answer.DECLINED:
-            if push.hit_protection:
-                return _propose(publication, commit, project)
-            break
-        sent.append((draft, publication))
-    hint = "check that `git push` works here, and look at `harness status` before you try again"
-    raise HarnessError("push", f"cannot publish {publication.task_id}: {push.detail}", hint)
+        composed = _compose(draft, board)
+        commit = (
+            None if dry_run else commit_on_tip(board, f"publish {composed.task_id}", composed.files)
+        )
+        inbox = fenced(for_forge(composed.inbox[: MAX_BODY_CHARACTERS // 8]), "markdown")
+        body = f"Merging this publishes the task, and a worker may then run it.\n\n{inbox}"
+        return Proposal(
+            commit, composed.task_id, f"Publish {composed.task_id}", body, (draft, composed)
+        )
+
+    landed = land(project, propose, as_pr)
+    draft, publication = landed.payload
+    publication = replace(publication, commit=landed.commit, branch=landed.branch, url=landed.url)
+    return _catch_up(draft, publication, project) if landed.on_base else publication
 
 
 def taken_ids(board: Board) -> set[str]:
@@ -204,23 +191,3 @@ def _catch_up(draft: Draft, publication: Publication, project: Project) -> Publi
         return publication
     behind = f"your checkout was left as it is; `git pull` on {base} brings the task in"
     return replace(publication, warnings=(*publication.warnings, behind))
-
-
-def _propose(publication: Publication, commit: str, project: Project) -> Publication:
-    """For a protected base branch: merging this branch is what publishes the task."""
-    branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{publication.task_id}-{commit[:7]}"
-    for _ in attempts():
-        push = project.remote.push(Update(HEADS + branch, commit))
-        if push.answer in (Answer.ACCEPTED, Answer.DECLINED):
-            break
-    if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
-    url = None
-    if project.forge:
-        inbox = fenced(for_forge(publication.inbox[: MAX_BODY_CHARACTERS // 8]), "markdown")
-        title = f"Publish {publication.task_id}"
-        body = f"Merging this publishes the task, and a worker may then run it.\n\n{inbox}"
-        url = project.forge.open_pull_request(
-            PullRequest(branch, publication.base_branch, title, body)
-        )
-    return replace(publication, branch=branch, url=url)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.markdown import fenced, parse_sections, sections_named
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import outcome_label
 from harness.contract.text import CONFLICT_MARKER, clean_text
 from harness.dispatch.board import Board, Evidence
@@ -19,6 +19,7 @@ from harness.planning.spec import Draft, set_label
 
 _HEADING = "The earlier attempt"
 _ACCOUNT_CHARACTERS = 4_000
+_REVIEW_CHARACTERS = 100_000
 _LOG_LINES = 30
 
 
@@ -37,10 +38,17 @@ def draft_retry(task_id: str, board: Board, resume: bool, note: str | None) -> D
         raise HarnessError("not-finished", f"{task_id} may still be running", hint)
     earlier = draft_at(commit, board)
     inbox = set_label(_without_earlier_attempt(earlier.inbox), "Retry of", task_id)
+    comments: list[str] = []
     if resume:
+        forge = board.project.forge
+        comments = forge.review_comments(paths.work_branch(task_id)) if forge else []
         inbox = set_label(inbox, "Continues", task_id)
+    notes = {
+        "From the planner": note or "",
+        "From the review of its pull request": shorten("\n\n".join(comments), _REVIEW_CHARACTERS),
+    }
     evidence = board.evidence([key]).get(key)
-    inbox = f"{inbox.rstrip()}\n\n{_earlier_attempt(task_id, evidence, note, board)}\n"
+    inbox = f"{inbox.rstrip()}\n\n{_earlier_attempt(task_id, evidence, notes, board)}\n"
     return replace(earlier, inbox=inbox, task_id=_next_retry_id(task_id, board))
 
 
@@ -73,10 +81,10 @@ def _without_earlier_attempt(inbox: str) -> str:
 
 
 def _earlier_attempt(
-    task_id: str, evidence: Evidence | None, note: str | None, board: Board
+    task_id: str, evidence: Evidence | None, notes: dict[str, str], board: Board
 ) -> str:
     """All of it is fenced, so that nothing an engine wrote can become a label or a command."""
-    texts = {"From the planner": note or ""}
+    texts = dict(notes)
     if evidence is None:
         texts[f"How {task_id} ended"] = "It was cancelled or given up, and left no record."
     else:
@@ -92,4 +100,5 @@ def _earlier_attempt(
     parts = (
         f"{name}:\n\n{fenced(plain(text), 'text')}" for name, text in texts.items() if text.strip()
     )
-    return CONFLICT_MARKER.sub(r" \g<0>", "\n\n".join([f"## {_HEADING}", *parts]))
+    section = board.project.secrets.redact_text("\n\n".join([f"## {_HEADING}", *parts]))
+    return CONFLICT_MARKER.sub(r" \g<0>", section)

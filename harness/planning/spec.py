@@ -16,6 +16,7 @@ LABEL_KEYS = {
     "engine": "Engine",
     "stage": "Project stage",
     "hypotheses": "Hypotheses",
+    "sources": "Sources",
     "outputs": "Outputs",
     "frozen": "Frozen",
     "inputs": "Inputs",
@@ -35,6 +36,7 @@ _ALIASES = {
     "hypothesis": "hypotheses",
     "output": "outputs",
     "input": "inputs",
+    "source": "sources",
     "project_stage": "stage",
 }
 _MAX_NESTING = 2
@@ -100,11 +102,19 @@ def read_spec(path: Path) -> Spec:
             raise fault(key_node.start_mark, f"{key} is given twice, or has keys of its own", shape)
         is_null = isinstance(node, yaml.ScalarNode) and node.value in ("~", "null")
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        spec[key] = "" if is_null else join_values(key, [item.value for item in items])
+        spec[key] = "" if is_null else _join_values(key, [item.value for item in items])
     return {key: value for key, value in spec.items() if value.strip()}
 
 
-def join_values(key: str, values: list[str]) -> str:
+def make_spec(**values: str | float | list[str] | None) -> Spec:
+    return {
+        key: _join_values(key, value) if isinstance(value, list) else str(value)
+        for key, value in values.items()
+        if value not in (None, "", [])
+    }
+
+
+def _join_values(key: str, values: list[str]) -> str:
     return ("\n" if key in BODY_KEYS else ", ").join(values)
 
 

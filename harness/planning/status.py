@@ -18,7 +18,8 @@ from harness.repository.remote import HEADS, Refs
 
 RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
 IN_REVIEW, MERGED, CLOSED, SPENT = "in review", "merged", "closed", "spent"
-SETTLED = (MERGED, CLOSED, CANCELLED, SPENT, Standing.WITHDRAWN)
+REJECTED = "rejected"
+SETTLED = (MERGED, REJECTED, CLOSED, CANCELLED, SPENT, Standing.WITHDRAWN)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskSta
 def _finished(record: Record, board: Board, successor: str | None, is_retried: bool) -> TaskStatus:
     task_id, branch = record["task_id"], paths.work_branch(record["task_id"])
     reason, hint = record.get("reason", ""), ""
-    if task_key(task_id) in board.merged:
+    if board.is_rejected(task_key(task_id)):
+        state, reason = REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
+    elif task_key(task_id) in board.merged:
         state = MERGED
     elif successor:
         state, reason = CLOSED, f"{successor} continues its work"

@@ -1,1 +1,1 @@
-"""Artifact storage."""
+"""Sources, artifacts and their storage."""

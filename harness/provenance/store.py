@@ -2,11 +2,24 @@
 
 import hashlib
 import os
+import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
+from harness.disk import CHUNK_BYTES, remove_tree
+from harness.provenance.content import (
+    Measure,
+    file_system,
+    list_members,
+    local_file,
+    measure,
+    storage_errors,
+)
+
+MISSING, CHANGED = "artifact-missing", "artifact-changed"
 
 _READ_ONLY = 0o444
 
@@ -18,71 +31,91 @@ class Artifact:
     sha256: str
     size_bytes: int
     location: str
+    kind: str = "output"
+    description: str = ""
 
 
-def artifact_id(task_id: str, path: str) -> str:
+def artifact_id(task_id: str, name: str) -> str:
     """Holds the task's ID, so that parallel tasks cannot make the same one."""
-    return f"ART-{task_id}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
+    return f"ART-{task_id}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:8]}"
 
 
-def keep(store: Path, file: Path, sha256: str) -> str:
-    """Stores a file, and returns its location. Safe to repeat, and the original stays."""
-    target = store / sha256 / file.name
-    if not (target.is_file() and _checksum(target) == sha256):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".partial-{os.urandom(4).hex()}")
-        try:
-            _link_or_copy(file, partial)
-            partial.chmod(_READ_ONLY)
-            with partial.open("rb") as written:
-                os.fsync(written.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    return target.as_uri()
+def storage_scope(location: str, machine: str) -> str:
+    return f"host {machine}" if local_file(location) else "shared"
 
 
-def local_file(location: str) -> Path | None:
-    if location.startswith("file:"):
-        from urllib.parse import unquote, urlsplit
+def check_store(store: str) -> None:
+    """A wrong bucket or key should show before a task is claimed."""
+    if folder := local_file(store):
+        existing = next(each for each in (folder, *folder.parents) if each.exists())
+        if not (existing.is_dir() and os.access(existing, os.W_OK)):
+            message = f"cannot write to the artifact store {store}"
+            raise HarnessError("storage", message, "correct HARNESS_ARTIFACT_STORE")
+        return
+    with storage_errors(store):
+        system, root = file_system(store)
+        system.pipe_file(f"{root}/.harness-store", b"Research Harness keeps artifacts here.\n")
 
-        return Path(unquote(urlsplit(location).path))
-    return Path(location).expanduser() if location.startswith(("/", "~/")) else None
+
+def keep(store: str, source: Path, sha256: str, may_link: bool = True) -> str:
+    """Stores a file or folder, and returns its location. Safe to repeat; the original stays."""
+    folder = local_file(store)
+    target = folder and folder / sha256 / source.name
+    plain_name = re.sub(r"[^\w.+=-]", "_", source.name)  # fsspec reads "::" and "?" as syntax.
+    location = target.as_uri() if target else f"{store}/{sha256}/{plain_name}"
+    if (found := measure(location)) and found.sha256 == sha256:
+        return location
+    if target:
+        _keep_here(source, target, may_link)
+        return location
+    with storage_errors(location):
+        system, root = file_system(location)
+        for member in list_members(str(source)):
+            name = f"{root}/{member.name}".rstrip("/")
+            with member.open() as content, system.open(name, "wb") as upload:
+                shutil.copyfileobj(content, upload, CHUNK_BYTES)
+    return location
 
 
 def verify(artifact: Artifact) -> None:
-    file = local_file(artifact.location)
-    if file is None or not file.is_file():
-        message = f"{artifact.artifact_id} is not on this machine, at {artifact.location}"
-        hint = "run the task where the file is, or share HARNESS_ARTIFACT_DIR between machines"
-        raise HarnessError("artifact-missing", message, hint)
-    if _checksum(file) != artifact.sha256:
-        message = f"{artifact.artifact_id} has changed since it was registered"
-        hint = f"restore {file}, or register the new content under a new ID"
-        raise HarnessError("artifact-changed", message, hint)
+    _require_same(artifact, measure(artifact.location))
 
 
 def place(artifact: Artifact, folder: Path, read_only: bool) -> None:
-    """A copy, never a link: whatever the run does to it, the stored file stays as it is."""
-    target, source = folder / artifact.path, local_file(artifact.location)
-    assert source is not None  # It was verified, or stored by this run.
+    """A copy, never a link: whatever the run does to it, what is stored stays as it is."""
+    target = folder / artifact.path
+    _require_same(artifact, measure(artifact.location, copy_to=target))
+    for member in list_members(str(target)) if read_only else ():
+        (target / member.name).chmod(_READ_ONLY)
+
+
+def _require_same(artifact: Artifact, found: Measure | None) -> None:
+    if found is None:
+        where = "not on this machine, at" if local_file(artifact.location) else "not at"
+        hint = "work where the file is, or share HARNESS_ARTIFACT_STORE between machines"
+        raise HarnessError(MISSING, f"{artifact.artifact_id} is {where} {artifact.location}", hint)
+    if found.sha256 != artifact.sha256:
+        message = f"{artifact.artifact_id} has changed since it was registered"
+        hint = f"restore {artifact.location}, or register the new content under a new ID"
+        raise HarnessError(CHANGED, message, hint)
+
+
+def _keep_here(source: Path, target: Path, may_link: bool) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    shutil.copyfile(source, target)
-    if read_only:
-        target.chmod(_READ_ONLY)
-
-
-def _link_or_copy(file: Path, target: Path) -> None:
+    partial = target.with_name(f".partial-{os.urandom(4).hex()}")
     try:
-        if file.stat().st_nlink == 1:  # Otherwise, its other name could change it later.
-            os.link(file, target)
-            return
-    except OSError:
-        pass  # Another file system.
-    shutil.copyfile(file, target)
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+        # With a second name elsewhere, a linked file could be changed through that.
+        if may_link and source.is_file() and source.stat().st_nlink == 1:
+            with suppress(OSError):
+                os.link(source, partial)
+        if not partial.exists():
+            measure(str(source), copy_to=partial)
+        for member in list_members(str(partial)):
+            (partial / member.name).chmod(_READ_ONLY)
+            with member.open() as written:
+                os.fsync(written.fileno())
+        remove_tree(target)
+        partial.replace(target)
+    finally:
+        remove_tree(partial)
+        partial.unlink(missing_ok=True)

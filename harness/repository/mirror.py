@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.contract.git import ObjectReader
 from harness.contract.trees import FILE, CommitTree
-from harness.disk import write_atomically
+from harness.disk import scratch_folder, write_atomically
 from harness.repository.commands import Git, c_quoted
 
 HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
@@ -103,6 +103,13 @@ class Mirror:
         stream.append(b"\nget-mark :1\nreset refs/draft\n\ndone\n")  # The reset writes no ref.
         git = self.git.using(("fastimport.unpackLimit", "0"))
         return git.output("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+
+    def merge_text(self, old: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        with scratch_folder(self.folder.parent, "merge") as folder:
+            for name, data in (("ours", ours), ("old", old), ("theirs", theirs)):
+                (folder / name).write_bytes(data)
+            reply = Git(folder).attempt("merge-file", "--stdout", "ours", "old", "theirs")
+        return reply.stdout if reply.ok else None
 
     def tidy(self) -> None:
         """Merges packs, and drops nothing: an undelivered run's commits have no ref."""

@@ -22,7 +22,7 @@ from harness.dispatch.worker import Observer, Worker
 from harness.engines import ENGINES, load_engine
 from harness.engines.command import parse_command
 from harness.errors import as_error
-from harness.forges.github import PULL_REQUEST_SETTING
+from harness.forges.github_api import PULL_REQUEST_SETTING
 from harness.project import Project, open_project
 from harness.repository.checkout import Checkout
 from harness.repository.commands import Git

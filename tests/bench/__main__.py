@@ -89,13 +89,13 @@ def measures(folder, chosen):
         small, large = new_lab(folder, "1000"), new_lab(folder, "10000")
         add_past_tasks(small, 1_000)
         add_past_tasks(large, 10_000)
-        validator = [sys.executable, PACKAGE / "validate_repository.py"]
-        yield "validator, 10,000 / 1,000 entries and records", 12, *scaling(large, small, validator)
-        yield (
-            "status, 10,000 / 1,000 entries and records",
-            12,
-            *scaling(large, small, [*HARNESS, "status"]),
-        )
+        commands = {
+            "validator": [sys.executable, PACKAGE / "validate_repository.py"],
+            **{verb: [*HARNESS, verb] for verb in ("status", "context", "report")},
+            "trace": [*HARNESS, "trace", "D1"],  # It rests on everything.
+        }
+        for name, argv in commands.items():
+            yield f"{name}, 10,000 / 1,000 entries and records", 12, *scaling(large, small, argv)
         yield "worker / floor, 10,000 past tasks", 4, *against_floor(large, 7)
     if "memory" in chosen:
         lab = new_lab(folder, "memory")

@@ -9,7 +9,8 @@ from tests.support.files import INBOX, LEDGER, TRIGGER, inbox_text, trigger_text
 
 def add_past_tasks(lab, count):
     """Each task has a publishing commit, a claim, a merged record, and its two refs."""
-    record = lab.run_task("echo 1 > reports/first.txt", "true", task_id="FIRST")
+    gate = """echo '{"score": 0.5}' > "$HARNESS_METRICS_PATH" """
+    record = lab.run_task("echo 1 > reports/first.txt", gate, task_id="FIRST")
     lab.merge("FIRST")
     names = [f"PAST-{number}" for number in range(count)]
     importer = subprocess.Popen(
@@ -58,4 +59,9 @@ def _entries(names):
         f"## H{n} — Claim\n\n**Status:** SUPPORTED\n\n### Evidence for\n\n- Evidence: E{n}\n"
         for n in range(1, len(names) + 1)
     )
-    return {"CONTEXT_LEDGER.md": "\n".join(evidence), "HYPOTHESES.md": "\n".join(hypotheses)}
+    every = ", ".join(f"H{n}" for n in range(1, len(names) + 1))
+    return {
+        "CONTEXT_LEDGER.md": "\n".join(evidence),
+        "HYPOTHESES.md": "\n".join(hypotheses),
+        "DECISIONS.md": f"## D1 — Decision\n\n**Hypotheses:** {every}\n",
+    }

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness.provenance.store import local_file
+from harness.provenance.content import local_file
 from tests.support.lab import passing, reasons
 
 CHECKPOINT = passing("echo weights > experiments/model.pt")

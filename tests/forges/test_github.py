@@ -153,7 +153,9 @@ def test_a_continuation_supersedes_the_earlier_pull_request(lab, github):
     lab.run_worker()
 
     assert [pull["state"] for pull in github.pulls] == ["closed", "open"]
-    assert github.comments == [(1, f"Superseded by {github.pulls[1]['html_url']}")]
+    assert [each["body"] for each in github.comments] == [
+        f"Superseded by {github.pulls[1]['html_url']}"
+    ]
     assert github.statuses[1]["state"] == "success"
 
 

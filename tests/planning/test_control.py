@@ -126,7 +126,7 @@ def test_log_lists_runs_and_shows_one(lab):
     assert "TASK-2  FAIL" in newest and "loss=0.25" in oldest
     assert "=== engine ===\nprinted-this" in lab.harness("log", "TASK-1").stdout
     assert json.loads(lab.harness("log", "TASK-1", "--json").stdout)["record"] == lab.record()
-    assert "did you mean TASK-1?" in lab.harness("log", "TSK-1", code=2).said
+    assert "did you mean TASK-1 or" in lab.harness("log", "TSK-1", code=2).said
 
 
 def test_clean_frees_delivered_workspaces_and_nothing_else(lab):

@@ -3,7 +3,9 @@
 import base64
 import json
 import os
+import re
 import subprocess
+import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -15,6 +17,8 @@ REPOSITORY = "lab/study"
 TOKEN = "a-token-for-the-fake-only"
 LOST_REPLY = "lost"
 
+# The copy of the spec is a subset, which lacks these.
+_NOT_IN_SPEC = re.compile(r"GET .*/(comments|reviews)|PATCH .*/comments/\d+|POST /graphql")
 _SPEC = DATA / "github-openapi-subset.json"
 
 
@@ -23,6 +27,7 @@ class FakeGitHub:
         self.remote = remote
         self.pulls, self.statuses, self.comments, self.requests = [], [], [], []
         self.allows_drafts = self.allows_actions_to_open = True
+        self.settings = {"allow_merge_commit": True, "allow_squash_merge": True}
         self.mishaps = []  # For the next POSTs to /pulls: LOST_REPLY, or (status, body, headers).
         self.spec = Spec(_SPEC) if REQUIRE_ALL or _SPEC.exists() else None
         self.spec_faults = []
@@ -49,7 +54,11 @@ class FakeGitHub:
     def answer(self, method, path, query, body):
         match method, path.removeprefix(f"/repos/{REPOSITORY}").split("/")[1:]:
             case "GET", []:
-                return 200, {"full_name": REPOSITORY, "url": self.url + path, "archived": False}
+                return 200, {
+                    "full_name": REPOSITORY,
+                    "url": self.url + path,
+                    "archived": False,
+                } | self.settings
             case "GET", ["pulls"]:
                 wanted = query.get("state", "open")
                 heads = [p for p in self.pulls if query.get("head") in (None, p["head"]["label"])]
@@ -59,13 +68,56 @@ class FakeGitHub:
             case "PATCH", ["pulls", number]:
                 self.pulls[int(number) - 1] |= body
                 return 200, self.pulls[int(number) - 1]
+            case "GET", ["pulls", number]:
+                return 200, self.pulls[int(number) - 1]
+            case "PUT", ["pulls", number, "merge"]:
+                return self.merge(int(number), body["merge_method"], body["sha"])
             case "POST", ["issues", number, "comments"]:
-                self.comments.append((int(number), body["body"]))
-                return 201, body
+                return 201, self.comment(int(number), body["body"])
+            case "GET", ["issues" | "pulls", number, _]:
+                return 200, [c for c in self.comments if path.endswith(c["list"])]
+            case "PATCH", ["issues", "comments", number]:
+                self.comments[int(number)] |= body
+                return 200, self.comments[int(number)]
+            case "POST", ["graphql"] if "markPullRequestReadyForReview" in body["query"]:
+                self.pulls[int(body["variables"]["input"]["pullRequestId"]) - 1]["draft"] = False
+                ready = {"pullRequest": {"isDraft": False}}
+                return 200, {"data": {"markPullRequestReadyForReview": ready}}
             case "POST", ["statuses", sha] if self._commit(sha) and len(body["description"]) <= 140:
                 self.statuses.append(body | {"sha": sha})
                 return 201, body
         return 404, {"message": "Not Found"}
+
+    def comment(self, number, body, where="issues/{}/comments", association="OWNER", **more):
+        url = f"{self.url}/repos/{REPOSITORY}/issues/comments/{len(self.comments)}"
+        made = {"url": url, "body": body, "author_association": association, **more}
+        self.comments.append(
+            made | {"user": {"login": "someone", "type": "User"}, "list": where.format(number)}
+        )
+        return made
+
+    def merge(self, number, method, sha=None):
+        """The merge button, with real git. Like GitHub's, it resolves no conflict."""
+        pull = self.pulls[number - 1]
+        head = self._commit(f"refs/heads/{pull['head']['ref']}")
+        if pull["draft"]:
+            return 405, {"message": "Pull Request is still a draft"}
+        if sha not in (None, head):
+            return 409, {"message": "Head branch was modified. Review and try the merge again."}
+        steps = {
+            "merge": f"git merge --no-ff --no-edit {head}",
+            "squash": f"git merge --squash {head} && git commit -m Squashed",
+            "rebase": f"git rebase --force-rebase origin/main {head}",
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            script = f"git clone {self.remote} . && {steps[method]} && git push origin HEAD:main"
+            done = subprocess.run(
+                ["sh", "-c", script], cwd=folder, capture_output=True, check=False
+            )
+        if done.returncode:
+            return 405, {"message": "Pull Request has merge conflicts"}
+        pull |= {"state": "closed", "merged_at": "2026-01-01T00:00:00Z"}
+        return 200, {"merged": True, "sha": self._commit("main"), "message": "Merged"}
 
     def _open(self, body):
         head, sha = body["head"], self._commit(f"refs/heads/{body['head']}")
@@ -83,6 +135,8 @@ class FakeGitHub:
         self.pulls.append(
             {
                 "number": number,
+                "node_id": str(number),
+                "merged_at": None,
                 "state": "open",
                 "url": f"{api}/pulls/{number}",
                 "issue_url": f"{api}/issues/{number}",
@@ -110,7 +164,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         fake, url, body = self.server.fake, urlsplit(self.path), self._read_body()
-        if url.path.startswith("/repos/"):
+        if url.path.startswith(("/repos/", "/graphql")):
             with fake.lock:
                 self._serve_api(
                     fake, url.path, dict(parse_qsl(url.query)), json.loads(body or "{}")
@@ -118,12 +172,13 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._serve_git(fake, url, body)
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
 
     def _serve_api(self, fake, path, query, body):
         fake.requests.append((self.command, path))
-        if fake.spec:
-            fake.spec_faults += fake.spec.request_faults(self.command, path, query, body)
+        spec = None if _NOT_IN_SPEC.fullmatch(f"{self.command} {path}") else fake.spec
+        if spec:
+            fake.spec_faults += spec.request_faults(self.command, path, query, body)
         is_opening = self.command == "POST" and path.endswith("/pulls")
         mishap, headers = fake.mishaps.pop(0) if is_opening and fake.mishaps else None, {}
         if self.headers.get("Authorization") not in (f"token {TOKEN}", f"Bearer {TOKEN}"):
@@ -132,8 +187,8 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply, headers = mishap
         else:
             status, reply = fake.answer(self.command, path, query, body)
-        if fake.spec:
-            reply, faults = fake.spec.complete_reply(self.command, path, status, reply)
+        if spec:
+            reply, faults = spec.complete_reply(self.command, path, status, reply)
             fake.spec_faults += faults
         if mishap != LOST_REPLY:
             self._send(

@@ -8,9 +8,9 @@ from tests.support.lab import passing
 from tests.support.needs import need_program
 
 FOLDER = TEMPLATE / ".github/workflows"
-DISPATCH, CHECK = (
+DISPATCH, CHECK, REFRESH = (
     yaml.load((FOLDER / name).read_text(), yaml.BaseLoader)
-    for name in ("harness-dispatch.yml", "research-state-check.yml")
+    for name in ("harness-dispatch.yml", "research-state-check.yml", "harness-refresh.yml")
 )
 
 
@@ -39,7 +39,7 @@ def test_pull_requests_never_reach_the_runner_or_a_write_token():
     assert set(CHECK["on"]) == {"pull_request", "push"}
 
 
-@pytest.mark.parametrize("workflow", [DISPATCH, CHECK])
+@pytest.mark.parametrize("workflow", [DISPATCH, CHECK, REFRESH])
 def test_actions_are_pinned_and_no_expression_reaches_a_shell(workflow):
     assert workflow["permissions"] == {}
     for step in (step for job in workflow["jobs"].values() for step in job["steps"]):

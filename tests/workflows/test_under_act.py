@@ -120,3 +120,15 @@ def test_a_pull_request_cannot_bring_its_own_validator(lab, act):
     done = act("research-state-check.yml", "pull_request", payload, branch="lenient")
 
     assert done.returncode != 0 and '"PROVEN" is not a status' in done.said, done.said
+
+
+def test_after_a_merge_the_hosted_job_lets_the_next_button_work(lab, github, act):
+    for name in ("A", "B"):
+        lab.run_task(f"echo 1 > reports/{name}", "true", task_id=name)
+    github.merge(1, "squash")
+    assert github.merge(2, "squash")[0] == 405
+
+    done = act("harness-refresh.yml", "push")
+
+    assert done.returncode == 0 and "B: refreshed" in done.said, done.said
+    assert github.merge(2, "squash")[0] == 200

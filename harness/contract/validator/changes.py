@@ -54,7 +54,7 @@ def check_change(project: ProjectIndex, change: Change, findings: Findings) -> N
     _check_nothing_deleted(project, change.before, findings)
     old_records = set(change.before.folders(paths.RUNS))
     for path in change.paths:
-        if _record_folder(path) in old_records:
+        if paths.record_folder(path) in old_records:
             hint = "restore it; a correction belongs in the context ledger, or in a new run"
             findings.error("record-altered", path, 1, "a merged record was altered", hint)
     _check_evidence_branch(project, change, old_records, findings)
@@ -98,10 +98,10 @@ def _check_evidence_branch(
     if record := project.records.get(owner):
         frozen += record.data.get("frozen", ())
     protection = paths.Protection([inbox_path, *frozen])
-    own_records = _lineage(project, owner) | old_records  # An old one is reported as altered.
+    own_records = project.lineage(owner) | old_records  # An old one is reported as altered.
     for path in change.paths:
         is_protected = protection.covers(path) or protection.steers_checkout(path)
-        if is_protected and _record_folder(path) not in own_records:
+        if is_protected and paths.record_folder(path) not in own_records:
             message = f"the evidence branch of {owner} changes this protected path"
             hint = "undo it here, and make the change in a pull request of its own"
             findings.error("protected-path", path, 1, message, hint)
@@ -116,19 +116,4 @@ def _evidence_owner(
     if change.branch and change.branch == base_branch:
         return None  # Records, claims and new tasks all land there.
     added = [folder for folder in project.records if folder not in old_records]
-    return max(added, key=lambda folder: len(_lineage(project, folder)), default=None)
-
-
-def _lineage(project: ProjectIndex, task_id: str | None) -> set[str]:
-    """A task, and those whose work it continues."""
-    lineage: set[str] = set()
-    while task_id and task_id not in lineage:
-        lineage.add(task_id)
-        record = project.records.get(task_id)
-        task_id = record.data.get("continues") if record else None
-    return lineage
-
-
-def _record_folder(path: str) -> str | None:
-    folder, slash, _ = path.removeprefix(paths.RUNS + "/").partition("/")
-    return folder if slash and path.startswith(paths.RUNS + "/") else None
+    return max(added, key=lambda folder: len(project.lineage(folder)), default=None)

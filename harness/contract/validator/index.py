@@ -39,6 +39,15 @@ class ProjectIndex:
         home = {"source": self.sources, "artifact": self.artifacts, "task": self.ledger}
         return home.get(target.kind, self) is not None
 
+    def lineage(self, task_id: str | None) -> set[str]:
+        """A task, and those whose work it continues."""
+        lineage: set[str] = set()
+        while task_id and task_id not in lineage:
+            lineage.add(task_id)
+            record = self.records.get(task_id)
+            task_id = record.data.get("continues") if record else None
+        return lineage
+
     def entries_in(self, path: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.path == path]
 

@@ -44,10 +44,15 @@ def check_memory(project: ProjectIndex, findings: Findings, merged: Tree) -> Non
     for entry in project.entries_in(paths.HYPOTHESES):
         if Target("entry", entry.id) not in in_ledger:
             _check_evidence(entry, project.known, findings)
+    continued = {each.data.get("continues") for each in project.records.values() if each}
     for task_id in merged.folders(paths.RUNS):
-        if Target.of("task", task_id) not in in_ledger:
+        # A continued run is cited through its successor, and a rejected one is in FAILURES.md.
+        is_exempt = (
+            task_id in continued or merged.read(paths.rejection_path(task_id), 0) is not None
+        )
+        if Target.of("task", task_id) not in in_ledger and not is_exempt:
             message = f"no entry of {paths.CONTEXT_LEDGER} cites the merged run {task_id}"
-            hint = f"write what it showed as an entry there, with **Tasks:** {task_id}"
+            hint = f"`harness accept {task_id}` drafts one"
             findings.warning("uncited-run", paths.record_path(task_id), 1, message, hint)
 
 
@@ -104,11 +109,11 @@ def _check_evidence(entry: Entry, known: set[Target], findings: Findings) -> Non
         ),
         *(each.value for name in (needed, "evidence") if (each := entry.label(name))),
     ]
-    if all(_is_empty(without_bullet(text)) for text in prose):
+    if all(is_no_evidence(without_bullet(text)) for text in prose):
         message = f"{entry.id} is {term_of(label)}, but has no evidence"
         hint = f'cite a ledger entry or a task under "{needed.capitalize()}", or set it to OPEN'
         findings.error("no-evidence", entry.path, label.line, message, hint)
 
 
-def _is_empty(text: str) -> bool:
+def is_no_evidence(text: str) -> bool:
     return says_nothing(text) or is_placeholder(text) or _NONE_YET.fullmatch(text) is not None

@@ -18,6 +18,10 @@ _MOVING_REVISION = re.compile(
 )
 
 
+def is_moving(revision: str) -> bool:
+    return _MOVING_REVISION.fullmatch(revision.strip()) is not None
+
+
 def check_registries(project: ProjectIndex, findings: Findings) -> None:
     for registry in filter(None, (project.sources, project.artifacts)):
         kind = registry.kind
@@ -48,7 +52,7 @@ def _item_faults(
             hint = "name a task that is in the ledger or task.json, or has a record"
             faults.append(("unknown-task", "task_id", fault, hint))
     member = "source_commit" if registry.kind is ARTIFACTS else "revision"
-    if _MOVING_REVISION.fullmatch(text.get(member, "")):
+    if is_moving(text.get(member, "")):
         fault = f'is pinned to "{shorten(text[member])}", which moves'
         faults.append(("moving-revision", member, fault, "give a commit, a version or a checksum"))
     path = paths.normalize(text.get(registry.kind.file_key, ""))

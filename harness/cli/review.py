@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Json, TaskId, current_project
+from harness.cli.terminal import say, say_json
+from harness.contract.problems import HarnessError
+from harness.dispatch.board import Board
+from harness.review import checks
+from harness.review.comment import post_review, review_text
+from harness.review.subject import load_subject
+
+
+def review(
+    task_id: TaskId,
+    comment: Annotated[bool, typer.Option(help="Also keep the review on the pull request.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Go through the six checks. Runs none of the branch's code; exits 1 on a finding."""
+    with current_project() as project:
+        subject = load_subject(task_id, Board(project))
+        done = checks.review(subject)
+        if as_json:
+            say_json(checks.as_json(done))
+        else:
+            say(review_text(done))
+        try:
+            if (
+                comment
+                and not subject.is_settled
+                and (url := post_review(done, subject.branch, project))
+            ):
+                say(f"This review is also on {url}", aside=True)
+        except HarnessError as error:
+            say(f"warning: {error.message}\n  hint: {error.hint}", aside=True)
+    raise typer.Exit(int(bool(done.findings)))

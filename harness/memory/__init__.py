@@ -1,0 +1,1 @@
+"""The project's memory, read as a whole: graph, trace, context and report."""

@@ -1,0 +1,52 @@
+"""The geometry of the report's charts. The page's template draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+WIDTH, HEIGHT = 340, 150
+LEFT, RIGHT, TOP, BOTTOM = 58, 14, 12, 26
+
+
+@dataclass(frozen=True)
+class Point:
+    task_id: str
+    value: float
+    tone: str
+    x: float = 0
+    y: float = 0
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    points: list[Point]
+    ticks: list[tuple[float, str]]
+    limit_y: float | None
+
+    @property
+    def line(self) -> str:
+        return " ".join(f"{point.x},{point.y}" for point in self.points)
+
+
+def chart(
+    name: str, points: Sequence[Point], limit: float | None = None, from_zero: bool = False
+) -> Chart:
+    values = (
+        [point.value for point in points] + [0.0] * from_zero + ([] if limit is None else [limit])
+    )
+    low, high = min(values), max(values)
+
+    def y(value: float) -> float:
+        # Halved first, so that the span of two huge numbers stays finite.
+        share = (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
+        return round(HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM), 1)
+
+    def x(index: int) -> float:
+        share = index / (len(points) - 1) if points[1:] else 0.5
+        return round(LEFT + 10 + share * (WIDTH - LEFT - RIGHT - 20), 1)
+
+    placed = [
+        Point(p.task_id, p.value, p.tone, x(index), y(p.value)) for index, p in enumerate(points)
+    ]
+    ticks = [(y(value), f"{value:.4g}") for value in sorted({low, low / 2 + high / 2, high})]
+    return Chart(name, placed, ticks, None if limit is None else y(limit))

@@ -1,0 +1,51 @@
+"""Checks that registered sources and artifacts are still what they were."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harness.contract.problems import HarnessError
+from harness.contract.registries import Item, RegistryKind
+from harness.provenance.content import OnProgress, is_stored, local_file, measure
+from harness.repository.upstream import has_commit, is_commit
+
+
+@dataclass(frozen=True)
+class Audit:
+    id: str
+    state: Literal["intact", "changed", "missing", "unchecked"]
+    detail: str
+
+    @property
+    def failed(self) -> bool:
+        return self.state in ("changed", "missing")
+
+
+def audit(
+    item: Item, kind: RegistryKind, root: Path, machine: str, progress: OnProgress | None = None
+) -> Audit:
+    name, place = item[kind.id_key], str(item.get(kind.file_key) or "")
+    try:
+        if item.get("sha256") and place:
+            location = place if is_stored(place) else str(root / place)
+            return _audit_content(name, item, location, machine, progress)
+        if item.get("kind") in ("git", "repository") and is_commit(str(item.get("revision"))):
+            if has_commit(item["uri"], item["revision"]):
+                return Audit(name, "intact", "its commit can still be fetched")
+            return Audit(name, "missing", f"{item['uri']} no longer has that commit")
+    except HarnessError as error:
+        return Audit(name, "missing", error.message)
+    return Audit(name, "unchecked", "it has no checksum or commit to check")
+
+
+def _audit_content(
+    name: str, item: Item, location: str, machine: str, progress: OnProgress | None
+) -> Audit:
+    if (found := measure(location, progress)) is None:
+        scope = str(item.get("storage_scope"))
+        if local_file(location) and scope.startswith("host ") and scope != f"host {machine}":
+            return Audit(name, "unchecked", f"it is kept on {scope}; check it there")
+        return Audit(name, "missing", f"nothing is at {location}")
+    if found.sha256 != item["sha256"]:
+        return Audit(name, "changed", f"{location} no longer has its registered checksum")
+    return Audit(name, "intact", f"{found.size_bytes:,} bytes")

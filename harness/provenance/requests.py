@@ -1,0 +1,28 @@
+"""How an engine asks for a file to become an artifact. It cannot reach the store itself."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from harness.contract.documents import parse_json
+from harness.contract.problems import shorten
+from harness.disk import read_regular
+
+REQUESTS_FILE = "artifacts.jsonl"
+
+_MAX_BYTES = 5_000_000
+
+
+def write_request(file: Path, path: str, kind: str, description: str) -> None:
+    with file.open("a", encoding="utf-8") as requests:
+        requests.write(json.dumps([path, kind, description]) + "\n")
+
+
+def read_requests(file: Path) -> dict[str, tuple[str, str]]:
+    """Each path's kind and description."""
+    requests = {}
+    for line in (read_regular(file, _MAX_BYTES) or b"").splitlines():
+        with suppress(ValueError, TypeError):
+            path, kind, description = (str(each).strip() for each in parse_json(line.decode()))
+            requests[path] = (shorten(kind) or "output", shorten(description, 1000))
+    return requests

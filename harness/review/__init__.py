@@ -1,0 +1,1 @@
+"""Judging evidence: review, reproduce, accept, reject and refresh."""

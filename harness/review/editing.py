@@ -1,0 +1,71 @@
+"""Small, careful edits to the state files. Everything else stays as its authors wrote it."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from harness.contract.markdown import Section, parse_sections, with_subsections
+from harness.contract.state import Entry, find_entries
+from harness.contract.text import clean_text, saved_like
+from harness.contract.trees import Tree
+from harness.escaping import one_line
+
+
+class StateFile:
+    def __init__(self, tree: Tree, path: str) -> None:
+        self.path, self._original = path, tree.read(path) or b""
+        self.lines = clean_text(self._original, "replace").rstrip("\n").split("\n")
+
+    @property
+    def data(self) -> bytes:
+        return saved_like(self._original, "\n".join(self.lines).rstrip("\n") + "\n")
+
+    @property
+    def sections(self) -> list[Section]:
+        return parse_sections("\n".join(self.lines))
+
+    @property
+    def entries(self) -> list[Entry]:
+        return find_entries(self.path, self.sections)
+
+    def next_id(self, prefix: str) -> str:
+        numbers = (int(entry.id[1:]) for entry in self.entries if entry.id[0] == prefix)
+        return f"{prefix}{max(numbers, default=0) + 1}"
+
+    def find(self, wanted: Callable[[Section], bool]) -> Sequence[Section]:
+        """The first such section, with its subsections; or nothing."""
+        sections = self.sections
+        index = next((index for index, each in enumerate(sections) if wanted(each)), None)
+        return () if index is None else with_subsections(sections, index)
+
+    def end_of(self, part: Sequence[Section]) -> int:
+        """The index after its last line that is not blank. With no part, the file's end."""
+        later = (each.line - 1 for each in self.sections if part and each.line > part[-1].line)
+        end = next(later, len(self.lines))
+        while end and not self.lines[end - 1].strip():
+            end -= 1
+        return end
+
+    def append_to(self, part: Sequence[Section], text: str) -> None:
+        end = self.end_of(part)
+        self.lines[end:end] = ["", *text.split("\n")]
+
+    def drop_lines(self, part: Sequence[Section], unwanted: Callable[[str], bool]) -> None:
+        for line in reversed([line for section in part for line in section.prose]):
+            if unwanted(line.text):
+                is_paragraph = not self.lines[line.number - 2].strip()
+                del self.lines[line.number - 1 - is_paragraph : line.number]
+
+
+def as_value(text: str) -> str:
+    """One line that opens no comment."""
+    return one_line(text).replace("<!--", "<! --")
+
+
+def as_quoted_value(text: str) -> str:
+    """The same for words that are not the reviewer's, which must not become links either."""
+    return re.sub(r"\b(ART|SRC)-", "\\1\u2011", as_value(text))
+
+
+def entry_text(heading: str, labels: dict[str, str], *paragraphs: str) -> str:
+    lines = (f"**{name}:** {value}" for name, value in labels.items() if value)
+    return "\n\n".join([heading, "\n".join(lines), *paragraphs])

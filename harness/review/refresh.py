@@ -1,0 +1,76 @@
+"""Merges the base into open evidence branches, so that each can still be merged with one click."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
+from harness.dispatch.announce import post_verdict
+from harness.dispatch.board import Board
+from harness.dispatch.merge import merge
+from harness.dispatch.validation import branch_errors
+from harness.planning.status import IN_REVIEW, read_status
+from harness.repository.remote import HEADS, Answer, Update, attempts
+from harness.review.subject import Subject, load_subject
+
+CONFLICT = "conflict"
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    task_id: str
+    state: str  # refreshed, current, conflict or failed
+    why: HarnessError | None = None
+
+
+def refresh_all(board: Board, task_id: str | None) -> Iterator[Refreshed]:
+    forge = board.project.forge
+    if task_id:
+        subjects = [load_subject(task_id, board)]
+        if subjects[0].is_settled or not subjects[0].has_branch:
+            raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
+    else:
+        waiting = (each.task_id for each in read_status(board) if each.state == IN_REVIEW)
+        subjects = [load_subject(task_key(name), board) for name in waiting]
+    for subject in subjects:
+        try:
+            pull = forge.find_pull_request(subject.branch) if forge and not task_id else None
+            if pull is None or pull.is_open:
+                state = "current" if refresh(subject) == subject.head else "refreshed"
+                yield Refreshed(subject.task_id, state)
+        except HarnessError as error:
+            yield Refreshed(
+                subject.task_id, CONFLICT if error.code == CONFLICT else "failed", error
+            )
+
+
+def merged_with_base(subject: Subject, message: str) -> str:
+    """The base is the first parent, so the queue's history stays on its own line."""
+    board = subject.board
+    merged = merge(board.project.mirror, board.snapshot.tip, subject.head, message)
+    if merged.commit is None:
+        changed = ", ".join(merged.conflicts[:5])
+        hint = (
+            f"nothing was changed; merge the base into {subject.branch} by hand, or retry the task"
+        )
+        raise HarnessError(CONFLICT, f"{subject.task_id} and the base both changed {changed}", hint)
+    return merged.commit
+
+
+def refresh(subject: Subject) -> str:
+    """Returns the branch's head. A branch that git could merge as it is stays untouched."""
+    board, project = subject.board, subject.board.project
+    ours = set(subject.after.changed_since(subject.before))
+    if ours.isdisjoint(board.tip.changed_since(subject.before)):
+        return subject.head
+    commit = merged_with_base(subject, f"harness: refresh {subject.task_id}")
+    for _ in attempts():
+        push = project.remote.push(Update(HEADS + subject.branch, commit, subject.head))
+        if push.answer != Answer.UNCLEAR:
+            break
+    if push.answer != Answer.ACCEPTED:
+        raise HarnessError("push", f"cannot push {subject.branch}: {push.detail}", "try again")
+    if project.forge:
+        errors = branch_errors(board.tip, board.tree(commit), subject.branch)
+        post_verdict(commit, errors, project.forge, project)
+    return commit

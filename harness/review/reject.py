@@ -1,0 +1,65 @@
+"""Rejects evidence: its record and the reason reach the base branch, and its work does not."""
+
+from harness.contract import paths
+from harness.contract.problems import HarnessError
+from harness.contract.record import outcome_label
+from harness.dispatch.board import Board
+from harness.dispatch.validation import new_errors
+from harness.escaping import for_forge, quoted
+from harness.planning.land import Landed, Proposal, commit_on_tip, land
+from harness.project import Project
+from harness.repository.mirror import Edit
+from harness.review.editing import StateFile, as_quoted_value, entry_text
+from harness.review.subject import Subject, load_subject
+
+
+def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Landed[str]:
+    """The payload is the task's ID, as it is spelt."""
+    if not reason.strip() or project.secrets.found_in(reason.encode(errors="replace")):
+        raise HarnessError(
+            "usage", "a rejection needs a reason, with no secret in it", "give --reason"
+        )
+
+    def propose(board: Board) -> Proposal[str]:
+        subject = load_subject(task_id, board)
+        name, commit = subject.task_id, None
+        if subject.is_settled and not board.is_rejected(subject.key):
+            hint = f"revert its files by hand, and say why in {paths.FAILURES}"
+            raise HarnessError("merged", f"{name} is already merged", hint)
+        if not subject.is_settled:
+            commit = commit_on_tip(board, f"reject {name}", _edits(subject, reason, ruled_out))
+            for problem in new_errors(board.tip, board.tree(commit)):
+                raise HarnessError("invalid", f"the base would be invalid: {problem}", problem.hint)
+        return Proposal(commit, name, f"Reject {name}", for_forge(quoted(reason)), name)
+
+    landed = land(project, propose)
+    if project.forge:
+        comment = f"Rejected.\n\n{for_forge(quoted(reason))}"
+        project.forge.close_pull_request(paths.work_branch(landed.payload), comment)
+    return landed
+
+
+def _edits(subject: Subject, reason: str, ruled_out: bool) -> dict[str, Edit]:
+    board, record = subject.board, subject.record
+    delivered = board.tree(subject.run_commit or subject.head)
+    # The branch also holds the records of the runs that it continues, whose work falls with it.
+    edits: dict[str, Edit] = {
+        path: delivered.entry(path)
+        for path in delivered.changed_since(board.tip, paths.RUNS)
+        if delivered.entry(path)
+        and not board.tip.entry(f"{paths.RUNS}/{paths.record_folder(path)}")
+    }
+    tasks = sorted(set(filter(None, map(paths.record_folder, edits))))
+    failures = StateFile(board.tip, paths.FAILURES)
+    name = failures.next_id("F")
+    labels = {
+        "Status": "RULED_OUT" if ruled_out else "FAILED",
+        "Tasks": ", ".join(tasks),
+        "Review": f"rejected; the run itself was {outcome_label(record)}",
+    }
+    heading = f"## {name} — Rejected: {as_quoted_value(record.get('title') or subject.task_id)}"
+    failures.append_to((), entry_text(heading, labels, quoted(reason).replace("<!--", "<! --")))
+    note = f"# Rejected\n\nSee {name} in {paths.FAILURES}.\n\n{quoted(reason)}\n".encode(
+        errors="replace"
+    )
+    return edits | {paths.FAILURES: failures.data} | {paths.rejection_path(t): note for t in tasks}

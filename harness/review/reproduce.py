@@ -1,0 +1,189 @@
+"""Runs a task's recorded commands and gate again. It starts no agent, and spends no ID."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from harness.contract.problems import HarnessError, shorten
+from harness.contract.record import EndedBy, Record
+from harness.contract.registries import REGISTRIES
+from harness.contract.task import require_task
+from harness.contract.trees import CommitTree
+from harness.dispatch.check import check_plan
+from harness.dispatch.execute import run_engine
+from harness.dispatch.gate import GateResult, run_gate
+from harness.dispatch.guard import guard
+from harness.dispatch.inputs import recorded_artifacts
+from harness.dispatch.journal import TRIALS, Journal
+from harness.dispatch.machine import describe_machine
+from harness.dispatch.make_plan import make_plan
+from harness.dispatch.plan import Attempt, Plan
+from harness.dispatch.work import Work
+from harness.dispatch.worker import Worker
+from harness.dispatch.workspace import prepare
+from harness.engines import SHELL
+from harness.review.subject import Subject
+from harness.sandbox import NO_ISOLATION
+
+DEFAULT_TOLERANCE = 1e-6
+
+_MAX_COMPARED_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    task_id: str
+    gate_only: bool
+    tolerance: float
+    differences: list[str]
+    environment: list[str]  # These may explain a difference, but are none themselves.
+
+
+def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproduction:
+    record, state = subject.record, worker.project.state
+    for abandoned in Journal.all(state, TRIALS):
+        if abandoned.take():
+            with closing(abandoned):
+                abandoned.retire(keep=False)
+    gate_only = record["engine"].get("name") != "script"
+    with closing(Journal.begin(state, subject.task_id, TRIALS)) as journal:
+        try:
+            plan, argv = _plan(subject, gate_only, journal, worker)
+            attempt = Attempt(plan, worker.project.secrets)
+            differences = list(_repeat(subject, attempt, argv, tolerance, journal, worker))
+        finally:
+            journal.retire(keep=False)
+    if worker.interrupted:
+        raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
+    environment = list(_environment_differences(record, plan))
+    return Reproduction(subject.task_id, gate_only, tolerance, differences, environment)
+
+
+def _plan(
+    subject: Subject, gate_only: bool, journal: Journal, worker: Worker
+) -> tuple[Plan, list[str] | None]:
+    record, board, commits = subject.record, subject.board, subject.record.get("commits", {})
+    if record["ended_by"] != EndedBy.EXIT or (gate_only and record["gate"] is None):
+        why = (
+            "did not finish"
+            if record["ended_by"] != EndedBy.EXIT
+            else "has no commands and no gate result"
+        )
+        hint = f"`harness retry {subject.task_id}` runs it anew"
+        raise HarnessError(
+            "nothing-to-repeat", f"{subject.task_id} {why}, so nothing can be repeated", hint
+        )
+    needed = [commits.get("task", ""), commits.get("start", "")]
+    needed += [commits["work"]] if gate_only and commits.get("work") else []
+    if not all(map(board.project.mirror.has, needed)):
+        hint = "push refs/harness/* from the repository where it ran"
+        raise HarnessError(
+            "nothing-to-repeat", f"the commits of {subject.task_id} are not on the remote", hint
+        )
+    # The published text runs, never the record's copy of it.
+    task = require_task(board.tree(commits["task"]))
+    task = replace(task, policy=task.policy.tightened_by(board.require_policy()))
+    argv = None if gate_only else [*SHELL, task.inbox.commands or ""]
+    plan = make_plan(task, commits["task"], board, "script", argv or [], commits["start"])
+    plan = replace(plan, artifact_store=str(journal.folder / "store"))
+    if plan.isolation == NO_ISOLATION:
+        worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
+    return check_plan(plan, argv or list(SHELL), journal, worker), argv
+
+
+def _repeat(
+    subject: Subject,
+    attempt: Attempt,
+    argv: list[str] | None,
+    tolerance: float,
+    journal: Journal,
+    worker: Worker,
+) -> Iterator[str]:
+    record = subject.record
+    prepare(attempt, journal, worker.project)
+    if argv is None:
+        work = Work(record["commits"]["work"], artifacts=recorded_artifacts(record))
+    else:
+        ending = run_engine(attempt, argv, journal, worker).ending
+        if (ending.ended_by, ending.exit_code) != (EndedBy.EXIT, record["engine"]["exit_code"]):
+            yield (
+                f"the commands ended by {ending.ended_by} with code {ending.exit_code}; "
+                f"the record has code {record['engine']['exit_code']}"
+            )
+        work = guard(attempt, journal, worker.project)
+        yield from _file_differences(subject, work)
+        if not ending.succeeded:
+            return
+    if record["gate"]:
+        yield from _gate_differences(
+            record["gate"], run_gate(attempt, work, journal, worker), tolerance
+        )
+
+
+def _file_differences(subject: Subject, work: Work) -> Iterator[str]:
+    record, board = subject.record, subject.board
+    then = {
+        each["path"]: each.get("sha256")
+        for each in (*record.get("files", ()), *record.get("artifacts", ()))
+    }
+    now = {file.path: file.sha256 for file in work.files} | {
+        a.path: a.sha256 for a in work.artifacts
+    }
+    original = record["commits"].get("work") or ""
+    for path in sorted(then.keys() | now.keys()):
+        if path not in now or path not in then:
+            when = "this time only" if path in now else "only in the recorded run"
+            yield f"{path} was changed {when}"
+        elif then[path] != now[path] and path not in REGISTRIES:  # Their entries carry a date.
+            trees = [
+                board.tree(c) for c in (original, work.commit or "") if board.project.mirror.has(c)
+            ]
+            yield f"{path} differs{_first_difference(path, trees)}"
+
+
+def _first_difference(path: str, trees: list[CommitTree]) -> str:
+    texts = [
+        data
+        for tree in trees
+        if (data := tree.read(path, _MAX_COMPARED_BYTES)) and b"\0" not in data
+    ]
+    if len(texts) < 2:
+        return ""
+    lines = itertools.zip_longest(
+        *(t.decode(errors="replace").split("\n") for t in texts), fillvalue=""
+    )
+    for number, (then, now) in enumerate(lines, 1):
+        if then != now:
+            return f', first on line {number}: "{shorten(then)}" became "{shorten(now)}"'
+    return ""
+
+
+def _gate_differences(recorded: Record, gate: GateResult, tolerance: float) -> Iterator[str]:
+    if recorded["passed"] != (gate.failure is None):
+        yield (
+            f"the gate had passed, and now {gate.failure}"
+            if gate.failure
+            else "the gate had failed, and now passes"
+        )
+    for name in sorted(recorded["metrics"].keys() | gate.metrics.keys()):
+        then, now = recorded["metrics"].get(name), gate.metrics.get(name)
+        if then is None or now is None or not math.isclose(then, now, rel_tol=tolerance):
+            was, has_become = ("absent" if each is None else each for each in (then, now))
+            yield f"the metric {name} was {was}, and is {has_become}"
+
+
+def _environment_differences(record: Record, plan: Plan) -> Iterator[str]:
+    then = record.get("environment", {}) | {"isolation": record.get("isolation", {}).get("kind")}
+    now = describe_machine(plan) | {"isolation": plan.isolation}
+    for name in (each for each in now if each in then):
+        old, new = (_words(side[name]) for side in (then, now))
+        if name in ("variables", "python_packages"):
+            old, new = [w for w in old if w not in new], [w for w in new if w not in old]
+        if old != new:
+            yield f"{name}: " + " -> ".join(shorten(" ".join(w), 300) or "none" for w in (old, new))
+
+
+def _words(value: object) -> list[str]:
+    return list(map(str, value)) if isinstance(value, list | tuple) else str(value).split()

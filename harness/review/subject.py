@@ -1,0 +1,73 @@
+"""A run under review: what the dispatcher delivered, and what its branch holds now."""
+
+from dataclasses import dataclass
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError
+from harness.contract.record import Record
+from harness.contract.trees import CommitTree
+from harness.dispatch.board import Board
+from harness.planning.drafts import unknown_task
+from harness.repository.remote import HEADS
+
+
+@dataclass(frozen=True)
+class Subject:
+    board: Board
+    record: Record
+    run_commit: str | None  # None if the project was moved without its refs.
+    head: str  # What a merge would bring in.
+    fork: str  # Where that left the base branch.
+
+    @property
+    def task_id(self) -> str:
+        return str(self.record["task_id"])
+
+    @property
+    def key(self) -> str:
+        return task_key(self.task_id)
+
+    @property
+    def branch(self) -> str:
+        return paths.work_branch(self.task_id)
+
+    @property
+    def is_settled(self) -> bool:
+        """Merged or rejected."""
+        return self.key in self.board.merged
+
+    @property
+    def has_branch(self) -> bool:
+        return HEADS + self.branch in self.board.snapshot.refs
+
+    @property
+    def before(self) -> CommitTree:
+        return self.board.tree(self.fork)
+
+    @property
+    def after(self) -> CommitTree:
+        return self.board.tree(self.head)
+
+    @property
+    def is_verified(self) -> bool:
+        return self.record["outcome"] == "PASS" and self.record["gate"] is not None
+
+
+def load_subject(task_id: str, board: Board) -> Subject:
+    key, tip, mirror = task_key(task_id), board.snapshot.tip, board.project.mirror
+    delivered = board.as_delivered(key)
+    if (evidence := delivered or board.evidence([key]).get(key)) is None:
+        if key in board.spent or board.publishing_commit(task_id):
+            message = f"{board.spelling(key)} has delivered no evidence"
+            raise HarnessError("no-record", message, "`harness status` says where it stands")
+        raise unknown_task(task_id, board)
+    record, head = evidence.record, evidence.commit
+    if key not in board.merged:
+        head = board.snapshot.refs.get(HEADS + paths.work_branch(record["task_id"]), head)
+        board.project.remote.fetch([head])
+    fork = mirror.merge_base(tip, head)
+    if fork in (None, head):
+        published = record.get("commits", {}).get("task", "")
+        fork = published if delivered and mirror.has(published) else head
+    return Subject(board, record, delivered.commit if delivered else None, head, fork or head)

@@ -1,0 +1,92 @@
+"""The official SDK's client, over stdio."""
+
+import asyncio
+
+from mcp import Client, StdioServerParameters
+
+from tests.support.files import POLICY
+from tests.support.lab import HARNESS
+
+
+def converse(lab, conversation, *options):
+    arguments = [*HARNESS[1:], "mcp", "--project", str(lab.root), *options]
+    server = StdioServerParameters(command=HARNESS[0], args=arguments, env=lab.environment)
+
+    async def main():
+        async with Client(server) as client:
+
+            async def call(tool, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error == fails, result.content
+                return (
+                    result.content[0].text
+                    if fails or tool == "context"
+                    else result.structured_content
+                )
+
+            await conversation(client, call)
+
+    asyncio.run(main())
+
+
+def test_a_planner_restores_context_publishes_and_reads_its_review(lab):
+    lab.push({"HYPOTHESES.md": "## H1 — It counts\n**Status:** OPEN\n"})
+
+    async def conversation(_, call):
+        assert "H1 [OPEN] It counts" in await call("context", budget=500)
+        task = {"commands": "seq 9000 > reports/out", "gate": "true", "hypotheses": ["H1"]}
+        assert (await call("publish", objective="Count", **task))["task_id"] == "TASK-001"
+        lab.run_worker()
+
+        assert (await call("status"))["tasks"][0]["state"] == "in review"
+        review = await call("review", task_id="TASK-001")
+        assert (review["ok"], len(review["checks"])) == (True, 6)
+        assert "**Status:** PASS" in (await call("read_evidence", task_id="TASK-001"))["text"]
+        last = await call("read_evidence", task_id="TASK-001", path="reports/out", offset=40_000)
+        assert last["text"].endswith("9000\n") and last["next_offset"] is None
+        await call("read_evidence", fails=True, task_id="TASK-001", path="/etc/hostname-x")
+        assert (await call("trace", id="H1"))["edges"][0]["relation"] == "tested by"
+        assert "did you mean H1" in await call("trace", fails=True, id="H11")
+
+    converse(lab, conversation)
+
+
+def test_a_planner_cannot_free_a_held_task_or_retry_for_ever(lab):
+    lab.publish("HELD", autonomy="HUMAN_REVIEW_REQUIRED")
+    policy = lab.show("main", POLICY)
+
+    async def conversation(client, call):
+        tools = {tool.name for tool in (await client.list_tools()).tools}
+        assert tools == {
+            "context",
+            "status",
+            "trace",
+            "review",
+            "read_evidence",
+            "publish",
+            "retry",
+            "cancel",
+        }
+        task = {"objective": "**Task ID:** HELD", "commands": "false", "failure_budget": 1}
+        assert (await call("publish", task_id="HELD", **task))["task_id"] == "TASK-001"
+        await call("cancel", task_id="HELD")
+        assert "only a person" in await call("retry", fails=True, task_id="HELD")
+        lab.run_worker(code=1)
+        await call("retry", task_id="TASK-001")
+        lab.run_worker(code=1)
+        assert "failure_budget" in await call("retry", fails=True, task_id="TASK-001")
+
+    converse(lab, conversation)
+
+    assert (lab.launches, lab.show("main", POLICY)) == ([], policy)
+    assert lab.record("TASK-001-R1")["autonomy"] == "AUTO_REPAIR"
+
+
+def test_read_only_offers_nothing_that_writes(lab):
+    async def conversation(client, call):
+        assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
+        await call("publish", fails=True, objective="x", commands="true")
+
+    converse(lab, conversation, "--read-only")
+
+    assert lab.status() == {}
