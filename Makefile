@@ -17,7 +17,7 @@ quickstart: setup ## Run a real experiment in a new local project
 	@$(BIN)/python docs/quickstart/run.py
 
 test: dev ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: dev ## Run ruff and mypy
 	$(BIN)/ruff check .

@@ -12,7 +12,9 @@ def test_the_quickstart_runs_twice_and_its_next_steps_work(lab):
     said = lab.expect(command, 0, **unrelated).stdout
 
     assert "TASK-001: PASS" in said and "lzma saves" in said and "Nothing to run." in said
-    steps = [line for line in said.partition("from here:")[2].splitlines() if line.startswith("  ")]
+    steps = [
+        line for line in said.partition("for your review:")[2].splitlines() if line.startswith("  ")
+    ]
     script = f'harness() {{ "{sys.executable}" "{ROOT}/harness" "$@"; }}\n' + "\n".join(steps[1:])
     said = lab.expect(["bash", "-ec", script], 0).stdout
     assert "TASK-001 reproduces" in said and "H1 hypothesis [REJECTED]" in said

@@ -123,6 +123,7 @@ def test_a_pull_request_cannot_bring_its_own_validator(lab, act):
 
 
 def test_after_a_merge_the_hosted_job_lets_the_next_button_work(lab, github, act):
+    lab.set_policy()
     for name in ("A", "B"):
         lab.run_task(f"echo 1 > reports/{name}", "true", task_id=name)
     github.merge(1, "squash")
