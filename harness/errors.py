@@ -3,15 +3,18 @@
 from harness.contract.problems import HarnessError
 from harness.settings import PACKAGE_FOLDER
 
-_EXTRAS = {"mcp": " --extra mcp", "pydantic": " --extra mcp", "fsspec": " --extra s3"}
+_EXTRAS = {"mcp": "mcp", "pydantic": "mcp", "fsspec": "s3"}
 
 
 def as_error(error: Exception) -> HarnessError:
     if isinstance(error, HarnessError):
         return error
     if isinstance(error, ModuleNotFoundError):
-        extra = _EXTRAS.get((error.name or "").partition(".")[0], "")
-        hint = f"run `python3 {PACKAGE_FOLDER / 'install.py'}{extra}`, then use .venv/bin/harness"
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        install = f"python3 {PACKAGE_FOLDER / 'install.py'}{f' --extra {extra}' if extra else ''}"
+        hint = f"run `{install}`, then use .venv/bin/harness"
+        if extra and PACKAGE_FOLDER.parent.name.endswith("-packages"):
+            hint = f'install the harness again with its extra: pip install ".[{extra}]" in a clone'
         return HarnessError("not-installed", f"the Python package {error.name} is missing", hint)
     if isinstance(error, OSError):
         return HarnessError(
