@@ -61,8 +61,12 @@ def judge(record: Record) -> tuple[Outcome, str]:
     return Outcome.PARTIAL, "the engine exited 0, with no gate and no verdict of its own"
 
 
+def is_verified_pass(record: Record) -> bool:
+    return record["outcome"] == Outcome.PASS and record["gate"] is not None
+
+
 def outcome_label(record: Record) -> str:
-    unverified = record["outcome"] == Outcome.PASS and record["gate"] is None
+    unverified = record["outcome"] == Outcome.PASS and not is_verified_pass(record)
     return f"{record['outcome']}{' (unverified)' if unverified else ''}"
 
 

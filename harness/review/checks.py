@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from harness.contract import paths
 from harness.contract.markdown import parse_sections, sections_named
 from harness.contract.problems import Findings, shorten
-from harness.contract.record import outcome_label
+from harness.contract.record import is_verified_pass, outcome_label
 from harness.contract.registries import (
     ARTIFACTS,
     SOURCES,
@@ -166,7 +166,7 @@ def _impact(subject: Subject) -> Check:
     for path in paths.CANONICAL_STATE:
         if path in changed or subject.after.entry(path) != subject.before.entry(path):
             proposals += _proposals(path, subject)
-    if proposals and not subject.is_verified:
+    if proposals and not is_verified_pass(subject.record):
         check.findings.append(
             f"it {_some(proposals)}, on a run that is {outcome_label(subject.record)}"
         )

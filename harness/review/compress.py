@@ -8,7 +8,7 @@ from harness.contract.ids import entry_id
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import Section, without_bullet
 from harness.contract.problems import HarnessError, choice_hint, shorten, unknown_id
-from harness.contract.record import Record, outcome_label
+from harness.contract.record import Record, is_verified_pass, outcome_label
 from harness.contract.state import VOCABULARY, Entry
 from harness.contract.text import as_term
 from harness.contract.trees import Tree
@@ -87,13 +87,14 @@ def _ledger_entry(
     measured = (
         f"{outcome_label(record)}: {', '.join(metrics[:_SHOWN]) or record.get('reason', '')}."
     )
-    is_verified = record["outcome"] == "PASS" and gate is not None
     labels = {
         "Type": "experiment" if record["outcome"] == "PASS" else "run that did not pass",
         "Pointer": paths.outbox_copy_path(task_id),
         "Finding": as_value(judgement.finding or "") or as_quoted_value(measured),
         "Measured": as_quoted_value(measured) if judgement.finding else "",
-        "Strength": as_term(judgement.strength or ("MODERATE" if is_verified else "WEAK")),
+        "Strength": as_term(
+            judgement.strength or ("MODERATE" if is_verified_pass(record) else "WEAK")
+        ),
         "Tasks": task_id,
         "Hypotheses": ", ".join(hypotheses),
         "Pull request": url or "",

@@ -49,10 +49,6 @@ class Subject:
     def after(self) -> CommitTree:
         return self.board.tree(self.head)
 
-    @property
-    def is_verified(self) -> bool:
-        return self.record["outcome"] == "PASS" and self.record["gate"] is not None
-
 
 def load_subject(task_id: str, board: Board) -> Subject:
     key, tip, mirror = task_key(task_id), board.snapshot.tip, board.project.mirror
