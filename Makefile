@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help setup dev quickstart test lint format bench soak lock template
+.PHONY: help setup dev quickstart test lint format bench soak live lock template
 
 help: ## List the chores
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -34,10 +34,13 @@ bench: dev ## Measure the worker against bare git
 soak: dev ## Dispatch 2,000 tasks under kills and push failures
 	$(BIN)/python -m tests.soak $(ARGS)
 
+live: dev ## Try the research engines and agents on real vendors, with your keys and money
+	$(BIN)/python -m tests.live
+
 lock: ## Pin the dependencies again (needs uv)
 	$(LOCK) pyproject.toml --all-extras --group dev -o tests/requirements.txt
 	$(LOCK) pyproject.toml -c tests/requirements.txt --no-annotate -o harness/requirements.txt
-	for extra in mcp s3; do $(LOCK) pyproject.toml --extra $$extra -c tests/requirements.txt \
+	for extra in mcp research s3 sdk; do $(LOCK) pyproject.toml --extra $$extra -c tests/requirements.txt \
 		--no-annotate -o harness/requirements-$$extra.txt; done
 
 template: ## Copy harness/scaffold/template to the root

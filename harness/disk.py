@@ -26,6 +26,13 @@ def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
         partial.unlink(missing_ok=True)
 
 
+def make_ignored_folder(folder: Path) -> None:
+    """A new folder tells git itself to ignore it, so that this holds in any repository."""
+    with suppress(FileExistsError):
+        folder.mkdir(parents=True)
+        (folder / ".gitignore").write_text("*\n")
+
+
 def open_regular(path: Path) -> BinaryIO | None:
     """Opens an engine's file, unless it is a link, or a pipe that would block for ever."""
     try:

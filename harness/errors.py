@@ -3,7 +3,29 @@
 from harness.contract.problems import HarnessError
 from harness.settings import PACKAGE_FOLDER
 
-_EXTRAS = {"mcp": "mcp", "pydantic": "mcp", "fsspec": "s3"}
+_PACKAGES = {
+    "mcp": ("mcp",),
+    "s3": ("fsspec",),
+    "sdk": ("claude_agent_sdk",),
+    "research": (
+        *("pydantic_ai", "anthropic", "openai", "dotenv", "httpx", "tenacity", "pandas", "pypdf"),
+        *("exa_py", "parallel", "tako"),
+    ),
+}
+_EXTRAS = {package: extra for extra, packages in _PACKAGES.items() for package in packages}
+
+
+def require_extra(extra: str) -> None:
+    require_packages(*_PACKAGES[extra])
+
+
+def require_packages(*names: str) -> None:
+    """Without importing them, which for some takes seconds."""
+    import importlib.util
+
+    for name in names:
+        if importlib.util.find_spec(name) is None:
+            raise as_error(ModuleNotFoundError(name=name))
 
 
 def as_error(error: Exception) -> HarnessError:

@@ -4,6 +4,7 @@ import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_HARMLESS_CELL = re.compile(r" *[+-]?(?:[\d.,]+(?:[eE][+-]?\d+)?%?|inf|-*) *")
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -37,3 +38,18 @@ def code_span(text: str) -> str:
 def quoted(text: str) -> str:
     """A block quote. No heading, label, fence or conflict marker inside it acts outside it."""
     return "\n".join(f"> {line}".rstrip() for line in plain(text).strip().split("\n"))
+
+
+def for_spreadsheet(cell: str) -> str:
+    """A cell that no spreadsheet takes for a formula. Numbers stay numbers."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula and not _HARMLESS_CELL.fullmatch(cell) else cell
+
+
+def as_markdown(text: str) -> str:
+    """One line that Markdown shows as it is: no link, image, tag, emphasis or table cell."""
+    return re.sub(r"[\\`*_\[\]<>|&#~]", r"\\\g<0>", one_line(text))
+
+
+def slug(text: str, limit: int = 60) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:limit].strip("-")

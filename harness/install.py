@@ -33,7 +33,9 @@ def install(environment: Path, lock: Path) -> None:
     if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
         print(f"Installing the packages in {lock.name} ...", file=sys.stderr)
         pip = [str(python), "-I", "-m", "pip", "install", "--disable-pip-version-check"]
-        options = ["--no-compile", "--require-hashes", "--no-deps", "-r", str(lock)]
+        options = ["--require-hashes", "--no-deps", "-r", str(lock)]
+        # An engine sees its packages read-only, so it would compile them anew at each start.
+        options += ["--no-compile"] if lock == PACKAGE / "requirements.txt" else []
         _run([*pip, *options], "cannot install the packages", "check the network, then try again")
         stamp.write_bytes(lock.read_bytes())
     _write_command(python)
@@ -62,7 +64,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--venv", type=Path, default=PACKAGE.parent / ".venv")
     parser.add_argument("--lock", type=Path, default=PACKAGE / "requirements.txt")
-    parser.add_argument("--extra", choices=["mcp", "s3"], action="append", default=[])
+    extras = sorted(path.stem.partition("-")[2] for path in PACKAGE.glob("requirements-*.txt"))
+    parser.add_argument("--extra", choices=extras, action="append", default=[])
     options = parser.parse_args()
     for lock in [PACKAGE / f"requirements-{name}.txt" for name in options.extra] or [options.lock]:
         install(options.venv.resolve(), lock)

@@ -18,6 +18,7 @@ from pydantic import Field
 import harness
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
+from harness.engines import ENGINES
 from harness.errors import as_error
 from harness.memory import trace as tracing
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET, build_context
@@ -97,6 +98,9 @@ class Planner:
         gate: Annotated[
             str | None, Field(description="Bash that fails on an invalid result")
         ] = None,
+        engine: Annotated[str | None, Field(description=f"One of {', '.join(ENGINES)}")] = None,
+        toolkit: Annotated[str | None, Field(description="For bundle and analyst")] = None,
+        corpus: Annotated[str | None, Field(description="A path, for the toolkit local")] = None,
         hypotheses: Names = None,
         sources: Names = None,
         outputs: Names = None,
@@ -116,6 +120,9 @@ class Planner:
             objective=objective,
             commands=commands,
             gate=gate,
+            engine=engine,
+            toolkit=toolkit,
+            corpus=corpus,
             hypotheses=hypotheses,
             sources=sources,
             outputs=outputs,

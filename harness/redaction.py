@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,8 @@ _NOT_A_SECRET_NAME = re.compile(
 # Everyone knows these, and they turn up in honest text.
 _STOCK = {b"password", b"postgres", b"changeme", b"minioadmin", b"placeholder", b"disabled"}
 _URL_PASSWORD = re.compile(r"://(?:[^/@\s:]*:([^/@\s]+)|([^/@\s:]{20,}))@")
+_LOGIN_VALUE = re.compile(rb'(?i)(?:token|key|secret)"\s*:\s*"([^"]+)"')
+_MAX_LOGIN_BYTES = 1_000_000
 
 # Each is a literal start, then the rest. The literal lets a search skip clean text quickly.
 _SHAPES = (
@@ -71,13 +74,24 @@ class Secrets:
     @staticmethod
     def known(environment: Mapping[str, str], settings: Iterable[str] = ()) -> "Secrets":
         """From variables that are named like secrets, and from URLs and headers that hold one."""
-        values = {v.strip(): name for name, v in environment.items() if _is_secret(name, v)}
+        values = {v.strip(): name for name, v in environment.items() if is_secret(name, v)}
         for source, text in (*environment.items(), *(("git's login", each) for each in settings)):
             values |= {match[1] or match[2]: source for match in _URL_PASSWORD.finditer(text)}
             if text.lower().startswith("authorization:"):
                 values[text.split()[-1]] = source
         forms = ((form, values[value]) for value in values for form in _forms(os.fsencode(value)))
         return Secrets(tuple(Fingerprint.of(*each) for each in forms))
+
+    @staticmethod
+    def in_logins(files: Iterable[str]) -> "Secrets":
+        """The tokens and keys in the JSON files where agents keep their logins."""
+        found: list[Fingerprint] = []
+        for path in files:
+            with suppress(OSError), open(path, "rb") as file:
+                values = _LOGIN_VALUE.findall(file.read(_MAX_LOGIN_BYTES))
+                forms = (form for value in values for form in _forms(value))
+                found += (Fingerprint.of(form, "the engine's login") for form in forms)
+        return Secrets(tuple(found))
 
     def describe(self, secret: bytes) -> str:
         source = next((each.source for each in self.fingerprints if any(each.spans(secret))), None)
@@ -140,7 +154,7 @@ class StreamRedactor:
         return self._secrets.redact(held)
 
 
-def _is_secret(name: str, value: str) -> bool:
+def is_secret(name: str, value: str) -> bool:
     name = name.upper()
     if not _SECRET_NAME.search(name) or _NOT_A_SECRET_NAME.search(name):
         return False

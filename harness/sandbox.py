@@ -19,6 +19,7 @@ BUBBLEWRAP, NO_ISOLATION = "bubblewrap", "none"
 WRAPPER_DEPTH = 2  # bwrap and its init stand between the supervisor and the command.
 
 _NAMESPACES = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_NOBODY = "65534"
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix/store"),
     *("/var/lib/texmf", "/var/cache/fontconfig", "/run/opengl-driver"),
@@ -35,10 +36,16 @@ class Sandbox:
     readable: Sequence[str]
     hidden: Sequence[str]
     network: bool
+    nests: bool = False  # The process makes a sandbox of its own.
+    has_proc: bool = True
+    frozen: Sequence[str] = ()  # Read-only, although they are inside what is writable.
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         options = [*_NAMESPACES, *(["--share-net"] if self.network else ())]
-        options += ["--proc", "/proc", "--dev", "/dev"]
+        options += _devices(self.has_proc)
+        if self.nests and os.getuid() == 0:
+            # Root without its capabilities may not map itself into another user namespace.
+            options += ["--uid", _NOBODY, "--gid", _NOBODY]
         mounts = self._mounts()
         # A deeper mount must come later, or the one above would cover it.
         for path in sorted(mounts, key=lambda each: each.count("/")):
@@ -73,7 +80,7 @@ class Sandbox:
             for lent in map(os.path.realpath, filter(os.path.exists, self.readable)):
                 if lent.startswith(path + "/"):
                     mounts.setdefault(lent, ("--ro-bind", lent))
-        return mounts
+        return mounts | {path: ("--ro-bind", path) for path in self.frozen}
 
 
 def choose_isolation(policy: Policy) -> str:
@@ -88,12 +95,16 @@ def choose_isolation(policy: Policy) -> str:
 
 
 @functools.cache
-def bubblewrap_fault() -> str | None:
+def bubblewrap_fault(has_proc: bool = True) -> str | None:
     if sys.platform != "linux" or not shutil.which("bwrap"):
         return "bubblewrap is not installed"
-    probe = ["bwrap", *_NAMESPACES, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+    probe = ["bwrap", *_NAMESPACES, "--ro-bind", "/", "/", *_devices(has_proc)]
     done = subprocess.run([*probe, "true"], capture_output=True, text=True, check=False)
     return f"bubblewrap does not work here ({done.stderr.strip()})" if done.returncode else None
+
+
+def _devices(has_proc: bool) -> list[str]:
+    return [*(["--proc", "/proc"] if has_proc else ()), "--dev", "/dev"]
 
 
 def tool_paths(search_path: str, argv: Sequence[str], setup: str) -> list[str]:

@@ -40,6 +40,15 @@ def read_settings() -> Settings:
     )
 
 
+def request_seconds(default: float) -> float:
+    """How long a model or a search provider may take to answer."""
+    return _seconds("HARNESS_REQUEST_SECONDS") or default
+
+
+def cache_folder() -> Path:
+    return Path(variable("XDG_CACHE_HOME") or Path.home() / ".cache", "research-harness")
+
+
 def variable(name: str) -> str | None:
     return os.environ.get(name, "").strip() or None
 

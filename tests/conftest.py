@@ -1,10 +1,14 @@
 import os
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.alone import Alone
 from tests.support.github_fake import FakeGitHub
 from tests.support.lab import Lab, clean_environment
+from tests.support.loopback import Loopback
+from tests.support.model_server import ModelServer
 from tests.support.needs import need_bubblewrap
 
 settings.register_profile(
@@ -52,3 +56,22 @@ def github(lab):
         lab.environment |= fake.environment
         yield fake
     assert fake.spec_faults == []
+
+
+@pytest.fixture
+def serve():
+    """Starts servers on loopback, and closes them after the test."""
+    with ExitStack() as stack:
+        yield lambda *replies: stack.enter_context(closing(Loopback(*replies)))
+
+
+@pytest.fixture
+def model():
+    with closing(ModelServer("The script is empty.")) as server:
+        yield server
+
+
+@pytest.fixture
+def alone(tmp_path, monkeypatch, capsys):
+    """Runs a research command in this process, which saves importing the model libraries anew."""
+    return Alone(tmp_path / "alone", monkeypatch, capsys)

@@ -12,9 +12,10 @@ LAYERS = [
     ["dispatch"],
     ["project"],
     ["engines", "executors", "forges", "provenance"],
-    ["repository", "sandbox"],
+    ["toolkits"],
+    ["models", "repository", "sandbox"],
     ["errors"],
-    ["clock", "disk", "escaping", "redaction", "settings"],
+    ["clock", "disk", "escaping", "redaction", "settings", "user_files"],
     ["contract"],
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

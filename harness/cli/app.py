@@ -8,10 +8,13 @@ import typer
 import harness
 from harness.cli import (
     accept,
+    analyze,
     approve,
+    bundle,
     cancel,
     clean,
     doctor,
+    engine,
     init,
     log,
     memory,
@@ -22,6 +25,7 @@ from harness.cli import (
     retry,
     review,
     run,
+    search,
     status,
 )
 from harness.cli.terminal import say
@@ -39,10 +43,12 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (run.run, run.recover, clean.clean),
     "Review": (review.review, reproduce.reproduce, accept.accept, accept.reject, refresh.refresh),
     "Remember": (memory.context, memory.trace, memory.report, memory.mcp),
+    "Research": (search.search, bundle.bundle, bundle.validate_bundle, analyze.analyze),
 }
 for panel, verbs in _PANELS.items():
     for verb in verbs:
         app.command(rich_help_panel=panel)(verb)
+app.command(hidden=True)(engine.engine)
 app.add_typer(provenance.source, name="source", rich_help_panel="Remember")
 app.add_typer(provenance.artifact, name="artifact", rich_help_panel="Remember")
 

@@ -9,6 +9,7 @@ from harness.cli.terminal import say, say_json
 from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
+from harness.engines import ENGINES
 from harness.planning import publish as planning
 from harness.planning.drafts import draft_again, draft_from_inbox
 from harness.planning.spec import (
@@ -39,7 +40,10 @@ def publish(
         Text, _option("Publish an unspent task again, as it was.", metavar="ID")
     ] = None,
     task_id: Annotated[Text, _option("Default: the next TASK-nnn.", "--id", metavar="ID")] = None,
-    engine: Annotated[Text, _option("`script` or `command`.")] = None,
+    engine: Annotated[Text, _option(f"One of {', '.join(ENGINES)}.")] = None,
+    model: Annotated[Text, _option("The model that the engine uses.")] = None,
+    toolkit: Annotated[Text, _option("Where a research engine searches.")] = None,
+    corpus: Annotated[Text, _option("What the toolkit `local` searches.", metavar="PATH")] = None,
     hypothesis: Annotated[Texts, _option("A hypothesis that it tests.", metavar="ID")] = None,
     source: Annotated[Texts, _option("A registered source that it uses.", metavar="ID")] = None,
     output: Annotated[Texts, _option("Where new files are delivered from.", metavar="PATH")] = None,
@@ -70,6 +74,9 @@ def publish(
         gate=gate,
         task_id=task_id,
         engine=engine,
+        model=model,
+        toolkit=toolkit,
+        corpus=corpus,
         hypotheses=hypothesis,
         sources=source,
         outputs=output,

@@ -34,6 +34,8 @@ def reproduce(
             lines.append(
                 "Only the gate was repeated, on the delivered files: the engine may be an agent."
             )
+        if done.replayed:
+            lines.append("Its saved scripts ran again on its captured data. No model was asked.")
         what = f"The gate of {done.task_id}" if done.gate_only else done.task_id
         verdict = (
             f"does not reproduce: {count(len(done.differences), 'difference')}"

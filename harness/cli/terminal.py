@@ -45,9 +45,9 @@ def say(text: str = "", aside: bool = False, end: str = "\n") -> None:
     write(_secrets[0].redact_text(text) + end, aside)
 
 
-def say_json(value: object) -> None:
+def say_json(value: object, indent: int | None = 2) -> None:
     data = json.loads(json.dumps(value, default=_as_json))
-    text = json.dumps(_secrets[0].redact_json(data), indent=2)
+    text = json.dumps(_secrets[0].redact_json(data), indent=indent)
     write(text.replace("##[", "##\\u005b") + "\n")
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from harness.cli.terminal import annotate, count, say, say_json
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, Problem
 from harness.contract.trees import DiskTree
 from harness.contract.validator import validate
 from harness.contract.validator.changes import change_since
@@ -33,7 +33,10 @@ def report(root: Path, base: str | None, as_json: bool) -> int:
     if not root.is_dir():
         raise HarnessError("bad-root", f"{root} is not a folder", "give --root a project's root")
     with change_since(root, base) if base else nullcontext() as change:
-        problems = validate(DiskTree(root), change)
+        return show_problems(validate(DiskTree(root), change), as_json)
+
+
+def show_problems(problems: list[Problem], as_json: bool) -> int:
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         say_json({"ok": not errors, "problems": problems})

@@ -22,6 +22,7 @@ MAX_INBOX_BYTES = 1_000_000
 MAX_SCRIPT_BYTES = 100_000  # Linux passes at most 128 KiB in one argument.
 DEFAULT_OUTPUTS = ("reports", "experiments")
 ROUTING_LABELS = ("Runs on", "CPUs", "Memory", "Partition")
+ENGINE_LABELS = ("Engine model", "Toolkit", "Corpus")
 LABELS = (
     *("Task ID", "Issued", "Project stage", "Autonomy decision", "Delivery mode", "Engine"),
     *(
@@ -34,7 +35,7 @@ LABELS = (
         "Retry of",
         "Continues",
     ),
-    *("Wall seconds", "Cost USD", "GPUs", *ROUTING_LABELS),
+    *("Wall seconds", "Cost USD", "GPUs", *ROUTING_LABELS, *ENGINE_LABELS),
 )
 
 _SPELLINGS = {fold_name(name): name for name in LABELS} | {
@@ -45,7 +46,8 @@ _SPELLINGS = {fold_name(name): name for name in LABELS} | {
     "gpu": "GPUs",
     "autonomy": "Autonomy decision",
 }
-_DESCRIPTIVE = ("Issued", "Project stage", "Hypotheses", "Experiments", "Sources")
+# A task for another engine may use an engine's label as a word of its own.
+_DESCRIPTIVE = ("Issued", "Project stage", "Hypotheses", "Experiments", "Sources", *ENGINE_LABELS)
 _NUMBER = re.compile(
     r"\$?\s*([1-9][0-9]{0,2}(?:[_ ][0-9]{3})+|[0-9]{1,12})(\.[0-9]+)?\s*(?:s|usd)?"
 )
@@ -56,6 +58,7 @@ class Inbox:
     path: str
     labels: dict[str, Label]
     title: str
+    objective: str
     experiments: tuple[str, ...]
     outputs: tuple[str, ...]
     frozen: tuple[str, ...]
@@ -96,6 +99,7 @@ def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
         path=path,
         labels=reader.labels,
         title=reader.title(),
+        objective=reader.objective(),
         experiments=reader.experiments(),
         outputs=reader.paths("Outputs") or DEFAULT_OUTPUTS,
         frozen=reader.paths("Frozen"),
@@ -162,6 +166,16 @@ class _Reader:
     def title(self) -> str:
         prose = [line for s in sections_named(self.sections, "objective") for line in s.prose]
         return shorten(without_bullet(prose[0].text).strip(), 200) if prose else ""
+
+    def objective(self) -> str:
+        """Its prose and code blocks in their order, without the task's own labels."""
+        labels = {label.line for label in self.labels.values()}
+        parts = [
+            part
+            for section in sections_named(self.sections, "objective")
+            for part in (*section.prose, *((block.line, block.text) for block in section.blocks))
+        ]
+        return "\n".join(text for line, text in sorted(parts) if line not in labels).strip()
 
     def experiments(self) -> tuple[str, ...]:
         named = re.findall(r"\bEXP-[\w.-]*\w", "\n".join(self._lines.values()))

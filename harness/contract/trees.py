@@ -21,8 +21,19 @@ class Tree(Protocol):
 
     def folders(self, path: str) -> list[str]: ...
 
+    def files(self, path: str) -> list[str]:
+        """The names of the regular files in a folder."""
+
     def sha256(self, path: str) -> str | None:
         """A file's checksum. For an LFS pointer, that of the content it stands for."""
+
+
+def files_under(tree: Tree, folder: str) -> Iterator[str]:
+    waiting = [folder]
+    while waiting:
+        folder = waiting.pop()
+        yield from (f"{folder}/{name}" for name in tree.files(folder))
+        waiting += (f"{folder}/{name}" for name in tree.folders(folder))
 
 
 def lfs_checksum(data: bytes) -> str | None:
@@ -55,11 +66,15 @@ class DiskTree:
             return file.read(None if limit is None else min(limit, os.path.getsize(located)))
 
     def folders(self, path: str) -> list[str]:
+        return sorted(e.name for e in self._entries(path) if e.is_dir(follow_symlinks=False))
+
+    def files(self, path: str) -> list[str]:
+        return sorted(e.name for e in self._entries(path) if e.is_file(follow_symlinks=False))
+
+    def _entries(self, path: str) -> list[os.DirEntry[str]]:
         located = self._locate(path)
-        if located is None or not os.path.isdir(located):
-            return []
-        with os.scandir(located) as entries:
-            return sorted(each.name for each in entries if each.is_dir(follow_symlinks=False))
+        is_listable = located and os.path.isdir(located) and os.access(located, os.R_OK)
+        return list(os.scandir(located)) if located and is_listable else []
 
     def sha256(self, path: str) -> str | None:
         if (located := self._file(path)) is None:
@@ -96,6 +111,10 @@ class CommitTree:
         children = self._children(self.entry(path))
         return [name for name, (mode, _) in children.items() if mode in (FOLDER, SUBMODULE)]
 
+    def files(self, path: str) -> list[str]:
+        children = self._children(self.entry(path))
+        return [name for name, (mode, _) in children.items() if mode in (FILE, EXECUTABLE)]
+
     def sha256(self, path: str) -> str | None:
         if (data := self.read(path)) is None:
             return None
@@ -124,6 +143,10 @@ class DraftTree:
 
     def folders(self, path: str) -> list[str]:
         return self._tree.folders(path)
+
+    def files(self, path: str) -> list[str]:
+        drafted = (name.rpartition("/") for name in self._files)
+        return sorted({*self._tree.files(path), *(n for folder, _, n in drafted if folder == path)})
 
     def sha256(self, path: str) -> str | None:
         if path in self._files:

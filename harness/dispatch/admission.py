@@ -18,7 +18,7 @@ def admit(task: Task, tree: Tree, board: Board) -> None:
     _check_base_branch(task, board)
     _check_supported(task)
     if name := labelled_engine(task.inbox):
-        load_engine(name, task.policy).check_task(task.inbox)
+        load_engine(name, task.policy).check_task(task, tree)
     _check_frozen(task, tree)
     _check_branch_is_free(task, board)
     _check_dependencies(task, tree, board)

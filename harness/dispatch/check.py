@@ -22,7 +22,7 @@ from harness.dispatch.make_plan import make_plan
 from harness.dispatch.plan import CheckedTask, Plan
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import make_job
-from harness.engines import SHELL, Request, choose_engine, load_engine
+from harness.engines import OWN_COMMAND, SHELL, Request, choose_engine, load_engine
 from harness.executors.local import run_job
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
@@ -52,22 +52,29 @@ def check_machine(
         raise HarnessError("unsupported", "a worker cannot run on Windows", "start it under WSL")
     name = choose_engine(task.inbox, project.settings.command_json, task.policy)
     engine = load_engine(name, task.policy)
-    engine.check_task(task.inbox)
-    argv = engine.argv(Request(task.inbox, str(journal.clone), project.settings.command_json))
-    shown = [project.secrets.redact_text(w.replace(str(journal.clone), "{repo}")) for w in argv]
-    plan = make_plan(task, commit, board, name, shown)
+    engine.check_task(task, board.tree(commit))
+    launch = engine.launch(Request(task, str(journal.clone), project.settings.command_json))
+    shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
+    plan = replace(make_plan(task, commit, board, name, list(shown)), access=launch.access)
     _check_time_fits(plan, worker)
     check_scripts(task, name)
-    return CheckedTask(check_plan(plan, argv, journal, worker), argv)
+    program = launch.program or launch.argv[0]
+    return CheckedTask(check_plan(plan, program, journal, worker), launch.argv)
 
 
-def check_plan(plan: Plan, argv: list[str], journal: Journal, worker: Worker) -> Plan:
+def _without_this_machine(argv: list[str], journal: Journal) -> list[str]:
+    if tuple(argv[: len(OWN_COMMAND)]) == OWN_COMMAND:
+        return ["harness", *argv[len(OWN_COMMAND) :]]
+    return [word.replace(str(journal.clone), "{repo}") for word in argv]
+
+
+def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Plan:
     _check_policy_paths(plan.policy)
     _check_disk(plan, journal.folder)
     for artifact in (*plan.inputs, *plan.restored):
         verify(artifact)
     check_store(plan.artifact_store)
-    program = argv[0].replace(f"{journal.clone}/", "./")
+    program = program.replace(f"{journal.clone}/", "./")
     if plan.policy.setup.strip():
         return replace(plan, search_path=_try_setup(plan, program, journal, worker))
     _check_program(plan, program, worker)
@@ -133,7 +140,8 @@ def _check_program(plan: Plan, program: str, worker: Worker) -> None:
         return
     else:
         fault = "is not on PATH"
-    hint = "correct HARNESS_COMMAND_JSON, then run `harness doctor`"
+    mend = "correct HARNESS_COMMAND_JSON" if plan.engine == "command" else "install it"
+    hint = f"{mend}, then run `harness doctor`"
     raise HarnessError("engine-missing", f'the engine "{shorten(program)}" {fault}', hint)
 
 

@@ -11,6 +11,7 @@ from harness.dispatch.board import Board, ClaimNote
 from harness.dispatch.journal import CLAIM_STEP, Journal
 from harness.dispatch.machine import describe_machine
 from harness.dispatch.plan import CheckedTask, Claim
+from harness.redaction import Secrets
 from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
 
 CLAIM_UNKNOWN = "claim-unknown"
@@ -25,9 +26,8 @@ def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | Non
     deadline = timestamp(now + plan.longest_seconds)
     note = new_note(plan.task_id, plan.task_commit, board, deadline, plan.cost_usd)
     commit = claim_commit(note, board)
-    claim = Claim(
-        plan, project.secrets, note.attempt_id, commit, note.worker, now, describe_machine(plan)
-    )
+    secrets = project.secrets.plus(Secrets.in_logins(plan.access.logins))
+    claim = Claim(plan, secrets, note.attempt_id, commit, note.worker, now, describe_machine(plan))
     journal.write(CLAIM_STEP, claim)  # First, so that a crash during the push leaves a trace.
     try:
         won = send_claim(note, commit, board)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from harness.contract.record import EndedBy
 from harness.dispatch.journal import Journal
 from harness.dispatch.plan import Attempt, Claim, Plan
-from harness.dispatch.spending import Spending
+from harness.dispatch.spending import Spending, Usage
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import EXCHANGE, make_job
 from harness.executors.local import Ending, collect, run_job
@@ -19,6 +19,7 @@ class Execution:
     ending: Ending
     cost_usd: float | None = None
     unreadable_reports: int = 0
+    usage: Usage | None = None
 
 
 def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
@@ -31,6 +32,7 @@ def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Work
         return Execution(Ending(EndedBy.CANCEL))
     job = make_job(
         *(plan, argv, journal.clone, journal.engine, plan.engine_seconds, journal, worker.project),
+        access=plan.access,
         HARNESS_USAGE_PATH=str(spending.path),
         HARNESS_ARTIFACT_REQUESTS=str(journal.engine / EXCHANGE / REQUESTS_FILE),
         HARNESS_COST_LIMIT_USD=f"{plan.cost_usd:g}",
@@ -69,4 +71,4 @@ def _account_for(ending: Ending, spending: Spending, plan: Plan) -> Execution:
     )
     if out_of_money or out_of_gpu_hours:
         ending = replace(ending, ended_by=EndedBy.BUDGET)
-    return Execution(ending, spending.usd, spending.unreadable_lines)
+    return Execution(ending, spending.usd, spending.unreadable_lines, spending.usage)

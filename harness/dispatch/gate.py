@@ -1,7 +1,7 @@
 """Runs the task's gate on a fresh checkout of exactly what will be delivered."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.contract.documents import parse_json
@@ -13,7 +13,7 @@ from harness.dispatch.journal import Journal
 from harness.dispatch.plan import Attempt
 from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import EXCHANGE, check_out, make_job, restore, write_outbox
+from harness.dispatch.workspace import EXCHANGE, check_out_work, make_job
 from harness.engines import SHELL
 from harness.executors.local import Ending, collect, run_job
 
@@ -39,11 +39,10 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
     # The engine could not know this name, so it cannot have left metrics there.
     folder = journal.folder / f"gate-{os.urandom(8).hex()}"
     clone, metrics_path = folder / "clone", folder / EXCHANGE / "metrics.json"
-    check_out(plan, replace(plan.start, commit=work.commit or plan.start.commit), clone, project)
-    restore(work.artifacts, clone)
-    write_outbox(clone, f"{work.account.prose}\n")  # Not the last run's, which the commit holds.
+    check_out_work(plan, work, clone, project)
     job = make_job(
         *(plan, [*SHELL, plan.gate or ""], clone, folder, plan.wall_seconds, journal, project),
+        access=None,
         HARNESS_METRICS_PATH=str(metrics_path),
     )
     with worker.watching_for_stop(plan.task_id) as stopped:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import harness
 from harness.dispatch.plan import Plan
+from harness.settings import variable
 
 _PASSED = (
     *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "TMPDIR"),
@@ -36,7 +37,9 @@ def describe_machine(plan: Plan) -> dict[str, object]:
         "gpus": plan.gpus,
         "worker_python": sys.version.split()[0],
         "harness": harness.__version__,
-        "variables": sorted(passed_variables(plan)),  # Names only.
+        "variables": sorted(
+            {*passed_variables(plan), *filter(variable, plan.access.variables)}
+        ),  # Names only.
         "python_packages": _python_packages(plan.search_path),
     }
 

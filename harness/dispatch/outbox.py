@@ -78,6 +78,10 @@ def environment_text(record: Record) -> str:
     spent = "not reported, so its limit was not enforced"
     if cost["usd"] is not None:
         spent = f"${cost['usd']:g} of ${limits['cost_usd']:g}, as the engine reported it"
+        spent += "; notional, since a subscription paid" if cost.get("notional") else ""
+        spent += "; part of its use has no known price" if cost.get("unpriced") else ""
+    if "input_tokens" in cost:
+        spent += f". Tokens: {cost['input_tokens']:,} in, {cost['output_tokens']:,} out"
     lines = [
         f"Engine: {engine['name']}, ended by {record['ended_by']}{took}{code}",
         f"Worker: {code_span(record['worker'])}, {record['environment']['system']}",

@@ -17,6 +17,7 @@ from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivere
 from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import prepare, release
+from harness.redaction import Secrets
 
 
 def dispatch(
@@ -34,6 +35,8 @@ def dispatch(
 
 def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     """Every step here can be repeated safely. Recovery calls this too."""
+    renewed = Secrets.in_logins(claim.plan.access.logins)
+    claim = replace(claim, secrets=claim.secrets.plus(renewed))
     execution = read_execution(claim, journal)
     work = journal.once("work", Work, lambda: guard(claim, journal, worker.project))
     gate = None

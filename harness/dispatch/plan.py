@@ -1,10 +1,11 @@
 """All that a run needs to know about its task, fixed before the claim and kept in its journal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.contract import paths
 from harness.contract.policy import Policy
 from harness.contract.trigger import Autonomy, DeliveryMode
+from harness.engines import Access
 from harness.provenance.store import Artifact
 from harness.redaction import Secrets
 from harness.repository.clone import Content
@@ -44,6 +45,7 @@ class Plan:
     isolation: str
     artifact_store: str
     search_path: str  # The PATH that the engine has after the setup lines.
+    access: Access = field(default_factory=Access)
 
     @property
     def branch(self) -> str:

@@ -133,8 +133,9 @@ def _budget(run: Run) -> Record:
     seconds = execution.ending.seconds
     measured = plan.gpus is not None and seconds is not None
     gpu_hours = round(len(plan.gpus or ()) * (seconds or 0) / 3600, 6) if measured else None
+    is_partly_known = execution.unreadable_reports or (execution.usage and execution.usage.unpriced)
     not_enforced = {
-        "cost_usd": execution.cost_usd is None or execution.unreadable_reports > 0,
+        "cost_usd": execution.cost_usd is None or is_partly_known,
         "gpu_hours": plan.policy.gpu_hours is not None and plan.gpus is None,
     }
     return {
@@ -149,6 +150,7 @@ def _budget(run: Run) -> Record:
             "usd": execution.cost_usd,
             "gpu_hours": gpu_hours,
             "unreadable_reports": execution.unreadable_reports,
+            **(vars(execution.usage) if execution.usage else {}),
         },
     }
 

@@ -1,12 +1,25 @@
 """What an engine reports that it spent: lines of JSON that it appends to `HARNESS_USAGE_PATH`."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.contract.documents import parse_json
+from harness.contract.problems import shorten
 from harness.disk import CHUNK_BYTES, open_regular
 
 MAX_REPORT_USD = 1e9
+MAX_MODELS = 20
 MAX_USAGE_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    models: tuple[str, ...] = ()
+    notional: bool = False  # At list prices, although a subscription paid.
+    unpriced: bool = False  # Some of it had no known price.
 
 
 class Spending:
@@ -14,6 +27,7 @@ class Spending:
         self.path = path
         self.usd: float | None = None  # Nothing reported is not the same as nothing spent.
         self.unreadable_lines = 0
+        self.usage: Usage | None = None
         self._offset = 0
 
     def update(self, final: bool = False) -> None:
@@ -34,10 +48,29 @@ class Spending:
 
     def _add(self, line: bytes) -> None:
         try:
-            cost = parse_json(line.decode("utf-8-sig"))["cost_usd"]
+            report = parse_json(line.decode("utf-8-sig"))
+            cost = report["cost_usd"]
         except (ValueError, KeyError, TypeError):
-            cost = None
+            self.unreadable_lines += 1
+            return
         if type(cost) in (int, float) and 0 <= cost <= MAX_REPORT_USD:
             self.usd = round((self.usd or 0) + cost, 9)
-        else:
+        elif cost is not None or "model" not in report:
             self.unreadable_lines += 1
+            return
+        if report.keys() & {"model", "input_tokens", "output_tokens"}:
+            self.usage = _plus(self.usage or Usage(), report)
+
+
+def _plus(usage: Usage, report: dict[str, Any]) -> Usage:
+    def tokens(name: str) -> int:
+        return max(0, count) if type(count := report.get(name)) is int else 0
+
+    named = [shorten(model)] if isinstance(model := report.get("model"), str) else []
+    return Usage(
+        usage.input_tokens + tokens("input_tokens"),
+        usage.output_tokens + tokens("output_tokens"),
+        tuple(dict.fromkeys([*usage.models, *named]))[:MAX_MODELS],
+        usage.notional or report.get("notional") is True,
+        usage.unpriced or report["cost_usd"] is None,
+    )

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
@@ -14,7 +15,7 @@ from harness.dispatch.journal import Journal
 from harness.dispatch.machine import passed_variables, search_path
 from harness.dispatch.plan import Attempt, Plan
 from harness.dispatch.work import Work
-from harness.engines import after_setup
+from harness.engines import OWN_COMMAND, Access, after_setup
 from harness.executors.local import Job
 from harness.project import Project
 from harness.provenance.store import Artifact, place
@@ -62,6 +63,13 @@ def check_out(plan: Plan, content: Content, clone: Path, project: Project) -> No
                 (clone / (Path(output).parent if is_file else output)).mkdir(parents=True)
 
 
+def check_out_work(plan: Plan, work: Work, clone: Path, project: Project) -> None:
+    """Exactly what is delivered, with the run's artifacts."""
+    check_out(plan, replace(plan.start, commit=work.commit or plan.start.commit), clone, project)
+    restore(work.artifacts, clone)
+    write_outbox(clone, f"{work.account.prose}\n")  # Not the last run's, which the commit holds.
+
+
 def restore(artifacts: Sequence[Artifact], clone: Path) -> None:
     for artifact in artifacts:
         if _stays_inside(clone, os.path.dirname(artifact.path)):
@@ -82,22 +90,31 @@ def make_job(
     seconds: float,
     journal: Journal,
     project: Project,
+    access: Access | None = None,
     **variables: str,
 ) -> Job:
     (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
     _lend_harness(journal)
-    environment = _environment(plan, clone, journal) | variables
+    access = access or Access()
+    own = {name: value for name in access.variables if (value := variable(name))}
+    environment = _environment(plan, clone, journal) | own | variables
     sandbox = None
     if plan.isolation == BUBBLEWRAP:
         environment["TMPDIR"] = "/tmp"
         sandbox = _sandbox(plan, argv, clone, folder, journal, project)
+        sandbox = replace(
+            sandbox,
+            readable=[*sandbox.readable, *access.programs],
+            writable=[*sandbox.writable, *access.logins],
+            nests=access.nests,
+        )
     return Job(after_setup(plan.policy.setup, argv), clone, environment, seconds, folder, sandbox)
 
 
 def _lend_harness(journal: Journal) -> None:
     """The `harness` command for engines: always the worker's copy, never the clone's."""
     journal.tools.mkdir(exist_ok=True)
-    command = shlex.join([sys.executable, "-I", str(PACKAGE_FOLDER / "__main__.py")])
+    command = shlex.join(OWN_COMMAND)
     (journal.tools / "harness").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     (journal.tools / "harness").chmod(0o755)
 

@@ -1,33 +1,78 @@
-"""Engines by name. Each is a module that turns a task into a command line."""
+"""Engines by name. Each turns a task into a command line."""
 
 import importlib
-from dataclasses import dataclass
-from typing import Protocol, cast
+import sys
+from dataclasses import dataclass, field
+from typing import Any, Protocol, cast
 
 from harness.contract.inbox import Inbox
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, choice_hint, shorten
+from harness.contract.task import Task
+from harness.contract.trees import Tree
+from harness.settings import PACKAGE_FOLDER
 
 ENGINES = {
-    "command": "harness.engines.command",
     "script": "harness.engines.script",
+    "command": "harness.engines.command",
+    "claude": "harness.engines.agents.claude",
+    "codex": "harness.engines.agents.codex",
+    "bundle": "harness.engines.bundle.engine:RAW",
+    "bundle-sdk": "harness.engines.bundle.engine:SDK",
+    "analyst": "harness.engines.analyst.engine",
 }
 SHELL = ("bash", "-eo", "pipefail", "-c")
+# Always the worker's copy, never the one in an engine's clone.
+OWN_COMMAND = (sys.executable, "-I", str(PACKAGE_FOLDER / "__main__.py"))
 
 
 @dataclass(frozen=True)
 class Request:
-    inbox: Inbox
+    task: Task
     clone: str
     command_json: str | None
 
 
+@dataclass(frozen=True)
+class Access:
+    """What an engine gets of the worker's, and its gate does not."""
+
+    variables: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # Folders and files that it reads.
+    logins: tuple[str, ...] = ()  # Files that it may renew. What they hold is secret.
+    nests: bool = False  # It makes a sandbox inside the one that it is in.
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    access: Access = field(default_factory=Access)
+    program: str | None = None  # What must be on PATH, if not the first word of `argv`.
+
+
 class Engine(Protocol):
-    def check_task(self, inbox: Inbox) -> None:
+    def check_task(self, task: Task, tree: Tree) -> None:
         """Raises if the task lacks what this engine needs, on any machine."""
 
-    def argv(self, request: Request) -> list[str]:
+    def launch(self, request: Request) -> Launch:
         """Raises if this machine lacks what the engine needs."""
+
+
+def own_argv(engine: str) -> list[str]:
+    """For an engine that also has `async run(assignment, note)`, which this command calls."""
+    return [*OWN_COMMAND, "engine", engine]
+
+
+def require_budget(task: Task, what: str) -> None:
+    if task.cost_usd == 0:
+        hint = "raise cost_usd in the policy, and the task's Cost USD; then publish again"
+        raise HarnessError("paid-engine", f"{what} is paid for, and the cost limit is 0", hint)
+
+
+def require_network(task: Task) -> None:
+    if not task.policy.network:
+        message = "the engine must reach its model, and the policy sets network = false"
+        raise HarnessError("no-network", message, "set network = true, and publish again")
 
 
 def load_engine(name: str, policy: Policy) -> Engine:
@@ -37,7 +82,13 @@ def load_engine(name: str, policy: Policy) -> Engine:
     if policy.allowed is not None and name not in policy.allowed:
         hint = "choose an engine that it lists under `allowed`, or add this one there"
         raise HarnessError("engine-not-allowed", f'the policy does not allow "{name}"', hint)
-    return cast(Engine, importlib.import_module(ENGINES[name]))
+    return cast(Engine, import_engine(name))
+
+
+def import_engine(name: str) -> Any:
+    module, _, member = ENGINES[name].partition(":")
+    found = importlib.import_module(module)
+    return getattr(found, member) if member else found
 
 
 def labelled_engine(inbox: Inbox) -> str | None:

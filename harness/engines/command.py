@@ -3,25 +3,26 @@
 import re
 
 from harness.contract.documents import parse_json
-from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError
-from harness.engines import Request
+from harness.contract.task import Task
+from harness.contract.trees import Tree
+from harness.engines import Launch, Request
 
 _HINT = 'set HARNESS_COMMAND_JSON to a JSON list such as ["my-agent", "--task", "{inbox}"]'
 
 
-def check_task(inbox: Inbox) -> None:
+def check_task(task: Task, tree: Tree) -> None:
     """Any task will do: the command reads the inbox itself."""
 
 
-def argv(request: Request) -> list[str]:
+def launch(request: Request) -> Launch:
     values = {
-        "task_id": request.inbox.task_id,
-        "inbox": f"{request.clone}/{request.inbox.path}",
+        "task_id": request.task.inbox.task_id,
+        "inbox": f"{request.clone}/{request.task.inbox.path}",
         "repo": request.clone,
     }
     words = parse_command(request.command_json)
-    return [re.sub(r"\{(task_id|inbox|repo)\}", lambda m: values[m[1]], word) for word in words]
+    return Launch([re.sub(r"\{(task_id|inbox|repo)\}", lambda m: values[m[1]], w) for w in words])
 
 
 def parse_command(command_json: str | None) -> list[str]:

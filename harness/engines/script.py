@@ -1,15 +1,16 @@
 """The engine `script`: the inbox's Commands block, which stops at the first failure."""
 
-from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError
-from harness.engines import SHELL, Request
+from harness.contract.task import Task
+from harness.contract.trees import Tree
+from harness.engines import SHELL, Launch, Request
 
 
-def check_task(inbox: Inbox) -> None:
-    if inbox.commands is None:
+def check_task(task: Task, tree: Tree) -> None:
+    if task.inbox.commands is None:
         hint = 'add a ```sh block under "## Commands", or publish with --command'
         raise HarnessError("no-commands", 'the engine "script" has no commands to run', hint)
 
 
-def argv(request: Request) -> list[str]:
-    return [*SHELL, request.inbox.commands or ""]
+def launch(request: Request) -> Launch:
+    return Launch([*SHELL, request.task.inbox.commands or ""])

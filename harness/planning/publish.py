@@ -15,7 +15,7 @@ from harness.contract.markdown import fenced
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import Task, read_trigger, require_task
 from harness.contract.text import as_term
-from harness.contract.trees import DraftTree
+from harness.contract.trees import DraftTree, Tree
 from harness.contract.trigger import Autonomy, DeliveryMode
 from harness.dispatch.admission import admit
 from harness.dispatch.board import Board
@@ -119,7 +119,7 @@ def _check(publication: Publication, draft: Draft, board: Board) -> tuple[str, .
     task = require_task(tree, findings)
     admit(task, tree, board)
     warnings = [str(problem) for problem in findings.problems]
-    warnings += _engine_warnings(task, board.project)
+    warnings += _engine_warnings(task, tree, board.project)
     waiting = Queue(board).find(task.id)
     if waiting and waiting.task and waiting.task.inbox.title != task.inbox.title:
         warnings.append(f'this replaces the waiting {task.id}, "{waiting.task.inbox.title}"')
@@ -131,10 +131,10 @@ def _check(publication: Publication, draft: Draft, board: Board) -> tuple[str, .
     return tuple(warnings)
 
 
-def _engine_warnings(task: Task, project: Project) -> list[str]:
+def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:
     try:
         name = choose_engine(task.inbox, project.settings.command_json, task.policy)
-        load_engine(name, task.policy).check_task(task.inbox)
+        load_engine(name, task.policy).check_task(task, tree)
     except HarnessError as error:
         return [f"{error.message}, unless the worker has HARNESS_COMMAND_JSON"]
     if shutil.which("bash"):

@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.contract.inbox import MAX_INBOX_BYTES, label_lines
+from harness.contract.inbox import label_lines
 from harness.contract.markdown import fenced, fold_name, parse_sections
-from harness.contract.problems import Findings, HarnessError, choice_hint, shorten
-from harness.contract.text import decode
+from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.escaping import quoted
+from harness.user_files import YamlFile
 
 LABEL_KEYS = {
     "engine": "Engine",
+    "model": "Engine model",
+    "toolkit": "Toolkit",
+    "corpus": "Corpus",
     "stage": "Project stage",
     "hypotheses": "Hypotheses",
     "sources": "Sources",
@@ -54,40 +57,12 @@ class Draft:
     edited_files: tuple[str, ...] = ()  # The checkout's files that this was read from.
 
 
-def read_user_file(path: Path) -> str:
-    findings = Findings()
-    try:
-        with path.open("rb") as file:
-            text = decode(file.read(MAX_INBOX_BYTES + 1), str(path), findings, MAX_INBOX_BYTES)
-    except OSError as error:
-        raise HarnessError(
-            "no-file", f"cannot read {path}: {error.strerror}", "check the path"
-        ) from None
-    findings.raise_errors()
-    return text or ""
-
-
 def read_spec(path: Path) -> Spec:
-    """Every value is read as text, so that `no` stays "no" and `1.10` stays "1.10"."""
     import yaml
 
-    def fault(mark: Any, message: str, hint: str) -> HarnessError:
-        return HarnessError("bad-spec", f"{path}:{mark.line + 1 if mark else 1}: {message}", hint)
-
-    text, depth = read_user_file(path), 0
     shape = "give each key a text, or a list of texts"
-    try:
-        for event in yaml.parse(text, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_NESTING or isinstance(event, yaml.AliasEvent):
-                hint = f'{shape}; put a line that holds ": " or starts with * in quotes'
-                raise fault(event.start_mark, "this is nested, or an alias", hint)
-        root = yaml.compose(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        hint = 'indent with spaces; put text that holds ": " in quotes, or under a |'
-        raise fault(getattr(error, "problem_mark", None), f"broken YAML: {cause}", hint) from None
+    file = YamlFile(path, "bad-spec", shape)
+    fault, root = file.fault, file.compose(_MAX_NESTING)
     if not isinstance(root, yaml.MappingNode):
         raise fault(None, "a spec is a list of keys and values", "start with `objective: ...`")
     spec: dict[str, str] = {}

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
 from harness.clock import timestamp
-from harness.contract.problems import Findings, HarnessError
+from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.registries import (
     ARTIFACTS,
     SOURCES,
@@ -49,11 +50,29 @@ def add_source(root: Path, target: str, given: Item, progress: OnProgress) -> It
     item = {"name": base_name(target.rstrip("/")), **found, "retrieved_at": timestamp()} | given
     if is_moving(item["revision"]):
         raise HarnessError("unpinned", f'"{item["revision"]}" moves', "give a version or a commit")
+    return _register(root, SOURCES, [_with_id(item)])[0]
+
+
+def add_retrieved(root: Path, documents: Iterable[tuple[str, str, str]], notes: str) -> list[Item]:
+    """Pins each title, URL and text to the checksum of that text, since a page can change."""
+    items = [
+        {
+            "kind": "web" if url.startswith("http") else "document",
+            "name": shorten(title.strip("[]. ") or url, 300),
+            "uri": _without_login(url),
+            "revision": f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}",
+            "retrieved_at": timestamp(),
+            "notes": notes,
+        }
+        for title, url, text in documents
+    ]
+    return _register(root, SOURCES, list(map(_with_id, items)))
+
+
+def _with_id(source: Item) -> Item:
     # From what it is, so that parallel tasks neither collide nor register one source twice.
-    digest = hashlib.sha256(
-        f"{item['uri']} {item['revision']}".encode(errors="replace")
-    ).hexdigest()
-    return _register(root, SOURCES, {"source_id": f"SRC-{digest[:8]}"} | item)
+    digest = hashlib.sha256(f"{source['uri']} {source['revision']}".encode(errors="replace"))
+    return {"source_id": f"SRC-{digest.hexdigest()[:8]}"} | source
 
 
 def add_artifact(
@@ -78,7 +97,7 @@ def add_artifact(
         location = keep(settings.artifact_store, path, found.sha256, may_link=False)
     item |= {"location": location, "storage_scope": storage_scope(location, settings.worker_name)}
     name = artifact_id(task_id, f"{base_name(location)} {found.sha256}")
-    return [_register(root, ARTIFACTS, {"artifact_id": name} | item | found._asdict())]
+    return _register(root, ARTIFACTS, [{"artifact_id": name} | item | found._asdict()])
 
 
 def _without_login(url: str) -> str:
@@ -92,19 +111,19 @@ def _measure_here(root: Path, path: Path, progress: OnProgress) -> tuple[str, st
     return (path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)), *found
 
 
-def _register(root: Path, kind: RegistryKind, item: Item) -> Item:
+def _register(root: Path, kind: RegistryKind, items: list[Item]) -> list[Item]:
     with locked(root / ".git" / "harness.flock") if (root / ".git").is_dir() else nullcontext():
         findings = Findings()
         registry = read_registry(DiskTree(root), kind, findings)
         findings.raise_errors()
         assert registry is not None
-        name = item[kind.id_key]
-        if earlier := registry.by_id.get(name):
-            if not is_same_thing(earlier, item):
+        known = dict(registry.by_id)
+        for item in items:
+            if not is_same_thing(known.setdefault(name := item[kind.id_key], item), item):
                 raise HarnessError("duplicate-id", f"{name} is something else", "choose another ID")
-            return earlier
-        data = registry.with_items([item])
-        read_registry(DraftTree(DiskTree(root), {kind.path: data}), kind, findings)
-        findings.raise_errors()
-        write_atomically(root / kind.path, data)
-    return item
+        if len(known) > len(registry.by_id):
+            data = registry.with_items(known.values())
+            read_registry(DraftTree(DiskTree(root), {kind.path: data}), kind, findings)
+            findings.raise_errors()
+            write_atomically(root / kind.path, data)
+    return [known[item[kind.id_key]] for item in items]

@@ -17,6 +17,7 @@ from harness.contract.trees import Tree
 from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
+from harness.review.analysis import ANALYST, judge_findings
 from harness.review.integrity import integrity_faults
 from harness.review.subject import Subject
 
@@ -98,6 +99,8 @@ def _instrumentation(subject: Subject) -> Check:
             )
     if frozen := record.get("frozen"):
         check.settled.append(f"frozen for this run: {_some(frozen)}")
+    if record["engine"].get("name") == ANALYST:
+        judge_findings(subject, check.settled, check.findings, check.questions)
     check.questions.append("Is there a baseline or a control, and does it behave?")
     return check
 
@@ -122,6 +125,8 @@ def _reproducibility(subject: Subject) -> Check:
     if subject.record["engine"].get("name") == "script":
         check.settled.append("its commands and its publishing commit are recorded")
         check.questions.append(f"Does {command} give the same result?")
+    elif subject.record["engine"].get("name") == ANALYST:
+        check.questions.append(f"Does {command} get the same from its scripts and captured data?")
     else:
         check.questions.append(
             f"{command} can repeat only the gate. Does the outbox say how to redo the rest?"

@@ -24,6 +24,7 @@ from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import prepare
 from harness.engines import SHELL
+from harness.review.analysis import ANALYST, replay_differences
 from harness.review.subject import Subject
 from harness.sandbox import NO_ISOLATION
 
@@ -39,6 +40,7 @@ class Reproduction:
     tolerance: float
     differences: list[str]
     environment: list[str]  # These may explain a difference, but are none themselves.
+    replayed: bool = False  # An analyst's saved scripts ran again, on its captured data.
 
 
 def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproduction:
@@ -47,7 +49,7 @@ def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproductio
         if abandoned.take():
             with closing(abandoned):
                 abandoned.retire(keep=False)
-    gate_only = record["engine"].get("name") != "script"
+    gate_only, replayed = record["engine"].get("name") != "script", _is_analysis(subject)
     with closing(Journal.begin(state, subject.task_id, TRIALS)) as journal:
         try:
             plan, argv = _plan(subject, gate_only, journal, worker)
@@ -58,14 +60,21 @@ def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproductio
     if worker.interrupted:
         raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
     environment = list(_environment_differences(record, plan))
-    return Reproduction(subject.task_id, gate_only, tolerance, differences, environment)
+    return Reproduction(
+        subject.task_id, gate_only and not replayed, tolerance, differences, environment, replayed
+    )
+
+
+def _is_analysis(subject: Subject) -> bool:
+    return bool(subject.record["engine"].get("name") == ANALYST)
 
 
 def _plan(
     subject: Subject, gate_only: bool, journal: Journal, worker: Worker
 ) -> tuple[Plan, list[str] | None]:
     record, board, commits = subject.record, subject.board, subject.record.get("commits", {})
-    if record["ended_by"] != EndedBy.EXIT or (gate_only and record["gate"] is None):
+    has_work = not gate_only or record["gate"] or _is_analysis(subject)
+    if record["ended_by"] != EndedBy.EXIT or not has_work:
         why = (
             "did not finish"
             if record["ended_by"] != EndedBy.EXIT
@@ -90,7 +99,7 @@ def _plan(
     plan = replace(plan, artifact_store=str(journal.folder / "store"))
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
-    return check_plan(plan, argv or list(SHELL), journal, worker), argv
+    return check_plan(plan, SHELL[0], journal, worker), argv
 
 
 def _repeat(
@@ -105,6 +114,8 @@ def _repeat(
     prepare(attempt, journal, worker.project)
     if argv is None:
         work = Work(record["commits"]["work"], artifacts=recorded_artifacts(record))
+        if _is_analysis(subject):
+            yield from replay_differences(attempt, work, journal, worker)
     else:
         ending = run_engine(attempt, argv, journal, worker).ending
         if (ending.ended_by, ending.exit_code) != (EndedBy.EXIT, record["engine"]["exit_code"]):

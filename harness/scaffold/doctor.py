@@ -33,7 +33,7 @@ from harness.settings import read_settings
 _OLDEST_GIT = (2, 31)
 _TRIAL = {
     paths.TRIGGER: b'{"schema_version": 1, "task_id": "DOCTOR", "status": "READY"}',
-    paths.INBOX: b"**Task ID:** DOCTOR\n\n## Commands\n\n```sh\ntrue\n```\n",
+    paths.INBOX: b"**Task ID:** DOCTOR\n## Objective\nNone.\n## Commands\n```sh\ntrue\n```\n",
 }
 
 
@@ -152,13 +152,16 @@ def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator
         yield Check("engine", "warning", "there is no default engine", fix)
         return
     load_engine(name, policy)
-    program = parse_command(command_json)[0] if name == "command" else "bash"
+    program = {"script": "bash"}.get(name, name)
+    program = parse_command(command_json)[0] if name == "command" else program
     if board and not policy.unset:
         _try_task(board, observer)
-    elif not (policy.setup or "/" in program or shutil.which(program)):
+    elif name in ("script", "command") and not (
+        policy.setup or "/" in program or shutil.which(program)
+    ):
         fix = "install it, or correct HARNESS_COMMAND_JSON"
         raise HarnessError("engine-missing", f'the engine "{program}" is not on PATH', fix)
-    what = f"runs {program}" if name == "command" else "runs each task's Commands block"
+    what = "runs each task's Commands block" if name == "script" else f"runs {program}"
     yield Check("engine", "ok", f'the default, "{name}", {what}')
 
 

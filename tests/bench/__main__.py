@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from harness.sandbox import bubblewrap_fault
+from tests.bench import search
 from tests.bench.history import add_past_tasks
 from tests.support.files import OUTBOX, copy_package
 from tests.support.lab import HARNESS, PACKAGE, WORKER, Lab
@@ -109,7 +110,7 @@ def measures(folder, chosen):
 
 
 def main():
-    every = ["small", "files", "history", "memory"]
+    every = ["small", "files", "history", "memory", "search"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=every, action="append")
     parser.add_argument("--keep", action="store_true", help="keep the projects, to profile them")
@@ -124,6 +125,8 @@ def main():
                 f"{name:<48} {above / below:5.2f}  (limit {limit}; {above:.4g} / {below:.4g})",
                 flush=True,
             )
+        if "search" in (options.only or every):
+            missed |= not search.report(folder)
     sys.exit(missed)
 
 

@@ -111,6 +111,13 @@ class Lab:
     def publish(self, task_id, *arguments, **options):
         self.push(self.task_files(task_id, *arguments, **options), f"Publish {task_id}")
 
+    def publish_for(
+        self, engine, objective="Find something out", gate=None, task_id="TASK-1", **labels
+    ):
+        labels = {"Engine": engine} | {k.replace("_", " "): v for k, v in labels.items()}
+        inbox = inbox_text(task_id, None, gate, labels, objective)
+        self.push({INBOX: inbox, TRIGGER: trigger_text(task_id)})
+
     def revert(self, subject):
         self.pull()
         commit = self.git("log", "-1", "--format=%H", f"--grep=^{subject}$")

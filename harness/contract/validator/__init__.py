@@ -7,6 +7,7 @@ from harness.contract.validator.files import check_files, check_waiting_task
 from harness.contract.validator.index import ProjectIndex
 from harness.contract.validator.memory import check_memory
 from harness.contract.validator.provenance import check_records, check_registries
+from harness.contract.validator.reports import check_bundles
 
 
 def validate(tree: Tree, change: Change | None = None) -> list[Problem]:
@@ -17,6 +18,7 @@ def validate(tree: Tree, change: Change | None = None) -> list[Problem]:
     check_memory(project, findings, merged=change.before if change else tree)
     check_registries(project, findings)
     check_records(project, findings)
+    check_bundles(tree, findings)
     if change:
         check_change(project, change, findings)
     # Two rules may read one broken file, and both report it.

@@ -58,13 +58,24 @@ jobs:
       - name: Install the pinned packages
         env:
           PYTHON: ${{ vars.HARNESS_PYTHON || 'python3' }}
-          EXTRA: ${{ startsWith(vars.HARNESS_ARTIFACT_STORE, 's3://') && 's3' || '' }}
+          EXTRA: ${{ vars.HARNESS_EXTRA }}
+          STORE: ${{ startsWith(vars.HARNESS_ARTIFACT_STORE, 's3://') && 's3' || '' }}
         run: |
-          "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv" ${EXTRA:+--extra "$EXTRA"}
+          "$PYTHON" harness/install.py --venv "$RUNNER_TEMP/harness-venv" \
+            ${EXTRA:+--extra "$EXTRA"} ${STORE:+--extra "$STORE"}
       - name: Run each task once, and deliver it
         env:
-          # Add an engine's keys here, and name them in the policy's pass_env. HARNESS_TOKEN is
-          # optional, and a repository secret: not every plan has environments on private ones.
+          # All secrets are optional, and the repository's: not every plan has environments on
+          # private ones. A built-in engine gets only its own keys. Add any others here, and name
+          # them in the policy's pass_env.
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }} # zizmor: ignore[secrets-outside-env]
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          BRAVE_SEARCH_API_KEY: ${{ secrets.BRAVE_SEARCH_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          EXA_API_KEY: ${{ secrets.EXA_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          PARALLEL_API_KEY: ${{ secrets.PARALLEL_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          TAKO_API_KEY: ${{ secrets.TAKO_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          AGENT_MODEL: ${{ vars.AGENT_MODEL }}
           GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
           HARNESS_COMMAND_JSON: ${{ vars.HARNESS_COMMAND_JSON }}
           HARNESS_TIMEOUT_SECONDS: ${{ vars.HARNESS_TIMEOUT_SECONDS }}

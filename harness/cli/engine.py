@@ -1,0 +1,13 @@
+import typer
+
+from harness.cli.terminal import say
+from harness.engines import import_engine
+
+
+def engine(name: str) -> None:
+    """Run a built-in engine. The worker calls this, inside the sandbox."""
+    from harness.engines.assignment import read_assignment
+    from harness.models.interrupts import run_interruptibly
+
+    assignment = read_assignment()
+    raise typer.Exit(run_interruptibly(import_engine(name).run(assignment, say)))

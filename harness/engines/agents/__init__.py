@@ -1,0 +1,42 @@
+"""Presets for coding agents: what they share before the claim."""
+
+import os
+import shutil
+from pathlib import Path
+
+from harness.contract.problems import HarnessError
+from harness.contract.task import Task
+from harness.engines import Access, Launch, own_argv, require_budget, require_network
+from harness.engines.assignment import Assignment
+from harness.errors import require_packages
+from harness.settings import variable
+
+
+def check_agent_task(task: Task, name: str) -> None:
+    require_network(task)
+    require_budget(task, f'the engine "{name}"')
+
+
+def agent_launch(name: str, keys: tuple[str, ...], others: tuple[str, ...], login: Path) -> Launch:
+    """With the first of `keys` that is set or else the login, and never two credentials."""
+    require_packages("genai_prices")
+    key = next(filter(variable, keys), None)
+    if key is None and not login.is_file():
+        message = f'the engine "{name}" has no key, and no login at {login}'
+        raise HarnessError("no-key", message, f"set {' or '.join(keys)}, or log in with `{name}`")
+    variables, logins = ((key,), ()) if key else ((), (str(login),))
+    return Launch(own_argv(name), Access((*variables, *others), _installation(name), logins), name)
+
+
+def prompt_for(assignment: Assignment) -> str:
+    prompt = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
+    return prompt.replace("{inbox}", assignment.inbox.path)
+
+
+def _installation(name: str) -> tuple[str, ...]:
+    """The file behind the command and, for an npm package, the packages beside it."""
+    if (found := shutil.which(name)) is None:
+        return ()
+    real = Path(os.path.realpath(found))
+    packages = [folder for folder in real.parents if folder.name == "node_modules"]
+    return (str(packages[-1] if packages else real),)

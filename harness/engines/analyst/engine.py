@@ -1,0 +1,94 @@
+"""The analyst as the dispatcher's engine `analyst`."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.contract.inbox import Inbox
+from harness.contract.record import Outcome
+from harness.contract.task import Task
+from harness.contract.trees import Tree
+from harness.disk import remove_tree
+from harness.engines import Access, Launch, Request, own_argv, research
+from harness.engines.analyst import (
+    CAVEAT,
+    COMPLETE,
+    DEFAULT_TOOLKIT,
+    REPORT,
+    TRACE,
+    WORKSPACE,
+    check_ready,
+)
+from harness.engines.assignment import Assignment
+from harness.models import OPENAI_DEFAULT, choose_model, variables_of
+from harness.provenance.requests import write_request
+from harness.settings import variable
+from harness.toolkits import TOOLKITS
+
+MAX_SMALL_BYTES = 250_000  # Larger data is an artifact, so that git stays small.
+MAX_SOURCES = 500
+
+
+def check_task(task: Task, tree: Tree) -> None:
+    research.check_research_task(task, tree, DEFAULT_TOOLKIT)
+
+
+def launch(request: Request) -> Launch:
+    chosen = _choices(request.task.inbox, Path(request.clone))
+    check_ready(chosen.model, chosen.toolkit)
+    research.check_research_machine(request.task, chosen.model)
+    variables = (
+        *research.SETTINGS,
+        *variables_of(chosen.model),
+        *TOOLKITS[chosen.toolkit].variables,
+    )
+    return Launch(own_argv("analyst"), Access(variables, nests=True))
+
+
+async def run(assignment: Assignment, note: Callable[[str], None]) -> int:
+    from harness.engines.analyst.folder import RunFolder
+    from harness.engines.analyst.reporting import findings_table, tally
+    from harness.engines.analyst.run import Options, Run
+    from harness.provenance.register import add_retrieved
+
+    place, root = assignment.report_path, assignment.root
+    remove_tree(root / place)  # A trace that lay there would be taken for this run's own.
+    with tempfile.TemporaryDirectory() as cache:
+        options = Options(assignment.cost_usd, cache=Path(cache))
+        analysis = Run(
+            assignment.inbox.task_id,
+            _choices(assignment.inbox, root),
+            options,
+            RunFolder(root / place),
+            note,
+        )
+        await analysis.perform()
+    documents = [(d.title, d.url, d.text) for _, d in analysis.captured.documents()]
+    add_retrieved(root, documents[:MAX_SOURCES], f"Captured under {place}/{WORKSPACE}")
+    _store_large_files(root, place)
+    status, findings = analysis.meta["status"], analysis.findings
+    summary = (
+        f"Ended as {status}: {analysis.meta['detail'] or tally(findings)}. Read {place}/{REPORT}."
+    )
+    verdict = research.VERDICTS.get(status, Outcome.BLOCKED)
+    if status == COMPLETE:
+        verdict = Outcome.PASS if findings else Outcome.PARTIAL
+    note(summary)
+    assignment.write_outbox(
+        verdict, f"{summary}\n\n{findings_table(findings) if findings else ''}", CAVEAT
+    )
+    return 0
+
+
+def _choices(inbox: Inbox, root: Path) -> research.Choices:
+    model = choose_model(inbox.value("Engine model"), OPENAI_DEFAULT)
+    return research.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
+
+
+def _store_large_files(root: Path, place: str) -> None:
+    requests = Path(variable("HARNESS_ARTIFACT_REQUESTS") or os.devnull)
+    for path in (root / place / TRACE, *sorted((root / place / WORKSPACE).rglob("*"))):
+        if path.is_file() and path.lstat().st_size > MAX_SMALL_BYTES:
+            kind = "trace" if path.name == TRACE else "dataset"
+            write_request(requests, path.relative_to(root).as_posix(), kind, "")

@@ -1,0 +1,93 @@
+"""What a script could print without any data: the values that were typed into it."""
+
+import ast
+import operator
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: operator.pow,
+}
+# Their arguments choose among the data, or name a file. They do not turn into results.
+_CHOOSERS = {
+    *("open", "glob", "Path", "read_csv", "read_json", "to_csv", "head", "tail", "isin", "between"),
+    *(
+        "query",
+        "nlargest",
+        "nsmallest",
+        "shift",
+        "diff",
+        "pct_change",
+        "rolling",
+        "groupby",
+        "sort_values",
+    ),
+}
+_SETTINGS = {"axis", "ndigits", "decimals", "ddof", "indent", "level", "float_format"}
+
+
+def typed_text(code: str) -> str:
+    """Each typed value on a line, with what plain arithmetic makes of them."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return "\n".join(_Reader().values(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError):
+        return code
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._names: dict[str, float] = {}
+
+    def values(self, node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+        elif (number := self._number(node)) is not None:
+            yield repr(number)
+        for child in _may_be_printed(node):
+            yield from self.values(child)
+        if isinstance(node, ast.Assign):
+            number = self._number(node.value)
+            for name in (each.id for each in node.targets if isinstance(each, ast.Name)):
+                self._names.pop(name, None)
+                self._names |= {} if number is None else {name: number}
+
+    def _number(self, node: ast.AST) -> float | None:
+        match node:
+            case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+                with suppress(OverflowError):
+                    return float(value)
+            case ast.Name(id=name):
+                return self._names.get(name)
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return None if (inner := self._number(operand)) is None else -inner
+            case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _ARITHMETIC:
+                with suppress(TypeError, ArithmeticError):
+                    return float(_ARITHMETIC[type(sign)](self._number(left), self._number(right)))
+        return None
+
+
+def _may_be_printed(node: ast.AST) -> list[ast.AST]:
+    match node:
+        case ast.Compare():
+            return []
+        case ast.Subscript(value=value) | ast.FormattedValue(value=value):
+            return [value]
+        case ast.keyword(arg=name) if name in _SETTINGS:
+            return []
+        case ast.Call(func=ast.Name(id="round"), args=arguments):
+            return list(arguments[:1])
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name) as called) if (
+            name in _CHOOSERS
+        ):
+            return [called]
+        case ast.Call(func=ast.Attribute(attr="round") as called, args=arguments):
+            return [called, *arguments[:-1]]
+    return list(ast.iter_child_nodes(node))

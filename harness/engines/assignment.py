@@ -1,0 +1,47 @@
+"""What a built-in engine knows of its task once it runs, and how it reports back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contract import paths
+from harness.contract.inbox import Inbox, parse_inbox
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.record import Outcome
+from harness.contract.text import clean_text
+from harness.settings import variable
+
+
+@dataclass(frozen=True)
+class Assignment:
+    root: Path  # The engine's clone.
+    inbox: Inbox
+    cost_usd: float
+    wall_seconds: float
+
+    @property
+    def report_path(self) -> str:
+        return report_path(self.inbox.task_id)
+
+    def write_outbox(self, status: Outcome, summary: str, confidence: str) -> None:
+        parts = (
+            *("# HARNESS_OUTBOX", f"**Task ID:** {self.inbox.task_id}\n**Status:** {status}"),
+            *("## Summary", summary, "## Interpretation confidence", confidence),
+        )
+        (self.root / paths.OUTBOX).write_text("\n\n".join(parts) + "\n", "utf-8", "replace")
+
+
+def report_path(task_id: str) -> str:
+    return f"{paths.REPORTS}/{task_id}"
+
+
+def read_assignment() -> Assignment:
+    names = ("HARNESS_INBOX_PATH", "HARNESS_COST_LIMIT_USD", "HARNESS_WALL_SECONDS")
+    inbox_path, cost, seconds = map(variable, names)
+    if not (inbox_path and cost and seconds):
+        raise HarnessError("usage", "this command is the worker's own", "use `harness publish`")
+    file = Path(inbox_path)
+    root = next(folder for folder in file.parents if (folder / ".git").exists())
+    inbox = parse_inbox(
+        clean_text(file.read_bytes()), file.relative_to(root).as_posix(), Findings()
+    )
+    return Assignment(root, inbox, float(cost), float(seconds))

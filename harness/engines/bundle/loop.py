@@ -1,0 +1,131 @@
+"""The raw loop. Every decision of the agent's harness is on this page."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic_ai import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    SystemPromptPart,
+    ToolCallPart,
+    ToolDefinition,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model, ModelRequestParameters
+
+from harness.contract.problems import shorten
+from harness.engines.bundle import WRITTEN, tools
+from harness.engines.bundle.run import Run
+from harness.models import Stop
+from harness.models.client import ask, connect
+from harness.toolkits.calls import RetrievalError
+
+MAX_IDLE_REPLIES = 3
+MAX_CALLS_A_REPLY = 8
+MAX_SOURCES_AN_EXTRACT = 10
+
+Result = dict[str, Any]
+
+
+@dataclass
+class State:
+    run: Run
+    model: Model
+    has_searched: bool = False
+    read: set[int] = field(default_factory=set)
+
+
+async def loop(run: Run) -> None:
+    """Returns once the model has called write_bundle. Any other end is a `Stop`."""
+    state, idle = State(run, connect(run.choices.model)), 0
+    history = _opening("loop.md", f"Topic: {run.choices.question}")
+    for iteration in range(1, run.max_iterations + 1):
+        reply = await _ask(state, history, tools.LOOP_TOOLS)
+        history += [reply] if reply.parts else []
+        idle = 0 if reply.tool_calls else idle + 1
+        if idle >= MAX_IDLE_REPLIES:
+            raise Stop(
+                "stalled", f"the model calls no tool; it said: {shorten(reply.text or '', 300)}"
+            )
+        answers: list[ModelRequestPart] = []
+        for number, call in enumerate(reply.tool_calls):
+            too_many = {"error": f"make at most {MAX_CALLS_A_REPLY} calls at once"}
+            result = await _perform(call, state) if number < MAX_CALLS_A_REPLY else too_many
+            run.record(
+                "tool", iteration=iteration, tool=call.tool_name, input=call.args, result=result
+            )
+            if result.get("status") == WRITTEN:
+                return
+            answers.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+        reminder = UserPromptPart("Call one of your tools. Only write_bundle ends the work.")
+        history.append(ModelRequest(answers or [reminder]))
+    raise Stop("iteration_cap", f"write_bundle was not reached in {run.max_iterations} iterations")
+
+
+async def _perform(call: ToolCallPart, state: State) -> Result:
+    try:
+        match tools.parse_call(call, tools.LOOP_TOOLS):
+            case tools.Search(query=query):
+                return await _search(query, state)
+            case tools.Extract(source_ids=source_ids):
+                return await _extract(source_ids, state)
+            case _:
+                return _write_bundle(state)
+    except (tools.BadCall, RetrievalError) as error:
+        return {"error": str(error)}
+
+
+async def _search(query: str, state: State) -> Result:
+    sources = await state.run.search(query)
+    state.has_searched = True
+    # Snippets stay in the notebook. In the history they would be paid for again at every step,
+    # and a page's words would reach the model that chooses the tools.
+    return {"sources": [{"id": each.id, "title": shorten(each.title, 150)} for each in sources]}
+
+
+async def _extract(source_ids: list[int] | None, state: State) -> Result:
+    notebook = state.run.notebook
+    real = range(len(notebook.sources))
+    wanted = list(dict.fromkeys(source_ids or (n for n in real if n not in state.read)))
+    if not wanted or any(n not in real for n in wanted):
+        raise tools.BadCall("give IDs that a search returned; without any, one must be unread")
+    batch = [notebook.sources[n] for n in wanted[:MAX_SOURCES_AN_EXTRACT]]
+    state.run.note(f"extract: sources {', '.join(str(each.id) for each in batch)}")
+    shown = [{"id": each.id, "title": each.title, "snippet": each.snippet} for each in batch]
+    material = json.dumps({"topic": notebook.topic, "sources": shown}, ensure_ascii=False)
+    # A conversation of its own, whose one tool can do nothing but offer claims.
+    reply = await _ask(state, _opening("extract.md", material), tools.EXTRACT_TOOLS)
+    offered = tools.parse_claims(reply)
+    corrections = [each for claim in offered for each in notebook.add_claim(claim)]
+    state.read.update(each.id for each in batch)
+    notebook.save()
+    return {
+        "claims": [shorten(claim.text, 200) for claim in offered],
+        "corrections": corrections,
+        "unread_sources": [n for n in real if n not in state.read],
+    }
+
+
+def _write_bundle(state: State) -> Result:
+    if not state.has_searched or (state.run.notebook.sources and not state.read):
+        raise tools.BadCall("there is nothing to write yet: search, then extract")
+    return {"status": WRITTEN}
+
+
+async def _ask(
+    state: State, messages: list[ModelMessage], offered: list[ToolDefinition]
+) -> ModelResponse:
+    meter = state.run.meter
+    reply = await ask(state.model, messages, ModelRequestParameters(function_tools=offered), meter)
+    state.run.record("model", text=reply.text, finish_reason=reply.finish_reason, **meter.summary())
+    return reply
+
+
+def _opening(prompt_file: str, request: str) -> list[ModelMessage]:
+    prompt = Path(__file__).with_name(prompt_file).read_text(encoding="utf-8")
+    return [ModelRequest([SystemPromptPart(prompt), UserPromptPart(request)])]

@@ -1,0 +1,83 @@
+"""Which model a research engine uses, and what that takes. The worker reads this too."""
+
+import os
+from urllib.parse import urlsplit
+
+from harness.contract.problems import HarnessError, shorten
+from harness.settings import variable
+
+# Model names retire, so these are the only ones that the harness knows.
+ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"
+OPENAI_DEFAULT = "openai:gpt-6.2-sol"
+
+_PREFIXES = {
+    "google": ("GOOGLE_", "GEMINI_"),
+    "huggingface": ("HF_",),
+    "bedrock": ("AWS_",),
+    "cohere": ("CO_",),
+}
+_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "openai": ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
+}
+
+
+class Stop(Exception):
+    """Ends a run early, under a label that its trace and its record carry."""
+
+    def __init__(self, label: str, detail: str) -> None:
+        super().__init__(detail)
+        self.label, self.detail = label, detail
+
+
+def choose_model(given: str | None, default: str) -> str:
+    name = (given or variable("AGENT_MODEL") or default).strip()
+    provider, colon, model = name.partition(":")
+    if colon:
+        return f"{provider.strip().lower()}:{model.strip()}"
+    for start, provider in (("claude-", "anthropic"), ("gpt-", "openai")):
+        if name.lower().startswith(start):
+            return f"{provider}:{name.lower()}"
+    hint = (
+        f"write provider:model, as in {ANTHROPIC_DEFAULT}; or openai-chat:NAME for your own server"
+    )
+    raise HarnessError("unknown-model", f'"{shorten(name)}" names no provider', hint)
+
+
+def vendor_of(model: str) -> str:
+    return model.partition(":")[0].partition("-")[0].partition("/")[0]
+
+
+def variables_of(model: str) -> tuple[str, ...]:
+    """The names that this model's client reads, and no other vendor's."""
+    if (vendor := vendor_of(model)) in _VARIABLES:
+        return _VARIABLES[vendor]
+    prefixes = _PREFIXES.get(vendor, (f"{vendor.upper()}_",))
+    return tuple(sorted(name for name in os.environ if name.startswith(prefixes)))
+
+
+def is_paid(model: str) -> bool:
+    """A server of your own is not known to cost anything."""
+    vendor = vendor_of(model)
+    host = urlsplit(variable(f"{vendor.upper()}_BASE_URL") or "").hostname
+    return host is None or host.endswith(f"{vendor}.com")
+
+
+def require_key(name: str, user: str) -> None:
+    if (key := variable(name)) is None:
+        hint = f"set {name}: in a worker's environment or, for a command run alone, also in .env"
+        raise HarnessError("no-key", f"{user} needs {name}, which is not set", hint)
+    if not (key.isascii() and key.isprintable()):
+        message = f"{name} holds a character that no key has"
+        raise HarnessError("no-key", message, "copy the key again, with no quotes or line breaks")
+
+
+def check_model(model: str) -> None:
+    """Raises if it could not be called. Nothing is sent."""
+    vendor = vendor_of(model)
+    if vendor == "anthropic" or (vendor == "openai" and is_paid(model)):
+        require_key(_VARIABLES[vendor][0], f"the model {model}")
+    if model.partition(":")[0] not in ("anthropic", "openai", "openai-chat"):
+        from harness.models.client import connect
+
+        connect(model)

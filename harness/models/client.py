@@ -1,0 +1,83 @@
+"""Models through pydantic-ai: connecting, counting a reply, and naming a failure."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic_ai import ModelMessage, ModelResponse, ModelSettings, exceptions
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+
+from harness.contract.problems import HarnessError, shorten
+from harness.escaping import one_line
+from harness.models import Stop
+from harness.models.meter import Meter, Tokens
+from harness.settings import request_seconds
+
+MAX_REPLY_TOKENS = 16_000
+
+
+def connect(name: str) -> Model:
+    os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
+    os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
+    try:
+        return infer_model(name)
+    except (exceptions.UserError, ImportError, ValueError) as error:
+        hint = "correct the model's name, or give its provider the key or package that it names"
+        raise HarnessError("unknown-model", f"cannot use {name}: {_said(error)}", hint) from None
+
+
+def _count(reply: ModelResponse, meter: Meter) -> None:
+    usage = reply.usage
+    try:
+        usd = float(reply.cost().total_price if usage.cost is None else usage.cost)
+    except (LookupError, ValueError):
+        usd = None
+    cached = usage.cache_read_tokens, usage.cache_write_tokens
+    meter.add(
+        reply.model_name or "model", usd, Tokens(usage.input_tokens, usage.output_tokens, *cached)
+    )
+
+
+@contextmanager
+def labelled_failures() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.ContentFilterError as error:
+        raise Stop("refused", _said(error)) from None
+    except (exceptions.ModelAPIError, exceptions.UserError) as error:
+        raise Stop("provider_error", _said(error)) from None
+    except exceptions.UnexpectedModelBehavior as error:
+        raise Stop("stalled", _said(error)) from None
+
+
+async def ask(
+    model: Model,
+    messages: list[ModelMessage],
+    parameters: ModelRequestParameters,
+    meter: Meter,
+    settings: ModelSettings | None = None,
+) -> ModelResponse:
+    """One request, counted. The vendors' clients try a failed one twice more."""
+    meter.check()
+    usual = ModelSettings(timeout=request_seconds(600), max_tokens=MAX_REPLY_TOKENS)
+    with labelled_failures():
+        try:
+            reply = await model_request(
+                model,
+                messages,
+                model_settings=usual | (settings or {}),
+                model_request_parameters=parameters,
+            )
+        except exceptions.ModelEmptyResponseError:
+            return ModelResponse([])
+        except (TypeError, AttributeError, ValueError) as error:
+            raise Stop("provider_error", f"its reply cannot be read: {_said(error)}") from None
+    _count(reply, meter)
+    if reply.finish_reason == "content_filter":
+        raise Stop("refused", "the model declined to go on")
+    return reply
+
+
+def _said(error: Exception) -> str:
+    return shorten(one_line(str(error)), 400)

@@ -1,0 +1,76 @@
+"""What review and reproduce add for a run of the analyst."""
+
+from collections.abc import Iterator
+
+from harness.contract.documents import parse_json
+from harness.contract.problems import shorten
+from harness.contract.record import EndedBy
+from harness.contract.text import clean_text
+from harness.disk import scratch_folder
+from harness.dispatch.journal import Journal
+from harness.dispatch.plan import Attempt
+from harness.dispatch.work import Work
+from harness.dispatch.worker import Worker
+from harness.dispatch.workspace import check_out_work, make_job
+from harness.engines import OWN_COMMAND, Access
+from harness.engines.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
+from harness.engines.assignment import report_path
+from harness.executors.local import run_job
+from harness.executors.log import read_log
+from harness.review.subject import Subject
+
+ANALYST = "analyst"
+
+
+def judge_findings(
+    subject: Subject, settled: list[str], faults: list[str], questions: list[str]
+) -> None:
+    path = f"{report_path(subject.task_id)}/{FINDINGS}"
+    try:
+        for each in parse_json(clean_text(subject.after.read(path) or b"")):
+            name = f'the finding "{shorten(each["name"])}", {shorten(str(each["value"]))},'
+            source = shorten(each["source_url"], 200)
+            if each["status"] == NOT_CHECKABLE:
+                questions.append(f"Does {source} bear out {name} which is not checkable?")
+            else:
+                verdicts = faults if each["status"] == UNTRACED else settled
+                verdicts.append(f"{name} is {each['status']}: {shorten(each['where'], 200)}")
+            if each["source_retrieved"] is False:
+                faults.append(f'{name} cites "{source}", which was never retrieved')
+    except (ValueError, KeyError, TypeError):
+        faults.append(f"{path} is missing, or cannot be read")
+
+
+def replay_differences(
+    attempt: Attempt, work: Work, journal: Journal, worker: Worker
+) -> Iterator[str]:
+    check_machine()
+    plan, argv = (
+        attempt.plan,
+        [*OWN_COMMAND, "analyze", "--replay", report_path(attempt.plan.task_id)],
+    )
+    worker.observer.note(f"{plan.task_id}: running its saved scripts")
+    with scratch_folder(journal.folder, "replay") as folder:
+        clone = folder / "clone"
+        check_out_work(plan, work, clone, worker.project)
+        job = make_job(
+            plan,
+            argv,
+            clone,
+            folder,
+            plan.wall_seconds,
+            journal,
+            worker.project,
+            Access(nests=True),
+        )
+        ending = run_job(
+            job,
+            attempt.secrets,
+            lambda: EndedBy.CANCEL if worker.interrupted else None,
+            lambda _: None,
+        )
+        lines = read_log(folder).decode(errors="replace").splitlines()
+    differences = [line.removeprefix(DIFFERS) for line in lines if line.startswith(DIFFERS)]
+    yield from differences
+    if not (ending.succeeded or differences):
+        yield f"the replay broke off ({ending.ended_by}): {shorten(' '.join(lines), 300)}"

@@ -1,0 +1,86 @@
+"""Retrieval providers by name, shared by the research engines.
+
+A toolkit is a module whose `tools(setup)` returns functions. The first is a search that can be
+called with one text. A function's docstring is what a model reads about it.
+"""
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.contract.problems import HarnessError, shorten
+from harness.models import require_key
+from harness.models.meter import Meter
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    module: str
+    key: str | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Its key, and the variable that points it at another host."""
+        return (self.key, f"{self.key.partition('_')[0]}_BASE_URL") if self.key else ()
+
+
+TOOLKITS = {
+    "brave": Toolkit("harness.toolkits.brave", key="BRAVE_SEARCH_API_KEY"),
+    "exa": Toolkit("harness.toolkits.exa", key="EXA_API_KEY"),
+    "local": Toolkit("harness.toolkits.local"),
+    "openai_web": Toolkit("harness.toolkits.openai_web", key="OPENAI_API_KEY"),
+    "parallel": Toolkit("harness.toolkits.parallel", key="PARALLEL_API_KEY"),
+    "tako": Toolkit("harness.toolkits.tako", key="TAKO_API_KEY"),
+}
+LOCAL = "local"
+HOSTED = "openai_web"  # It has no tools: the model's vendor searches within a request.
+
+
+@dataclass(frozen=True)
+class Document:
+    url: str
+    title: str
+    text: str
+    is_csv: bool = False
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    documents: Sequence[Document]
+    note: str = ""  # For the model: what is missing, or what to do next.
+
+
+@dataclass(frozen=True)
+class Setup:
+    meter: Meter  # A tool adds what each call cost.
+    corpus: Path | None = None
+    cache: Path | None = None  # Where `local` keeps its index. Default: the user's cache folder.
+    warn: Callable[[str], None] = field(default=lambda _: None)
+    whole_tables: bool = False
+
+
+Tool = Callable[..., Retrieved]
+
+
+def find_toolkit(name: str) -> str:
+    if (folded := name.strip().lower().replace("-", "_")) not in TOOLKITS:
+        message = f'there is no toolkit "{shorten(name)}"'
+        raise HarnessError("unknown-toolkit", message, f"use one of {', '.join(sorted(TOOLKITS))}")
+    return folded
+
+
+def check_corpus(name: str, corpus: object) -> None:
+    if name == LOCAL and not corpus:
+        hint = "name a file or folder with --corpus or, in a task, with **Corpus:**"
+        raise HarnessError("no-corpus", "the toolkit local has no corpus", hint)
+
+
+def check_key(name: str) -> None:
+    if key := TOOLKITS[name].key:
+        require_key(key, f"the toolkit {name}")
+
+
+def load_tools(name: str, setup: Setup) -> list[Tool]:
+    check_corpus(name, setup.corpus)
+    return list(importlib.import_module(TOOLKITS[name].module).tools(setup))

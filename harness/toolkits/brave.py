@@ -1,0 +1,53 @@
+"""Brave's web search. It has no Python client of its own."""
+
+import html
+import re
+
+import httpx
+
+from harness.settings import variable
+from harness.toolkits import Document, Retrieved, Setup, Tool
+from harness.toolkits.calls import timeout
+
+MAX_QUERY_CHARACTERS, MAX_QUERY_WORDS, MAX_COUNT = 400, 50, 20
+
+
+def tools(setup: Setup) -> list[Tool]:
+    def brave_search(query: str, count: int = 8) -> Retrieved:
+        """Search the web by keywords, and get each page's title, address and short excerpts.
+
+        Whole pages cannot be fetched, so word the query like the sentence that you hope to find.
+        "Exact phrases", -excluded words, site: and filetype: all work.
+
+        Args:
+            query: At most 50 words.
+            count: How many results, from 1 to 20.
+        """
+        reply = httpx.get(
+            f"{variable('BRAVE_BASE_URL') or 'https://api.search.brave.com'}/res/v1/web/search",
+            params={
+                "q": " ".join(query.split()[:MAX_QUERY_WORDS])[:MAX_QUERY_CHARACTERS],
+                "count": max(1, min(count, MAX_COUNT)),
+                "text_decorations": "false",
+                "extra_snippets": "true",
+            },
+            headers={
+                "Accept": "application/json",
+                "X-Subscription-Token": variable("BRAVE_SEARCH_API_KEY") or "",
+            },
+            timeout=timeout(),
+        )
+        results = (reply.raise_for_status().json().get("web") or {}).get("results") or ()
+        setup.meter.add("brave", None)  # The price depends on the plan.
+        documents = []
+        for result in results:
+            excerpts = [result.get("description") or "", *(result.get("extra_snippets") or ())]
+            text = _undecorated("\n".join(excerpts))
+            documents.append(Document(result["url"], _undecorated(result.get("title") or ""), text))
+        return Retrieved(documents)
+
+    return [brave_search]
+
+
+def _undecorated(text: str) -> str:
+    return html.unescape(re.sub("</?strong>", "", text))

@@ -1,0 +1,151 @@
+"""A corpus's full-text index in SQLite, ranked by BM25. Only files that changed are read again."""
+
+import hashlib
+import json
+import os
+import re
+import sqlite3
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contract.problems import HarnessError
+from harness.errors import as_error
+from harness.settings import cache_folder
+from harness.toolkits.local.corpus import SCHEME, TABLE_SUFFIXES, Corpus, Passage, read_passages
+
+MAX_QUERY_WORDS = 500
+
+_FORMAT = 1  # Raise it when passages are read or stored in another way.
+_TABLES = (
+    "files (name TEXT PRIMARY KEY, stamp TEXT, warnings TEXT)",
+    "passages (file TEXT, id TEXT, place TEXT)",
+)
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and are as at be been but by can did do does for from had has have how if in into is "
+        "it its no not of on or such than that the their then there these they this to was were "
+        "what when which who will with",
+    )
+)
+_WAIT_SECONDS = 3600  # For another process that is indexing the same corpus.
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    title: str
+    score: float
+    url: str
+    file: str
+    text: str
+
+    @property
+    def is_row(self) -> bool:
+        return self.file.lower().endswith(TABLE_SUFFIXES)
+
+
+class Index:
+    def __init__(self, corpus: Corpus, cache: Path | None, warn: Callable[[str], None]) -> None:
+        self._corpus, self._lock = corpus, threading.Lock()
+        digest = hashlib.sha256(os.fsencode(corpus.path)).hexdigest()[:16]
+        file = (cache or cache_folder()) / "search" / f"{digest}-{_FORMAT}.sqlite"
+        try:
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                self._open(str(file))
+            except sqlite3.DatabaseError:  # It is only a cache.
+                file.unlink(missing_ok=True)
+                self._open(str(file))
+        except (OSError, sqlite3.Error) as error:
+            warn(f"the index cannot be kept in {file.parent}, so it is built each time: {error}")
+            self._open(":memory:")
+        stored = self._database.execute("SELECT warnings FROM files ORDER BY name")
+        warnings = [warning for (text,) in stored for warning in json.loads(text)]
+        if not self._database.execute("SELECT 1 FROM passages LIMIT 1").fetchone():
+            cause = f": {warnings[0]}" if warnings else ""
+            raise HarnessError(
+                "no-corpus", f"the corpus holds no text{cause}", "mend or add a file"
+            )
+        for warning in warnings:
+            warn(warning)
+
+    def search(self, query: str, limit: int, one_per_table: bool = False) -> list[Hit]:
+        """Any text is a query: its words are quoted, so none is an operator."""
+        words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))
+        words = ([word for word in words if word not in _STOP_WORDS] or words)[:MAX_QUERY_WORDS]
+        if not words:
+            return []
+        hits: dict[tuple[str, str], Hit] = {}
+        with self._lock:
+            ranked = self._database.execute(
+                "SELECT words.rowid, -rank, file, id, place FROM words "
+                "JOIN passages ON passages.rowid = words.rowid WHERE words MATCH ? ORDER BY rank",
+                [" OR ".join(f'"{word}"' for word in words)],
+            )
+            for row, score, file, name, place in ranked:
+                is_merged = one_per_table and file.lower().endswith(TABLE_SUFFIXES)
+                if (key := (file, "" if is_merged else name)) not in hits:
+                    found = self._database.execute("SELECT * FROM words WHERE rowid = ?", [row])
+                    title, text = found.fetchone()
+                    hits[key] = Hit(name, title, score, f"{SCHEME}{file}#{place}", file, text)
+                if len(hits) >= limit:
+                    break
+            ranked.close()
+        return list(hits.values())
+
+    def _open(self, location: str) -> None:
+        self._database = database = sqlite3.connect(
+            location, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            for table in _TABLES:
+                database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            database.execute("CREATE INDEX IF NOT EXISTS by_file ON passages (file)")
+            database.execute(
+                "CREATE VIRTUAL TABLE IF NOT EXISTS words "
+                "USING fts5(title, text, tokenize = 'porter unicode61 remove_diacritics 2')"
+            )
+            before = dict(database.execute("SELECT name, stamp FROM files"))
+            now = {name: _stamp(path) for name, path in self._corpus.files.items()}
+            for name in (each for each in before if before[each] != now.get(each)):
+                self._forget(name)
+            for name in (each for each in now if now[each] != before.get(each)):
+                self._learn(name, now[name])
+
+    def _forget(self, name: str) -> None:
+        for statement in (
+            "DELETE FROM words WHERE rowid IN (SELECT rowid FROM passages WHERE file = ?)",
+            "DELETE FROM passages WHERE file = ?",
+            "DELETE FROM files WHERE name = ?",
+        ):
+            self._database.execute(statement, [name])
+
+    def _learn(self, name: str, stamp: str) -> None:
+        warnings: list[str] = []
+        execute = self._database.execute
+        try:
+            for raw in read_passages(self._corpus.files[name], name, warnings.append):
+                passage = Passage(*(part.encode(errors="replace").decode() for part in raw))
+                row = execute(
+                    "INSERT INTO passages VALUES (?, ?, ?)", [name, *passage[:2]]
+                ).lastrowid
+                execute(
+                    "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", [row, *passage[2:]]
+                )
+        except (HarnessError, OSError) as error:
+            why = as_error(error)
+            warnings.append(f"{why.message}, so it is left out; {why.hint}")
+        except ModuleNotFoundError as error:
+            warnings.append(f"{name} is left out; {as_error(error).hint}")
+            stamp = ""  # To be tried again.
+        execute("INSERT INTO files VALUES (?, ?, ?)", [name, stamp, json.dumps(warnings)])
+
+
+def _stamp(path: Path) -> str:
+    """The change time catches an edit that keeps the size and puts the old date back."""
+    info = path.stat()
+    return f"{info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"

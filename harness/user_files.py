@@ -1,0 +1,57 @@
+"""Files that a person names on the command line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.contract.inbox import MAX_INBOX_BYTES
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.text import decode
+
+
+def read_user_file(path: Path, limit: int = MAX_INBOX_BYTES) -> str:
+    findings = Findings()
+    text = decode(read_user_bytes(path, limit), str(path), findings, limit)
+    findings.raise_errors()
+    return text or ""
+
+
+def read_user_bytes(path: Path, limit: int) -> bytes:
+    """One byte more than the limit, if it has that many."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        message = f"cannot read {path}: {error.strerror}"
+        raise HarnessError("no-file", message, "check the path") from None
+
+
+@dataclass(frozen=True)
+class YamlFile:
+    path: Path
+    code: str
+    shape: str  # A hint at what it should look like.
+
+    def fault(self, mark: Any, message: str, hint: str) -> HarnessError:
+        return HarnessError(
+            self.code, f"{self.path}:{mark.line + 1 if mark else 1}: {message}", hint
+        )
+
+    def compose(self, max_nesting: int) -> Any:
+        """Its nodes. Every value is text, so that `no` stays "no" and `1.10` stays "1.10"."""
+        import yaml
+
+        text, depth = read_user_file(self.path), 0
+        try:
+            for event in yaml.parse(text, yaml.BaseLoader):
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+                if depth > max_nesting or isinstance(event, yaml.AliasEvent):
+                    hint = f'{self.shape}; put a line that holds ": " or starts with * in quotes'
+                    raise self.fault(event.start_mark, "this is nested, or an alias", hint)
+            return yaml.compose(text, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+            hint = 'indent with spaces; put text that holds ": " in quotes, or under a |'
+            mark = getattr(error, "problem_mark", None)
+            raise self.fault(mark, f"broken YAML: {cause}", hint) from None

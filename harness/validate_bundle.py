@@ -1,0 +1,10 @@
+"""Checks a bundle of sources and claims. Standard library only."""
+
+import os
+
+if __name__ == "__main__":
+    # Not imported: until the launcher has run, an import could find one of the project's files.
+    launcher = os.path.join(os.path.dirname(os.path.realpath(__file__)), "launcher.py")
+    with open(launcher, "rb") as source:
+        code = compile(source.read(), launcher, "exec")
+    exec(code, {"__file__": launcher, "ENTRY": "harness.cli.bundle_validator"})

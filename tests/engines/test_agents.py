@@ -1,0 +1,134 @@
+"""The real Claude Code and Codex, against a scripted model."""
+
+import base64
+import importlib.util
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import write_files
+from tests.support.loopback import HANG
+from tests.support.model_server import Native, call
+from tests.support.needs import need_program
+
+WORK = "harness --version > ran.txt; git add .; git commit -qm Work"
+TOKEN = "the-subscriptions-access-value"
+
+
+class Claude:
+    name, login = "claude", ".claude/.credentials.json"
+
+    def __init__(self, lab, model):
+        shipped = Path(importlib.util.find_spec("claude_agent_sdk").origin).with_name("_bundled")
+        (lab.folder / "bin").mkdir()
+        (lab.folder / "bin/claude").symlink_to(shipped / "claude")  # As its installer does.
+        lab.environment["PATH"] = f"{lab.folder / 'bin'}{os.pathsep}{lab.environment['PATH']}"
+        self.with_key, self.keyless = model.anthropic, {"ANTHROPIC_BASE_URL": model.url}
+        self.edit = call("Write", file_path="edited.txt", content="edited\n")
+        login = {"accessToken": TOKEN, "refreshToken": "refresh-value", "expiresAt": 4 * 10**12}
+        self.saved = {"claudeAiOauth": login | {"scopes": ["user:inference"]}}
+
+    def shell(self, command):
+        return call("Bash", command=command)
+
+
+class Codex:
+    name, login = "codex", ".codex/auth.json"
+
+    def __init__(self, lab, model):
+        need_program("codex")
+        self.with_key, self.keyless = model.openai, {"OPENAI_BASE_URL": f"{model.url}/v1"}
+        patch = "*** Begin Patch\n*** Add File: edited.txt\n+edited\n*** End Patch"
+        self.edit = Native(
+            {"type": "custom_tool_call", "call_id": "c", "name": "apply_patch", "input": patch}
+        )
+        claims = base64.urlsafe_b64encode(b'{"exp": 4000000000}').decode().rstrip("=")
+        tokens = {
+            "id_token": f"e30.{claims}.x",
+            "access_token": TOKEN,
+            "refresh_token": "refresh-value",
+        }
+        self.saved = {"tokens": tokens, "last_refresh": "2090-01-01T00:00:00Z"}
+
+    def shell(self, command):
+        return call("exec_command", cmd=command)
+
+
+@pytest.fixture(params=[Claude, Codex])
+def agent(request, sandboxed, model):
+    return request.param(sandboxed, model)
+
+
+def test_an_agent_edits_runs_and_commits_with_only_its_own_key(agent, lab, model):
+    model.script(agent.edit, agent.shell("env"), agent.shell(WORK), "Done.")
+    lab.publish_for(agent.name, gate="grep edited edited.txt; ! env | grep API_KEY")
+
+    lab.run_worker(**model.anthropic | model.openai)
+
+    record = lab.record()
+    assert lab.delivered("ran.txt").startswith("harness ")
+    assert record["engine"]["commit_subjects"] == ["Work"]
+    assert all(
+        word in model.asked[0].text for word in ("AGENTS.md", "HARNESS_INBOX.md", "Commit the")
+    )
+    assert [v for v in record["environment"]["variables"] if "KEY" in v] == [
+        name for name in agent.with_key if "KEY" in name
+    ]
+    assert ("OPENAI_" if agent.name == "claude" else "ANTHROPIC_") not in model.asked[2].results[-1]
+    cost = record["cost"]
+    assert (cost["input_tokens"], cost["output_tokens"], cost["notional"]) == (4000, 400, False)
+    assert cost["usd"] > 0 and record["limits"]["not_enforced"] == []
+
+
+def test_a_subscription_is_notional_kept_secret_and_renewed(agent, lab, model):
+    home, folder = Path(lab.environment["HOME"]), agent.login.partition("/")[0]
+    write_files(home, {agent.login: json.dumps(agent.saved), f"{folder}/history.jsonl": "private"})
+    copy = f'"${{CODEX_HOME:-$CLAUDE_CONFIG_DIR}}"/{Path(agent.login).name}'
+    renew = f"sed -i s/refresh-value/renewed-value/ {copy}; cp {copy} reports/login.json"
+    model.script(agent.shell(f"ls -A ~/{folder}; {renew}"), "Done.")
+    lab.publish_for(agent.name)
+
+    lab.run_worker(code=1, **agent.keyless)
+
+    assert model.asked[0].headers["authorization"] == f"Bearer {TOKEN}"
+    assert "history" not in model.asked[1].results[0]
+    assert "renewed-value" in (home / agent.login).read_text()
+    assert lab.record()["cost"]["notional"] and "notional" in lab.delivered("HARNESS_OUTBOX.md")
+    assert [each["path"] for each in lab.record()["violations"]] == ["reports/login.json"]
+    assert TOKEN not in lab.everything_pushed()
+
+
+def test_an_agent_that_never_ends_stops_at_the_budget(agent, lab, model):
+    model.script(agent.edit, agent.shell("git add .; sleep 0.3"))
+    model.tokens = (100_000, 1000)
+    lab.publish_for(agent.name, Cost_USD=1)
+
+    lab.run_worker(code=1, **agent.with_key)
+
+    assert lab.record()["ended_by"] == "budget"
+    assert 1 < lab.record()["cost"]["usd"] < 5
+
+
+def test_an_agent_that_is_cut_off_still_has_its_tokens_recorded(agent, lab, model):
+    model.script(agent.edit, lambda _: (lab.outside / "ready").touch() or HANG)
+    lab.publish_for(agent.name)
+    worker = lab.start_engine(**agent.with_key)
+
+    worker.terminate()
+    worker.wait()
+
+    assert (lab.record()["ended_by"], lab.record()["cost"]["input_tokens"]) == ("cancel", 1000)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_an_agent_that_cannot_work_keeps_the_id(lab, model, name):
+    lab.publish_for(name)
+
+    assert "has no key, and no login" in lab.run_worker(code=2).said
+    bare = lab.run_worker(code=2, PATH="/usr/bin:/bin", **model.anthropic | model.openai)
+    assert f'"{name}" is not on PATH' in bare.said
+    lab.set_policy(cost_usd=0)
+    assert "the cost limit is 0" in lab.run_worker(code=2).said
+    lab.assert_unspent()
