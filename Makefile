@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help setup dev quickstart test lint format bench soak live lock template
+.PHONY: help setup dev quickstart test lint format bench soak live lock template reference
 
 help: ## List the chores
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -45,3 +45,6 @@ lock: ## Pin the dependencies again (needs uv)
 
 template: ## Copy harness/scaffold/template to the root
 	$(PYTHON) .ci/template.py
+
+reference: dev ## Write docs/COMMANDS.md from the commands' help
+	$(BIN)/python .ci/reference.py > docs/COMMANDS.md

@@ -3,4 +3,4 @@
 The public surface is the command line and the file formats. Every module is internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -12,6 +12,8 @@ from typing import BinaryIO
 
 CHUNK_BYTES = 1 << 20
 
+_READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+
 
 def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
@@ -41,7 +43,7 @@ def open_regular(path: Path) -> BinaryIO | None:
             return None
         if not mode & stat.S_IRUSR:
             path.chmod(mode | stat.S_IRUSR)
-        return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+        return open(os.open(path, _READ_FLAGS), "rb")
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
 

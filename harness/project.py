@@ -43,7 +43,8 @@ class Project:
 def open_project(start: Path, interactive: bool = False) -> Iterator[Project]:
     settings, checkout = read_settings(), Checkout.find(start)
     state = _state_folder(settings, checkout)
-    forge = detect_forge(checkout.origin) or detect_forge(checkout.expanded_origin)
+    urls = dict.fromkeys((checkout.origin, checkout.expanded_origin))
+    forge = next(filter(None, map(detect_forge, urls)), None)
     login = forge.git_login() if forge else ()
     with closing(
         Mirror(state / "mirror.git", checkout.setting("extensions.objectformat"))

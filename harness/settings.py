@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Settings:
     network_timeout_seconds: float
     poll_seconds: float
     worker_name: str
+    labels: tuple[str, ...]
 
 
 def read_settings() -> Settings:
@@ -37,6 +39,7 @@ def read_settings() -> Settings:
         network_timeout_seconds=_seconds("HARNESS_NETWORK_TIMEOUT_SECONDS") or 120,
         poll_seconds=_seconds("HARNESS_POLL_SECONDS") or 15,
         worker_name=" ".join((variable("HARNESS_WORKER_NAME") or _host_name()).split()),
+        labels=tuple(re.findall(r"[\w.-]+", (variable("HARNESS_LABELS") or "").lower())),
     )
 
 

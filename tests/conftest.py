@@ -5,11 +5,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.alone import Alone
+from tests.support.gitea import Gitea
 from tests.support.github_fake import FakeGitHub
 from tests.support.lab import Lab, clean_environment
 from tests.support.loopback import Loopback
 from tests.support.model_server import ModelServer
 from tests.support.needs import need_bubblewrap
+from tests.support.slurm import Slurm
 
 settings.register_profile(
     "seeded",
@@ -75,3 +77,30 @@ def model():
 def alone(tmp_path, monkeypatch, capsys):
     """Runs a research command in this process, which saves importing the model libraries anew."""
     return Alone(tmp_path / "alone", monkeypatch, capsys)
+
+
+@pytest.fixture(scope="session")
+def gitea_server():
+    with closing(Gitea()) as server:
+        yield server
+
+
+@pytest.fixture
+def gitea(gitea_server, lab):
+    return gitea_server.host(lab)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with closing(Slurm()) as cluster:
+        cluster.wait_until_idle()
+        yield cluster
+
+
+@pytest.fixture
+def slurm(cluster, lab):
+    lab.environment |= cluster.environment
+    lab.set_policy(executor="slurm")
+    yield cluster
+    if left := cluster.jobs(lab, "PENDING,RUNNING"):
+        cluster.ask("scancel", *left)

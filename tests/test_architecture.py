@@ -15,7 +15,7 @@ LAYERS = [
     ["toolkits"],
     ["models", "repository", "sandbox"],
     ["errors"],
-    ["clock", "disk", "escaping", "redaction", "settings", "user_files"],
+    ["clock", "disk", "escaping", "plain_data", "redaction", "settings", "user_files"],
     ["contract"],
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -27,20 +27,21 @@ from harness.cli import (
     run,
     search,
     status,
+    upgrade,
+    watch,
 )
 from harness.cli.terminal import say
 
 app = typer.Typer(
     help="A git repository as a research project's memory and dispatcher.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Set up": (init.init, doctor.doctor, doctor.validate),
+    "Set up": (init.init, doctor.doctor, doctor.validate, upgrade.upgrade),
     "Plan": (publish.publish, status.status, log.log, approve.approve, cancel.cancel, retry.retry),
-    "Run": (run.run, run.recover, clean.clean),
+    "Run": (run.run, watch.watch, run.recover, clean.clean),
     "Review": (review.review, reproduce.reproduce, accept.accept, accept.reject, refresh.refresh),
     "Remember": (memory.context, memory.trace, memory.report, memory.mcp),
     "Research": (search.search, bundle.bundle, bundle.validate_bundle, analyze.analyze),

@@ -62,7 +62,10 @@ def bundle(
 
 
 def validate_bundle(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")], as_json: Json = False
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="A bundle, from any tool.")
+    ],
+    as_json: Json = False,
 ) -> None:
     """Check a bundle's structure, citations and quotes. Exits 1 if it is invalid."""
     raise typer.Exit(bundle_validator.report(files, as_json))

@@ -12,7 +12,7 @@ from harness.scaffold import init as scaffold
 
 def init(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="Empty, or a template copy.")
+        Path, typer.Argument(metavar="DIR", help="Empty, a template copy or a repository.")
     ] = Path(),
     goal: Annotated[str | None, typer.Option(help="What the project should find out.")] = None,
     name: Annotated[str | None, typer.Option(help="Default: the folder's name.")] = None,
@@ -22,8 +22,8 @@ def init(
     cost_usd: Annotated[float | None, typer.Option(help="The most that a task may spend.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Start a project, in an empty folder or a fresh copy of the template."""
-    scaffold.is_template_copy(folder)
+    """Start a project, or add the harness to an existing repository."""
+    scaffold.kind_of(folder)
     if has_terminal() and not as_json:
         goal = goal or typer.prompt("What should this project find out?", "", show_default=False)
         if wall_seconds is None:
@@ -34,11 +34,22 @@ def init(
     if as_json:
         say_json({"ok": True, **vars(project)})
         return
+    for name, what in project.changed.items():
+        say(f"changed: {name}: {what}")
+    for name, advice in project.clashes.items():
+        say(f"clash: {name} is kept as it is; {advice}")
+    for problem in project.problems:
+        say(f"to mend: {problem}; {problem.hint}")
     steps = [] if project.root == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
     if project.unset_limits:
         steps.append(f"# set {' and '.join(project.unset_limits)} in {POLICY}, and commit")
     if not project.has_remote:
-        steps.append("git remote add origin URL    # on GitHub, or made by `git init --bare`")
-    steps += [f"git push -u origin {project.branch}", "harness doctor"]
+        steps.append(
+            "git remote add origin URL    # on GitHub or Gitea, or made by `git init --bare`"
+        )
+    steps += [
+        f"git push -u origin {'HEAD' if project.adopted else project.branch}",
+        "harness doctor",
+    ]
     say(f"Started the project in {project.root}, and committed it. Next:\n")
     say("\n".join(f"  {step}" for step in steps))

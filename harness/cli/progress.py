@@ -20,7 +20,8 @@ _METRICS_SHOWN = 10
 
 
 class Progress:
-    def __init__(self, aside: bool) -> None:
+    def __init__(self, aside: bool, speaker: str = "") -> None:
+        self._margin = f"  {speaker} | " if speaker else "  | "
         self._aside = aside  # Standard output is kept for JSON.
         self._allowance, self._topped_up = float(_BURST_BYTES), time.monotonic()
         self._skipping = False
@@ -37,13 +38,15 @@ class Progress:
         self._topped_up = now
         if len(data) > self._allowance:
             if not self._skipping:
-                self.note("  | [too much output to show it all; the log keeps its start and end]")
+                self.note(
+                    f"{self._margin}[too much output to show; the log keeps its start and end]"
+                )
             self._skipping = True
         elif data:
             self._allowance -= len(data)
             self._skipping &= self._allowance < _BURST_BYTES / 2
             lines = data.decode(errors="replace").splitlines()
-            self.note("\n".join(f"  | {line}" for line in lines))
+            self.note("\n".join(self._margin + line for line in lines))
 
     def result(self, result: Result, secrets: Secrets) -> None:
         if result.record:

@@ -29,13 +29,15 @@ artifact = typer.Typer(help="Register and check what is kept outside git.", no_a
 @source.command("add")
 def add_source(
     target: Annotated[str, typer.Argument(help="A file, folder, git repository, DOI or URL.")],
-    name: Text = None,
+    name: Annotated[Text, typer.Option(help="What to call it.")] = None,
     kind: Annotated[Text, typer.Option(help="Such as dataset, repository, model or paper.")] = None,
     revision: Annotated[Text, typer.Option(help="A branch, tag, commit or version.")] = None,
     uri: Annotated[Text, typer.Option(help="Where a local copy came from.")] = None,
-    licence: Annotated[Text, typer.Option("--license")] = None,
-    notes: Text = None,
-    source_id: Annotated[Text, typer.Option("--id", metavar="SRC-…")] = None,
+    licence: Annotated[Text, typer.Option("--license", help="Its terms of use.")] = None,
+    notes: Annotated[Text, typer.Option(help="Anything else to remember.")] = None,
+    source_id: Annotated[
+        Text, typer.Option("--id", metavar="SRC-…", help="Default: from its content.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Pin a source: a repository to its commit, a file or folder to its checksum."""
@@ -57,7 +59,7 @@ def add_source(
 def add_artifact(
     target: Annotated[str, typer.Argument(help="A file, a folder or an fsspec URL.")],
     task: Annotated[Text, typer.Option(metavar="ID", help="The task that made it.")] = None,
-    description: Text = None,
+    description: Annotated[Text, typer.Option(help="What it holds.")] = None,
     kind: Annotated[Text, typer.Option(help="Such as checkpoint, dataset or trace.")] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Leave it where it is.")] = False,
     as_json: Json = False,

@@ -53,6 +53,12 @@ def publish(
     inputs: Annotated[Texts, _option("An artifact that it reads.", "--input", metavar="ID")] = None,
     depends_on: Annotated[Texts, _option("A task that must be merged.", metavar="ID")] = None,
     gpus: Annotated[Text, _option("How many GPUs it uses.", metavar="N")] = None,
+    cpus: Annotated[Text, _option("How many CPUs it needs.", metavar="N")] = None,
+    memory: Annotated[Text, _option("How much memory it needs, as in 16G.", metavar="SIZE")] = None,
+    partition: Annotated[Text, _option("Its Slurm partition.", metavar="NAME")] = None,
+    runs_on: Annotated[
+        Texts, _option("A label that its worker must have.", metavar="LABEL")
+    ] = None,
     wall_seconds: options.WallSeconds = None,
     cost_usd: options.CostUsd = None,
     autonomy: options.Autonomy = None,
@@ -84,6 +90,10 @@ def publish(
         inputs=inputs,
         depends_on=depends_on,
         gpus=gpus,
+        cpus=cpus,
+        memory=memory,
+        partition=partition,
+        runs_on=runs_on,
         wall_seconds=wall_seconds,
         cost_usd=cost_usd,
         autonomy=autonomy,

@@ -1,7 +1,10 @@
 """`worker.py`, and what `harness run` and `harness recover` share with it."""
 
 import argparse
+import json
+import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +13,7 @@ from harness.cli.progress import Progress
 from harness.cli.terminal import explain, keep_out, say_json
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
-from harness.dispatch.drain import drain, survey
+from harness.dispatch.drain import drain, recover, survey
 from harness.dispatch.journal import Journal
 from harness.dispatch.queue import Standing
 from harness.dispatch.results import UNFINISHED, ExitCode, Result
@@ -21,12 +24,18 @@ from harness.settings import variable
 
 Steps = Callable[[Worker], Iterator[Result]]
 
+_MAX_MATRIX_JOBS = 256
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run every queued task once, and deliver it.")
     parser.add_argument("--dry-run", action="store_true", help="say what waits, and claim nothing")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--only", help=argparse.SUPPRESS)
+    parser.add_argument("--no-claim", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.only:
+        return _work_for_watcher(recover if options.no_claim else drain, options.only, options.json)
     return run_worker(options.dry_run, options.json)
 
 
@@ -37,11 +46,39 @@ def run_worker(dry_run: bool, as_json: bool) -> int:
         lambda worker: survey(Board(worker.project)), "Nothing to run.", as_json
     )
     if path := variable("GITHUB_OUTPUT"):
-        has_work = any(result.state in (Standing.QUEUED, UNFINISHED) for result in results)
+        needed = sorted({r.runs_on for r in results if r.state in (Standing.QUEUED, UNFINISHED)})
+        runners = [
+            {"labels": ",".join(n), "runs_on": list(dict.fromkeys(["self-hosted", *n]))}
+            for n in needed
+        ]
         with open(path, "a", encoding="utf-8") as outputs:
-            outputs.write(f"work={str(has_work).lower()}\n")
-        if has_work:
+            outputs.write(f"work={str(bool(needed)).lower()}\n")
+            outputs.write(f"runners={json.dumps(runners[:_MAX_MATRIX_JOBS])}\n" if needed else "")
+        if needed:
             return ExitCode.OK  # A red step would hold back the tasks that can run.
+    return exit_code
+
+
+def _work_for_watcher(steps: Steps, task_id: str, as_json: bool) -> int:
+    progress, exit_code = Progress(aside=as_json, speaker=task_id), ExitCode.OK
+    with open_project(Path.cwd()) as project:
+        keep_out(project.secrets)
+        worker = Worker(project, progress, only=task_id)
+
+        def outlive() -> None:
+            while os.read(0, 1):  # The watcher holds this pipe open while it lives.
+                pass
+            worker.is_orphaned = not worker.interrupted
+            worker.interrupted = True
+
+        threading.Thread(target=outlive, daemon=True).start()
+        # systemd may signal us as well as the watcher, so a second signal means no more than one.
+        with stopping_on_signals(worker, second_is_final=False):
+            for result in steps(worker):
+                progress.result(result, project.secrets)
+                exit_code = max(exit_code, result.exit_code)
+                if as_json:
+                    say_json(result_json(result), indent=None)
     return exit_code
 
 
@@ -70,12 +107,12 @@ def work(steps: Steps, when_idle: str, as_json: bool) -> tuple[int, list[Result]
         progress.note(when_idle)
     exit_code = max(codes, default=ExitCode.OK)
     if as_json:
-        listed = [_as_json(result) for result in results]
+        listed = [result_json(result) for result in results]
         say_json({"ok": not exit_code, "exit_code": exit_code, "results": listed, "error": failure})
     return exit_code, results
 
 
-def _as_json(result: Result) -> dict[str, object]:
+def result_json(result: Result) -> dict[str, object]:
     return {
         "task_id": result.task_id,
         "state": result.state,
@@ -88,11 +125,11 @@ def _as_json(result: Result) -> dict[str, object]:
 
 
 @contextmanager
-def stopping_on_signals(worker: Worker) -> Iterator[None]:
+def stopping_on_signals(worker: Worker, second_is_final: bool = True) -> Iterator[None]:
     """The first signal ends the engine and lets its work be delivered. The second stops at once."""
 
     def on_signal(*_: object) -> None:
-        if worker.interrupted:
+        if worker.interrupted and second_is_final:
             raise KeyboardInterrupt
         worker.interrupted = True
 

@@ -16,12 +16,12 @@ from harness.contract.markdown import (
     without_bullet,
 )
 from harness.contract.problems import Findings, nearest, shorten
+from harness.contract.resources import MAX_WORKER_LABELS, NAME, Resources, megabytes
 from harness.contract.text import check_conflict_markers, is_placeholder, says_nothing
 
 MAX_INBOX_BYTES = 1_000_000
 MAX_SCRIPT_BYTES = 100_000  # Linux passes at most 128 KiB in one argument.
 DEFAULT_OUTPUTS = ("reports", "experiments")
-ROUTING_LABELS = ("Runs on", "CPUs", "Memory", "Partition")
 ENGINE_LABELS = ("Engine model", "Toolkit", "Corpus")
 LABELS = (
     *("Task ID", "Issued", "Project stage", "Autonomy decision", "Delivery mode", "Engine"),
@@ -35,7 +35,7 @@ LABELS = (
         "Retry of",
         "Continues",
     ),
-    *("Wall seconds", "Cost USD", "GPUs", *ROUTING_LABELS, *ENGINE_LABELS),
+    *("Wall seconds", "Cost USD", "GPUs", "CPUs", "Memory", "Partition", "Runs on", *ENGINE_LABELS),
 )
 
 _SPELLINGS = {fold_name(name): name for name in LABELS} | {
@@ -44,6 +44,7 @@ _SPELLINGS = {fold_name(name): name for name in LABELS} | {
     "output": "Outputs",
     "input": "Inputs",
     "gpu": "GPUs",
+    "cpu": "CPUs",
     "autonomy": "Autonomy decision",
 }
 # A task for another engine may use an engine's label as a word of its own.
@@ -64,7 +65,8 @@ class Inbox:
     frozen: tuple[str, ...]
     wall_seconds: float | None
     cost_usd: float | None
-    gpus: int
+    resources: Resources
+    runs_on: tuple[str, ...]
     commands: str | None
     gate: str | None
 
@@ -81,10 +83,14 @@ class Inbox:
         return self.labels[name].value if name in self.labels else None
 
     def items(self, name: str) -> tuple[str, ...]:
-        return tuple(re.findall(r"[^\s,;]+", (self.value(name) or "").replace(" and ", ",")))
+        return split_items(self.value(name) or "")
 
     def line_of(self, name: str) -> int:
         return self.labels[name].line if name in self.labels else 1
+
+
+def split_items(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;]+", text.replace(" and ", ",")))
 
 
 def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
@@ -105,7 +111,15 @@ def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
         frozen=reader.paths("Frozen"),
         wall_seconds=reader.number("Wall seconds", minimum=1),
         cost_usd=reader.number("Cost USD", minimum=0),
-        gpus=int(reader.number("GPUs", minimum=0, whole=True) or 0),
+        resources=Resources(
+            cpus=int(reader.number("CPUs", minimum=1, whole=True) or 0) or None,
+            memory_mb=reader.memory(),
+            gpus=int(reader.number("GPUs", minimum=0, whole=True) or 0),
+            partition=next(iter(reader.names("Partition", 1)), None),
+        ),
+        runs_on=tuple(
+            sorted({name.lower() for name in reader.names("Runs on", MAX_WORKER_LABELS)})
+        ),
         commands=reader.script("Commands"),
         gate=reader.script("Gate"),
     )
@@ -205,6 +219,25 @@ class _Reader:
         message = f'{name} is "{shorten(label.value)}", but must be {kind} of at least {minimum}'
         self.error(label.line, message, "write digits, with a point for decimals and no comma")
         return None
+
+    def memory(self) -> int | None:
+        if (label := self.labels.get("Memory")) is None:
+            return None
+        if (amount := megabytes(label.value)) is None:
+            message = f'Memory is "{shorten(label.value)}", but must be an amount with its unit'
+            self.error(label.line, message, "write it as in 500M, 16G or 1.5T")
+        return amount
+
+    def names(self, name: str, most: int) -> tuple[str, ...]:
+        if (label := self.labels.get(name)) is None:
+            return ()
+        items = split_items(label.value.strip("[]").replace('"', ""))
+        if len(items) <= most and all(map(NAME.fullmatch, items)):
+            return items
+        wanted = "one name" if most == 1 else f"up to {most} names, with commas"
+        message = f'{name} is "{shorten(label.value)}", but must be {wanted}'
+        self.error(label.line, message, "a name has letters, digits, and . _ or -")
+        return ()
 
     def script(self, name: str) -> str | None:
         blocks = [b for s in sections_named(self.sections, name.lower()) for b in s.blocks]

@@ -14,12 +14,20 @@ from harness.contract.trees import Tree
 
 MAX_POLICY_BYTES = 1_000_000
 REQUIRED_LIMITS = ("wall_seconds", "cost_usd")
-REPOSITORY_CREDENTIALS = ("GITHUB_TOKEN", "GH_TOKEN", "HARNESS_TOKEN", "SSH_AUTH_SOCK")
+REPOSITORY_CREDENTIALS = (
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "HARNESS_TOKEN",
+    "SSH_AUTH_SOCK",
+    "GITEA_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+)
 
 _ISOLATION_ORDER = ("off", "auto", "required")
 _NUMBER_LIMITS = (
     *REQUIRED_LIMITS,
     *("total_cost_usd", "gpu_hours", "repair_attempts", "file_bytes", "task_age_days"),
+    *("cpus", "memory_gb", "gpus", "queue_seconds"),
 )
 
 
@@ -32,6 +40,10 @@ class Policy:
     repair_attempts: int | None = None
     file_bytes: int = 10_000_000
     task_age_days: float = 7
+    cpus: int | None = None
+    memory_gb: float | None = None
+    gpus: int | None = None
+    queue_seconds: float = 7 * 86_400
     claim: str = "ledger"
     allow_direct: bool = False
     paused: bool = False
@@ -44,6 +56,7 @@ class Policy:
     isolation: str = "auto"
     network: bool = True
     executor: str = "local"
+    partitions: tuple[str, ...] | None = None
     unset: tuple[tuple[str, int], ...] = ()  # Required limits left as placeholders, with lines.
 
     def tightened_by(self, tip: "Policy") -> "Policy":
@@ -51,7 +64,6 @@ class Policy:
         limits: dict[str, Any] = {
             name: tightest(getattr(self, name), getattr(tip, name)) for name in _NUMBER_LIMITS
         }
-        allowed = self.allowed if tip.allowed is None else tip.allowed
         return replace(
             self,
             **limits,
@@ -60,7 +72,8 @@ class Policy:
             allow_direct=self.allow_direct and tip.allow_direct,
             network=self.network and tip.network,
             isolation=max(self.isolation, tip.isolation, key=_ISOLATION_ORDER.index),
-            allowed=allowed if self.allowed is None else _both(self.allowed, allowed or ()),
+            allowed=_allowed_by_both(self.allowed, tip.allowed),
+            partitions=_allowed_by_both(self.partitions, tip.partitions),
             pass_env=_both(self.pass_env, tip.pass_env),
             write_paths=_both(self.write_paths, tip.write_paths),
             read_paths=_both(self.read_paths + self.write_paths, tip.read_paths + tip.write_paths),
@@ -155,6 +168,13 @@ def _line_of(block: CodeBlock, pointer: Pointer) -> int:
         if match := re.search(pattern, block.text, re.MULTILINE):
             return block.line + 1 + block.text.count("\n", 0, match.start())
     return block.line
+
+
+def _allowed_by_both(
+    first: tuple[str, ...] | None, second: tuple[str, ...] | None
+) -> tuple[str, ...] | None:
+    """None allows all."""
+    return second if first is None else _both(first, first if second is None else second)
 
 
 def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -47,7 +47,8 @@ def judge(record: Record) -> tuple[Outcome, str]:
             f"violation in {violations[0]['path']}: {violations[0]['reason']}{more}",
         )
     if record["ended_by"] in _CUT_SHORT:
-        return _CUT_SHORT[record["ended_by"]]
+        outcome, reason = _CUT_SHORT[record["ended_by"]]
+        return outcome, job_trouble(engine.get("job")) or reason
     if engine["exit_code"] != 0:
         return Outcome.FAIL, f"the engine exited with code {engine['exit_code']}"
     if gate and not gate["passed"]:
@@ -59,6 +60,12 @@ def judge(record: Record) -> tuple[Outcome, str]:
     if verdict == Outcome.PASS:
         return Outcome.PASS, "the engine reported PASS, and no gate checked it"
     return Outcome.PARTIAL, "the engine exited 0, with no gate and no verdict of its own"
+
+
+def job_trouble(job: Record | None) -> str | None:
+    if job and job.get("trouble"):
+        return f"{'Slurm job ' + job['id'] if job.get('id') else 'its Slurm job'} {job['trouble']}"
+    return None
 
 
 def is_verified_pass(record: Record) -> bool:

@@ -2,13 +2,13 @@
 
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
-from harness.contract.inbox import ROUTING_LABELS
 from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.task import Task, read_inbox, read_trigger
 from harness.contract.trees import Tree
 from harness.contract.trigger import Autonomy
 from harness.dispatch.board import Board
 from harness.dispatch.inputs import continued_run, declared_inputs, used_sources
+from harness.dispatch.placement import resources_of
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
 
@@ -16,7 +16,7 @@ from harness.repository.remote import HEADS, Refs
 def admit(task: Task, tree: Tree, board: Board) -> None:
     board.require_ledger()
     _check_base_branch(task, board)
-    _check_supported(task)
+    resources_of(task)
     if name := labelled_engine(task.inbox):
         load_engine(name, task.policy).check_task(task, tree)
     _check_frozen(task, tree)
@@ -37,17 +37,6 @@ def _check_base_branch(task: Task, board: Board) -> None:
         )
         hint = "correct base_branch and publish again, or set HARNESS_BASE_BRANCH"
         raise HarnessError("wrong-base-branch", message, hint)
-
-
-def _check_supported(task: Task) -> None:
-    for name in filter(task.inbox.value, ROUTING_LABELS):
-        message = (
-            f'{task.inbox.path}:{task.inbox.line_of(name)}: this version cannot honour "{name}"'
-        )
-        raise HarnessError("unsupported", message, "remove that line, and publish again")
-    if task.policy.executor != "local":
-        message = f'this version has no executor "{task.policy.executor}"'
-        raise HarnessError("unsupported", message, 'set executor = "local", and publish again')
 
 
 def _check_frozen(task: Task, tree: Tree) -> None:
@@ -123,6 +112,6 @@ def _check_budgets(task: Task, board: Board) -> None:
         )
         hint = "give the task a lower Cost USD, or raise total_cost_usd; then publish again"
         raise HarnessError("total-cost", message, hint)
-    if task.inbox.gpus and task.policy.gpu_hours == 0:
+    if task.inbox.resources.gpus and task.policy.gpu_hours == 0:
         message = "it asks for GPUs, and the policy's gpu_hours is 0"
         raise HarnessError("gpu-hours", message, "raise gpu_hours, and publish again")

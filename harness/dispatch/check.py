@@ -11,7 +11,6 @@ from pathlib import Path
 from harness.contract import paths
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import EndedBy
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
 from harness.disk import scratch_folder
@@ -23,7 +22,7 @@ from harness.dispatch.plan import CheckedTask, Plan
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import make_job
 from harness.engines import OWN_COMMAND, SHELL, Request, choose_engine, load_engine
-from harness.executors.local import run_job
+from harness.executors import Watch, load_executor, local
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
 from harness.repository.clone import make_clone
@@ -44,12 +43,16 @@ def check(task: Task, commit: str, board: Board, journal: Journal, worker: Worke
     return checked
 
 
+def require_worker_system() -> None:
+    if sys.platform == "win32":
+        raise HarnessError("unsupported", "a worker cannot run on Windows", "start it under WSL")
+
+
 def check_machine(
     task: Task, commit: str, board: Board, journal: Journal, worker: Worker
 ) -> CheckedTask:
     project = worker.project
-    if sys.platform == "win32":
-        raise HarnessError("unsupported", "a worker cannot run on Windows", "start it under WSL")
+    require_worker_system()
     name = choose_engine(task.inbox, project.settings.command_json, task.policy)
     engine = load_engine(name, task.policy)
     engine.check_task(task, board.tree(commit))
@@ -74,6 +77,7 @@ def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Pl
     for artifact in (*plan.inputs, *plan.restored):
         verify(artifact)
     check_store(plan.artifact_store)
+    load_executor(plan.policy.executor).check(plan.resources, plan.wall_seconds)
     program = program.replace(f"{journal.clone}/", "./")
     if plan.policy.setup.strip():
         return replace(plan, search_path=_try_setup(plan, program, journal, worker))
@@ -153,12 +157,7 @@ def _try_setup(plan: Plan, program: str, journal: Journal, worker: Worker) -> st
         journal.inputs.mkdir(exist_ok=True)
         argv = [*SHELL, _PROBE, program]
         job = make_job(plan, argv, clone, folder, _PROBE_SECONDS, journal, worker.project)
-        ending = run_job(
-            job,
-            worker.project.secrets,
-            should_stop=lambda: EndedBy.CANCEL if worker.interrupted else None,
-            show=lambda _: None,
-        )
+        ending = local.run_job(job, Watch(worker.project.secrets, worker.own_stop))
         said = read_log(folder).decode(errors="replace").strip().rpartition("\n")[2]
     if not ending.succeeded:
         message = f'the setup lines do not lead to "{shorten(program)}": '

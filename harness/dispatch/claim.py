@@ -23,7 +23,7 @@ _SENDS = 5
 def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | None:
     """None if another worker won, or the base moved and the queue must be read again."""
     plan, project, now = task.plan, board.project, time.time()
-    deadline = timestamp(now + plan.longest_seconds)
+    deadline = timestamp(now + plan.longest_seconds + plan.longest_wait_seconds)
     note = new_note(plan.task_id, plan.task_commit, board, deadline, plan.cost_usd)
     commit = claim_commit(note, board)
     secrets = project.secrets.plus(Secrets.in_logins(plan.access.logins))

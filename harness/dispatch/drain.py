@@ -1,16 +1,18 @@
 """A worker's whole job: finish what was interrupted, then run the queue until it is empty."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
+from harness.contract.task import require_task
 from harness.dispatch.board import Board
 from harness.dispatch.check import NO_TIME_LEFT
 from harness.dispatch.history import Version
 from harness.dispatch.journal import CLAIM_STEP, Journal
 from harness.dispatch.pipeline import dispatch
+from harness.dispatch.placement import lacking_labels
 from harness.dispatch.queue import Item, Queue, Standing
 from harness.dispatch.recover import announce_pending, recover_runs
 from harness.dispatch.refusals import forget_refusal, remember_refusal
@@ -25,6 +27,7 @@ from harness.dispatch.results import (
 from harness.dispatch.worker import Worker
 from harness.errors import as_error
 from harness.repository.remote import Refs
+from harness.settings import Settings
 
 _MAX_RACES = 100
 _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness status`.
@@ -42,7 +45,7 @@ def drain(worker: Worker) -> Iterator[Result]:
     yield from announce_pending(board, worker, tried)
     queue, settled, races = Queue(board), set[Version](), 0
     while not worker.interrupted:
-        item = yield from _next_runnable(queue, settled)
+        item = yield from _next_runnable(queue, settled, worker)
         if item is None:
             break
         result = _attempt(item, queue, worker)
@@ -59,13 +62,38 @@ def drain(worker: Worker) -> Iterator[Result]:
 
 
 def survey(board: Board) -> Iterator[Result]:
-    """What a worker would find, judged from the repository alone. Nothing is claimed."""
-    queue, settled = Queue(board), set[Version]()
-    while item := (yield from _next_runnable(queue, settled)):
-        settled.add(item.version)
-        yield Result(item.version.task_id, Standing.QUEUED)
+    """What some worker would find, judged from the repository alone. Nothing is claimed."""
+    for found in runnable(Queue(board), None):
+        if isinstance(found, Result):
+            yield found
+        elif found.task:
+            yield Result(found.task.id, Standing.QUEUED, runs_on=found.task.inbox.runs_on)
     for key in sorted({*board.unfinished, *board.snapshot.all(Refs.PENDING)}):
-        yield Result(board.spelling(key), UNFINISHED)
+        runs_on: tuple[str, ...] = ()
+        with suppress(HarnessError):  # Its journal is on a machine with those labels.
+            commit = board.publishing_commit(key)
+            runs_on = require_task(board.tree(commit)).inbox.runs_on if commit else ()
+        yield Result(board.spelling(key), UNFINISHED, runs_on=runs_on)
+
+
+def runnable(
+    queue: Queue, settings: Settings | None, skip: Callable[[Version], bool] = lambda _: False
+) -> Iterator[Item | Result]:
+    """Oldest first: each task that a worker with these settings may run, or why it may not."""
+    for version in queue.waiting:
+        is_latest = version is queue.board.versions[-1]
+        if skip(version) or (version.withdrawn and not is_latest):
+            continue
+        item = queue.judge(version)
+        if item.standing != Standing.QUEUED:
+            if is_latest or time.time() - version.time < _NEWS_SECONDS:
+                yield _not_run(item, item.standing, item.why, queue)
+        elif item.task and settings and (lacking := lacking_labels(item.task, settings)):
+            message = f"it runs on {', '.join(lacking)}, which this worker is not"
+            why = HarnessError("elsewhere", message, "give the right worker that in HARNESS_LABELS")
+            yield _not_run(item, Standing.QUEUED, why, queue)
+        else:
+            yield item
 
 
 def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
@@ -76,18 +104,21 @@ def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
     return tried
 
 
-def _next_runnable(queue: Queue, settled: set[Version]) -> Generator[Result, None, Item | None]:
-    """Reports each task before it that cannot run."""
-    for version in queue.waiting:
-        is_latest = version is queue.board.versions[-1]
-        if version in settled or (version.withdrawn and not is_latest):
-            continue
-        item = queue.judge(version)
-        if item.standing == Standing.QUEUED:
-            return item
-        settled.add(version)
-        if is_latest or time.time() - version.time < _NEWS_SECONDS:
-            yield _not_run(item, item.standing, item.why, queue)
+def _next_runnable(
+    queue: Queue, settled: set[Version], worker: Worker
+) -> Generator[Result, None, Item | None]:
+    """Reports each task before it that cannot run, once."""
+    looked_at: list[Version] = []
+
+    def skip(version: Version) -> bool:
+        looked_at.append(version)
+        return version in settled or not worker.minds(version.task_id)
+
+    for found in runnable(queue, worker.project.settings, skip):
+        if isinstance(found, Item):
+            settled.update(looked_at[:-1])
+            return found
+        yield found
     return None
 
 

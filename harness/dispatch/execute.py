@@ -8,7 +8,7 @@ from harness.dispatch.plan import Attempt, Claim, Plan
 from harness.dispatch.spending import Spending, Usage
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import EXCHANGE, make_job
-from harness.executors.local import Ending, collect, run_job
+from harness.executors import Ending, load_executor
 from harness.provenance.requests import REQUESTS_FILE
 
 EXECUTION_STEP = "execution"
@@ -28,8 +28,9 @@ def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> 
 
 def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Worker) -> Execution:
     plan, spending = attempt.plan, _spending(journal)
-    if worker.interrupted:
-        return Execution(Ending(EndedBy.CANCEL))
+    executor = load_executor(plan.policy.executor)
+    if (reason := worker.own_stop()) and not worker.leaves_running(executor):
+        return Execution(Ending(reason))
     job = make_job(
         *(plan, argv, journal.clone, journal.engine, plan.engine_seconds, journal, worker.project),
         access=plan.access,
@@ -38,25 +39,25 @@ def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Work
         HARNESS_COST_LIMIT_USD=f"{plan.cost_usd:g}",
         HARNESS_WALL_SECONDS=f"{plan.engine_seconds:.0f}",
     )
-    with worker.watching_for_stop(plan.task_id) as stopped:
+    with worker.watching(attempt) as (watch, _):
 
         def should_stop() -> EndedBy | None:
             spending.update()
-            if spending.exceeds(plan.cost_usd):
-                return EndedBy.BUDGET
-            return EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None
+            return EndedBy.BUDGET if spending.exceeds(plan.cost_usd) else watch.should_stop()
 
-        ending = run_job(job, attempt.secrets, should_stop, worker.observer.output)
+        ending = executor.run_job(job, replace(watch, should_stop=should_stop))
     return _account_for(ending, spending, plan)
 
 
-def read_execution(claim: Claim, journal: Journal) -> Execution:
-    """From the journal or, if the worker died first, from what the supervisor left."""
-    return journal.once(
-        EXECUTION_STEP,
-        Execution,
-        lambda: _account_for(collect(journal.engine), _spending(journal), claim.plan),
-    )
+def read_execution(claim: Claim, journal: Journal, worker: Worker) -> Execution:
+    """From the journal or, if the worker died first, from the job that it left."""
+
+    def attach() -> Execution:
+        with worker.watching(claim) as (watch, _):
+            ending = load_executor(claim.plan.policy.executor).attach(journal.engine, watch)
+        return _account_for(ending, _spending(journal), claim.plan)
+
+    return journal.once(EXECUTION_STEP, Execution, attach)
 
 
 def _spending(journal: Journal) -> Spending:

@@ -3,10 +3,11 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 
 from harness.contract.documents import parse_json
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import EndedBy
+from harness.contract.record import EndedBy, job_trouble
 from harness.contract.text import clean_text
 from harness.disk import read_regular, remove_tree
 from harness.dispatch.journal import Journal
@@ -15,11 +16,14 @@ from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import EXCHANGE, check_out_work, make_job
 from harness.engines import SHELL
-from harness.executors.local import Ending, collect, run_job
+from harness.executors import Ending, Watch, load_executor
 
 MAX_METRICS = 1_000
 MAX_METRICS_BYTES = 1_000_000
 MAX_METRIC_NAME = 200
+
+_METRICS = f"{EXCHANGE}/metrics.json"
+_CUT_OFF = (EndedBy.CANCEL, EndedBy.CRASH)
 
 
 @dataclass(frozen=True)
@@ -31,44 +35,57 @@ class GateResult:
 
 
 def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> GateResult:
-    plan, project = attempt.plan, worker.project
-    for earlier in journal.folder.glob("gate-*"):
-        collect(earlier)  # A dead worker's gate must have ended before another starts.
-        remove_tree(earlier)
-    worker.observer.note(f"{plan.task_id}: running the gate")
-    # The engine could not know this name, so it cannot have left metrics there.
-    folder = journal.folder / f"gate-{os.urandom(8).hex()}"
-    clone, metrics_path = folder / "clone", folder / EXCHANGE / "metrics.json"
-    check_out_work(plan, work, clone, project)
-    job = make_job(
-        *(plan, [*SHELL, plan.gate or ""], clone, folder, plan.wall_seconds, journal, project),
-        access=None,
-        HARNESS_METRICS_PATH=str(metrics_path),
-    )
-    with worker.watching_for_stop(plan.task_id) as stopped:
-        ending = run_job(
-            job,
-            attempt.secrets,
-            should_stop=lambda: EndedBy.CANCEL if worker.interrupted or stopped.is_set() else None,
-            show=worker.observer.output,
+    with worker.watching(attempt) as (watch, stopped):
+        folder, ending = _earlier(attempt, journal, watch, stopped) or _start(
+            attempt, work, journal, watch, worker
         )
-    if ending.ended_by == EndedBy.CANCEL and not stopped.is_set():
+    was_signalled = worker.interrupted or (ending.ended_by == EndedBy.CANCEL and not ending.job)
+    if was_signalled and ending.ended_by in _CUT_OFF and not stopped.is_set():
         # The engine's work is whole, and a gate can be run again.
         raise HarnessError(
             "interrupted", "the worker was stopped during the gate", "nothing is lost"
         )
-    metrics, fault = _read_metrics(metrics_path)
-    remove_tree(clone)
+    metrics, fault = _read_metrics(folder / _METRICS)
+    remove_tree(folder / "clone")
     failure = _failure(ending) or (fault and f"the gate's metrics {fault}")
     redact = attempt.secrets.redact_text
     metrics = {redact(name): value for name, value in metrics.items()}
     return GateResult(ending, folder.name, metrics, failure and redact(failure))
 
 
+def _earlier(
+    attempt: Attempt, journal: Journal, watch: Watch, stopped: Event
+) -> tuple[Path, Ending] | None:
+    """A dead worker's gate must end before another starts. A cluster's may still be of use."""
+    for folder in journal.folder.glob("gate-*"):
+        ending = load_executor(attempt.plan.policy.executor).attach(folder, watch)
+        if ending.job and (ending.ended_by not in _CUT_OFF or stopped.is_set()):
+            return folder, ending
+        remove_tree(folder)
+    return None
+
+
+def _start(
+    attempt: Attempt, work: Work, journal: Journal, watch: Watch, worker: Worker
+) -> tuple[Path, Ending]:
+    plan, project = attempt.plan, worker.project
+    watch.note("running the gate")
+    # The engine could not know this name, so it cannot have left metrics there.
+    folder = journal.folder / f"gate-{os.urandom(8).hex()}"
+    check_out_work(plan, work, clone := folder / "clone", project)
+    job = make_job(
+        *(plan, [*SHELL, plan.gate or ""], clone, folder, plan.wall_seconds, journal, project),
+        access=None,
+        HARNESS_METRICS_PATH=str(folder / _METRICS),
+    )
+    return folder, load_executor(plan.policy.executor).run_job(job, watch)
+
+
 def _failure(ending: Ending) -> str | None:
     if ending.ended_by == EndedBy.EXIT:
         return f"the gate exited with code {ending.exit_code}" if ending.exit_code else None
-    return f"the gate was ended early ({ending.ended_by})"
+    trouble = job_trouble(vars(ending.job)) if ending.job else None
+    return f"the gate was ended early ({trouble or ending.ended_by})"
 
 
 def _read_metrics(path: Path) -> tuple[dict[str, float], str | None]:

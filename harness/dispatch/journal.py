@@ -3,20 +3,19 @@
 A live worker holds the folder's lock. Whoever can take that lock may finish the run.
 """
 
-import dataclasses
 import json
 import os
 import time
-import types
 import typing
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.problems import HarnessError
 from harness.disk import Lock, remove_tree, write_atomically
+from harness.plain_data import revive, to_json
 
 T = TypeVar("T")
 
@@ -80,8 +79,8 @@ class Journal:
         return (self.folder / f"{step}.json").exists()
 
     def write(self, step: str, value: object) -> None:
-        data = json.dumps({"schema_version": SCHEMA_VERSION, "value": value}, default=vars)
-        write_atomically(self.folder / f"{step}.json", data.encode())
+        data = to_json({"schema_version": SCHEMA_VERSION, "value": value})
+        write_atomically(self.folder / f"{step}.json", data)
 
     def read(self, step: str, kind: type[T]) -> T:
         path = self.folder / f"{step}.json"
@@ -90,7 +89,7 @@ class Journal:
             if stored["schema_version"] > SCHEMA_VERSION:
                 message = f"{path} was written by a newer harness"
                 raise HarnessError("newer-version", message, "upgrade the harness")
-            return typing.cast(T, _revive(stored["value"], kind))
+            return typing.cast(T, revive(stored["value"], kind))
         except (ValueError, KeyError, TypeError) as error:
             hint = f"copy what you need from {self.clone}, then delete {self.folder}"
             raise HarnessError("journal", f"{path} is damaged: {error}", hint) from None
@@ -112,20 +111,3 @@ class Journal:
             return shelved / self.clone.name
         remove_tree(shelved)
         return None
-
-
-def _revive(value: Any, kind: Any) -> Any:
-    """Rebuilds dataclasses, enums and tuples from their JSON."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if value is None or kind in (str, int, float, bool, dict):
-        return value
-    if origin in (types.UnionType, typing.Union):
-        return _revive(value, arguments[0])
-    if origin is tuple:
-        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-        return tuple(_revive(item, each) for item, each in zip(value, kinds, strict=True))
-    if dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind)
-        members = {name: _revive(value[name], hints[name]) for name in hints if name in value}
-        return typing.cast(Any, kind)(**members)
-    return value if origin else kind(value)

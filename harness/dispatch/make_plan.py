@@ -1,12 +1,8 @@
 """Turns a task into the plan for running it on this machine."""
 
-import glob
-import os
 from dataclasses import replace
 
-from harness.contract.inbox import Inbox
-from harness.contract.policy import Policy, tightest
-from harness.contract.problems import HarnessError
+from harness.contract.policy import tightest
 from harness.contract.task import Task
 from harness.dispatch.board import Board
 from harness.dispatch.inputs import (
@@ -17,6 +13,7 @@ from harness.dispatch.inputs import (
     used_sources,
 )
 from harness.dispatch.machine import search_path
+from harness.dispatch.placement import choose_gpus, resources_of
 from harness.dispatch.plan import Plan
 from harness.repository.clone import fetch_content
 from harness.sandbox import choose_isolation
@@ -36,7 +33,8 @@ def make_plan(
     earlier = continued_run(inbox, board)
     start = start or (continue_from(earlier, inbox, commit, board) if earlier else commit)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
-    gpu_seconds = policy.gpu_hours * 3600 / inbox.gpus if policy.gpu_hours and inbox.gpus else None
+    gpus = inbox.resources.gpus
+    gpu_seconds = policy.gpu_hours * 3600 / gpus if policy.gpu_hours and gpus else None
     return Plan(
         task_id=task.id,
         task_commit=commit,
@@ -64,22 +62,9 @@ def make_plan(
         wall_seconds=wall,
         engine_seconds=tightest(wall, gpu_seconds) or 0,
         cost_usd=task.cost_usd,
-        gpus=_choose_gpus(inbox, policy),
+        gpus=choose_gpus(task),
         isolation=choose_isolation(policy),
         artifact_store=project.settings.artifact_store,
         search_path=search_path(),
+        resources=resources_of(task),
     )
-
-
-def _choose_gpus(inbox: Inbox, policy: Policy) -> tuple[str, ...] | None:
-    if inbox.value("GPUs") is None and policy.gpu_hours != 0:
-        return None
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        visible = [each.strip() for each in listed.split(",") if each.strip() not in ("", "-1")]
-    else:
-        visible = [str(index) for index in range(len(glob.glob("/dev/nvidia[0-9]*")))]
-    if len(visible) < inbox.gpus:
-        message = f"it asks for {inbox.gpus} GPUs, and this machine shows {len(visible)}"
-        hint = "start a worker on a machine that has them, or set CUDA_VISIBLE_DEVICES"
-        raise HarnessError("no-gpus", message, hint)
-    return tuple(visible[: inbox.gpus])

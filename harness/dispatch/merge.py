@@ -9,7 +9,7 @@ from harness.contract.registries import REGISTRIES, is_same_thing, read_registry
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.text import clean_text
 from harness.contract.trees import FILE, FOLDER, CommitTree
-from harness.repository.mirror import Edit, Mirror
+from harness.repository.mirror import Edit, Mirror, merge_text
 
 
 class Merged(NamedTuple):
@@ -51,7 +51,7 @@ def _both(mirror: Mirror, path: str, *trees: CommitTree) -> bytes | None:
     if path in PREFIXES and ours.startswith(old) and theirs.startswith(old):
         merged: bytes | None = ours + b"\n" + theirs[len(old) :].lstrip(b"\r\n")
     else:
-        merged = mirror.merge_text(old, ours, theirs)
+        merged = merge_text(old, ours, theirs)
     entries = find_entries(path, parse_sections(clean_text(merged or b"", "replace")))
     # Two entries under one ID need a person: renumbering would break what refers to them.
     return merged if len({entry.id for entry in entries}) == len(entries) else None

@@ -1,7 +1,7 @@
 """The outbox of a finished run: what the dispatcher measured, then what the engine claims."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from harness.contract import paths
 from harness.contract.markdown import fenced
@@ -85,11 +85,24 @@ def environment_text(record: Record) -> str:
     lines = [
         f"Engine: {engine['name']}, ended by {record['ended_by']}{took}{code}",
         f"Worker: {code_span(record['worker'])}, {record['environment']['system']}",
+        *_jobs(record),
         f"Isolation: {isolation}{'' if record['isolation']['network'] else ', no network'}",
         f"Cost: {spent}",
         f"Started from: {record['commits']['start']}",
     ]
     return _listed(lines)
+
+
+def _jobs(record: Record) -> Iterator[str]:
+    for name in ("engine", "gate"):
+        if (job := (record[name] or {}).get("job")) and job["id"]:
+            waited = (
+                f", after {job['queued_seconds']:,.0f} s in the queue"
+                if job["node"] and job["queued_seconds"]
+                else ""
+            )
+            facts = filter(None, (job["id"], job["state"], job["node"] and f"on {job['node']}"))
+            yield f"Slurm job of the {name}: {one_line(', '.join(facts))}{waited}"
 
 
 def files_text(record: Record) -> str:

@@ -37,7 +37,7 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     """Every step here can be repeated safely. Recovery calls this too."""
     renewed = Secrets.in_logins(claim.plan.access.logins)
     claim = replace(claim, secrets=claim.secrets.plus(renewed))
-    execution = read_execution(claim, journal)
+    execution = read_execution(claim, journal, worker)
     work = journal.once("work", Work, lambda: guard(claim, journal, worker.project))
     gate = None
     if claim.plan.gate and execution.ending.succeeded:

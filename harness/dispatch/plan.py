@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 from harness.contract import paths
 from harness.contract.policy import Policy
+from harness.contract.resources import Resources
 from harness.contract.trigger import Autonomy, DeliveryMode
 from harness.engines import Access
+from harness.executors import LOCAL
 from harness.provenance.store import Artifact
 from harness.redaction import Secrets
 from harness.repository.clone import Content
@@ -46,6 +48,7 @@ class Plan:
     artifact_store: str
     search_path: str  # The PATH that the engine has after the setup lines.
     access: Access = field(default_factory=Access)
+    resources: Resources = field(default_factory=Resources)
 
     @property
     def branch(self) -> str:
@@ -54,6 +57,15 @@ class Plan:
     @property
     def longest_seconds(self) -> float:
         return self.engine_seconds + (self.wall_seconds if self.gate else 0) + MARGIN_SECONDS
+
+    @property
+    def longest_wait_seconds(self) -> float:
+        """In a cluster's queue: for the engine, and again for the gate."""
+        return (
+            0
+            if self.policy.executor == LOCAL
+            else self.policy.queue_seconds * (1 + bool(self.gate))
+        )
 
 
 @dataclass(frozen=True)

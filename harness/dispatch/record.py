@@ -100,10 +100,13 @@ def describe(run: Run, not_direct: str | None = None) -> Record:
             "seconds": ending.seconds,
             "verdict": work.account.verdict,
             "commit_subjects": work.subjects,
+            "job": ending.job and vars(ending.job),
         },
         "gate": _gate(run),
         "gate_skipped": bool(plan.gate) and run.gate is None,
         **_budget(run),
+        "executor": plan.policy.executor,
+        "resources": vars(plan.resources),
         "environment": claim.environment,
         "isolation": {"kind": plan.isolation, "network": plan.policy.network},
         "files": [vars(each) for each in work.files],
@@ -125,6 +128,7 @@ def _gate(run: Run) -> Record | None:
         "exit_code": run.gate.ending.exit_code,
         "seconds": run.gate.ending.seconds,
         "failure": run.gate.failure,
+        "job": run.gate.ending.job and vars(run.gate.ending.job),
     }
 
 

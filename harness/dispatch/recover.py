@@ -23,7 +23,7 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
     for journal in Journal.all(worker.project.state, TRASH):
         remove_tree(journal.folder)
     for journal in Journal.all(worker.project.state):
-        if worker.interrupted or not journal.take():
+        if worker.interrupted or not (worker.minds(journal.task_id) and journal.take()):
             continue
         with closing(journal):
             try:
@@ -39,7 +39,7 @@ def announce_pending(board: Board, worker: Worker, tried: Collection[str]) -> It
     pending = board.snapshot.all(Refs.PENDING) if worker.project.forge else {}
     if pending:
         alive = {task_key(j.task_id) for j in Journal.all(worker.project.state) if j.is_alive()}
-        for key in sorted(pending.keys() - alive - set(map(task_key, tried))):
+        for key in filter(worker.minds, sorted(pending.keys() - alive - set(map(task_key, tried)))):
             try:
                 if result := _announce(key, pending[key], board, worker):
                     yield result

@@ -9,7 +9,7 @@ from harness.contract.record import Outcome, Record
 from harness.errors import as_error
 
 DELIVERED, UNDELIVERED, OUTRACED, DEFERRED = "delivered", "undelivered", "outraced", "deferred"
-UNFINISHED = "unfinished"
+UNFINISHED, DETACHED = "unfinished", "detached"
 
 
 class ExitCode(IntEnum):
@@ -29,6 +29,7 @@ class Result:
     url: str | None = None
     summary: str | None = None  # The pull request's body.
     workspace: Path | None = None  # Where withheld or undelivered files are.
+    runs_on: tuple[str, ...] = ()  # The labels that its worker needs.
 
 
 def exit_code_of(record: Record) -> ExitCode:
@@ -36,6 +37,8 @@ def exit_code_of(record: Record) -> ExitCode:
 
 
 def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Result:
+    if isinstance(error, HarnessError) and error.code == DETACHED:
+        return Result(task_id, DETACHED, ExitCode.UNDELIVERED, error)
     workspace = clone if clone and clone.exists() else None
     return Result(task_id, UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace)
 

@@ -7,7 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
+from harness.contract.record import EndedBy
+from harness.dispatch.plan import Attempt
+from harness.dispatch.results import DETACHED
+from harness.executors import Executor, Watch, load_executor
 from harness.project import Project
 from harness.repository.remote import Refs
 
@@ -26,10 +31,44 @@ class Worker:
     started: float = field(default_factory=time.monotonic)
     obeys_stops: bool = True  # An old cancel is not meant for a reproduction.
     interrupted: bool = False  # Set by a signal handler.
+    only: str | None = None  # The one task that `watch` started it for.
+    is_orphaned: bool = False  # Its watcher died.
+
+    def own_stop(self) -> EndedBy | None:
+        if not self.interrupted:
+            return None
+        return EndedBy.CRASH if self.is_orphaned else EndedBy.CANCEL
+
+    def leaves_running(self, executor: Executor) -> bool:
+        """When `watch` stops, a cluster's jobs go on."""
+        return self.only is not None and executor.OUTLIVES_WORKER
+
+    def minds(self, task_id: str) -> bool:
+        return self.only is None or task_key(task_id) == task_key(self.only)
 
     @contextmanager
-    def watching_for_stop(self, task_id: str) -> Iterator[threading.Event]:
-        """Polls for `harness cancel` in a thread, since a hung network must not stall the run."""
+    def watching(self, attempt: Attempt) -> Iterator[tuple[Watch, threading.Event]]:
+        """A watch over one job, and whether `harness cancel` has asked for its end."""
+        task_id, executor = attempt.plan.task_id, load_executor(attempt.plan.policy.executor)
+
+        def should_stop() -> EndedBy | None:
+            if stopped.is_set():
+                return EndedBy.CANCEL
+            if self.interrupted and self.leaves_running(executor):
+                raise HarnessError(
+                    DETACHED, "its job goes on", "the next worker here attaches to it"
+                )
+            return self.own_stop()
+
+        def note(text: str) -> None:
+            self.observer.note(f"{task_id}: {text}")
+
+        with self._polling_for_stop(task_id) as stopped:
+            yield Watch(attempt.secrets, should_stop, self.observer.output, note), stopped
+
+    @contextmanager
+    def _polling_for_stop(self, task_id: str) -> Iterator[threading.Event]:
+        """In a thread, since a hung network must not stall the run."""
         stopped, done = threading.Event(), threading.Event()
 
         def poll() -> None:

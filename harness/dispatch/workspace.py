@@ -16,7 +16,7 @@ from harness.dispatch.machine import passed_variables, search_path
 from harness.dispatch.plan import Attempt, Plan
 from harness.dispatch.work import Work
 from harness.engines import OWN_COMMAND, Access, after_setup
-from harness.executors.local import Job
+from harness.executors import Job
 from harness.project import Project
 from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content, make_clone
@@ -108,7 +108,8 @@ def make_job(
             writable=[*sandbox.writable, *access.logins],
             nests=access.nests,
         )
-    return Job(after_setup(plan.policy.setup, argv), clone, environment, seconds, folder, sandbox)
+    argv, queue_seconds = after_setup(plan.policy.setup, argv), plan.policy.queue_seconds
+    return Job(argv, clone, environment, seconds, folder, sandbox, plan.resources, queue_seconds)
 
 
 def _lend_harness(journal: Journal) -> None:

@@ -1,1 +1,81 @@
-"""Runs one command to its end, and leaves nothing of it behind."""
+"""Executors by name. Each runs one command to its end, and leaves nothing of it behind."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, cast
+
+from harness.contract.record import EndedBy
+from harness.contract.resources import Resources
+from harness.redaction import Secrets
+from harness.sandbox import Sandbox
+
+EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slurm"}
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Job:
+    argv: Sequence[str]
+    cwd: Path
+    environment: Mapping[str, str]
+    seconds: float
+    folder: Path  # For its log and exit status; out of the job's reach.
+    sandbox: Sandbox | None
+    resources: Resources = field(default_factory=Resources)
+    queue_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    """What a cluster's scheduler says of a job."""
+
+    id: str | None = None
+    state: str | None = None
+    node: str | None = None
+    queued_seconds: float | None = None
+    trouble: str | None = None  # Why the cluster, and not the command, ended it.
+
+
+@dataclass(frozen=True)
+class Ending:
+    ended_by: EndedBy
+    exit_code: int | None = None
+    started: float | None = None
+    ended: float | None = None
+    job: BatchJob | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return round(max(0, self.ended - self.started), 3) if self.started and self.ended else None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ended_by == EndedBy.EXIT and self.exit_code == 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The worker's side of a job that is under way."""
+
+    secrets: Secrets
+    should_stop: Callable[[], EndedBy | None]
+    show: Callable[[bytes], None] = lambda _: None
+    note: Callable[[str], None] = lambda _: None
+
+
+class Executor(Protocol):
+    OUTLIVES_WORKER: bool
+
+    def check(self, resources: Resources, seconds: float) -> None:
+        """Raises if such a job could not run. Starts nothing."""
+
+    def run_job(self, job: Job, watch: Watch) -> Ending: ...
+
+    def attach(self, folder: Path, watch: Watch) -> Ending:
+        """How a job whose worker died has ended, once it has. Starts nothing."""
+
+
+def load_executor(name: str) -> Executor:
+    return cast(Executor, importlib.import_module(EXECUTORS[name]))

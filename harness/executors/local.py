@@ -7,62 +7,46 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
 from harness.contract.record import EndedBy
+from harness.contract.resources import Resources
 from harness.disk import Lock
-from harness.executors import supervisor
+from harness.executors import Ending, Job, Watch, supervisor
 from harness.executors.log import BoundedLog
-from harness.redaction import Secrets, StreamRedactor
-from harness.sandbox import WRAPPER_DEPTH, Sandbox
+from harness.redaction import StreamRedactor
+from harness.sandbox import WRAPPER_DEPTH
+
+OUTLIVES_WORKER = False
 
 _TICK_SECONDS = 0.1
 _READ_BYTES = 1 << 16
 _SUPERVISOR_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Job:
-    argv: Sequence[str]
-    cwd: Path
-    environment: Mapping[str, str]
-    seconds: float
-    folder: Path  # For its log and exit status; out of the job's reach.
-    sandbox: Sandbox | None
+def check(resources: Resources, seconds: float) -> None:
+    """CPUs and memory are not enforced, but a machine that lacks them must not take the task."""
+    memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    for name, wanted, there in (
+        ("CPUs", resources.cpus, os.cpu_count() or 1),
+        ("MB", resources.memory_mb, memory_mb),
+    ):
+        if (wanted or 0) > there:
+            message = f"it asks for {wanted:,} {name}, and this machine has {there:,}"
+            raise HarnessError(
+                "too-small", message, "start a worker on a larger one, or ask for less"
+            )
 
 
-@dataclass(frozen=True)
-class Ending:
-    ended_by: EndedBy
-    exit_code: int | None = None
-    started: float | None = None
-    ended: float | None = None
-
-    @property
-    def seconds(self) -> float | None:
-        return round(max(0, self.ended - self.started), 3) if self.started and self.ended else None
-
-    @property
-    def succeeded(self) -> bool:
-        return self.ended_by == EndedBy.EXIT and self.exit_code == 0
-
-
-def run_job(
-    job: Job,
-    secrets: Secrets,
-    should_stop: Callable[[], EndedBy | None],
-    show: Callable[[bytes], None],
-) -> Ending:
+def run_job(job: Job, watch: Watch) -> Ending:
     job.folder.mkdir(parents=True, exist_ok=True)
-    log, redactor = BoundedLog(job.folder), StreamRedactor(secrets)
+    log, redactor = BoundedLog(job.folder), StreamRedactor(watch.secrets)
 
     def emit(data: bytes) -> None:
         log.write(data)
-        show(data)
+        watch.show(data)
 
     output, job_output = os.pipe()
     try:
@@ -81,7 +65,7 @@ def run_job(
                         _end_strays(job.folder)
                     if process.poll() is not None and not select.select([output], [], [], 0)[0]:
                         break
-                    if not told and (reason := should_stop()):
+                    if not told and (reason := watch.should_stop()):
                         told = True
                         with suppress(BrokenPipeError):
                             orders.write(f"{reason}\n".encode())
@@ -89,11 +73,11 @@ def run_job(
     finally:
         os.close(output)
     emit(redactor.finish())
-    return collect(job.folder)
+    return attach(job.folder, watch)
 
 
-def collect(folder: Path) -> Ending:
-    """How a job ended, once nothing of it is left. Also for a job whose worker died."""
+def attach(folder: Path, watch: Watch) -> Ending:
+    """A job ends with its worker, so this only waits until nothing of it is left."""
     if not folder.is_dir():
         return Ending(EndedBy.CRASH)
     with closing(Lock(folder / "supervisor.flock")) as lock:

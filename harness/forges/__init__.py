@@ -1,18 +1,21 @@
 """Where pull requests are opened. A plain git remote has no forge: the branch is the delivery."""
 
+import base64
 import importlib
 from dataclasses import dataclass
 from typing import Protocol, cast
 
 from harness.contract.problems import HarnessError, choice_hint
-from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
 from harness.settings import variable
 
-FORGES = {"github": "harness.forges.github"}
+FORGES = {"github": "harness.forges.github", "gitea": "harness.forges.gitea"}
 PLAIN_GIT = "git"
 MAX_TITLE_CHARACTERS = 256
 MAX_BODY_CHARACTERS = 65_536
+MAX_STATUS_CHARACTERS = 140
+STATUS_CONTEXT = "harness/validate"
+COMMENT_MARK = "<!-- harness: review -->"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class PullState:
 
 
 class Forge(Protocol):
+    name: str
     max_file_bytes: int  # A larger file would make the whole push fail.
 
     def git_login(self) -> Config:
@@ -68,7 +72,13 @@ class Forge(Protocol):
 
 
 class ForgeModule(Protocol):
-    def detect(self, host: str, path: str, forced: bool) -> Forge | None: ...
+    def detect(self, url: str, forced: bool) -> Forge | None: ...
+
+
+def token_header(server: str, token: str) -> Config:
+    basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    key = f"http.{server}/.extraheader"
+    return ((key, ""), (key, f"Authorization: basic {basic}"))  # The first clears the list.
 
 
 def detect_forge(url: str) -> Forge | None:
@@ -78,6 +88,6 @@ def detect_forge(url: str) -> Forge | None:
         raise HarnessError("bad-setting", f'HARNESS_FORGE names the unknown forge "{chosen}"', hint)
     for name in (each for each in FORGES if chosen in ("", each)):
         module = cast(ForgeModule, importlib.import_module(FORGES[name]))
-        if forge := module.detect(*host_and_path(url), forced=bool(chosen)):
+        if forge := module.detect(url, forced=bool(chosen)):
             return forge
     return None

@@ -1,12 +1,19 @@
 """GitHub: pull requests, statuses and comments."""
 
-import base64
 import functools
 import re
 from typing import TYPE_CHECKING, Any
 
 from harness.contract.problems import HarnessError, shorten
-from harness.forges import PullRequest, PullState
+from harness.forges import (
+    COMMENT_MARK,
+    MAX_STATUS_CHARACTERS,
+    STATUS_CONTEXT,
+    PullRequest,
+    PullState,
+    token_header,
+)
+from harness.forges.addresses import is_public_github, is_same_server, real_host, web_server
 from harness.forges.github_api import Api, said
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
@@ -18,52 +25,69 @@ if TYPE_CHECKING:
     from github.Repository import Repository
 
 
-STATUS_CONTEXT = "harness/validate"
-_COMMENT_MARK = "<!-- harness: review -->"
 _TRUSTED = ("OWNER", "MEMBER", "COLLABORATOR")
-_MAX_DESCRIPTION = 140
-_PUBLIC_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
+_PUBLIC = "https://github.com"
+_USUAL_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+_ENTERPRISE_TOKEN = "GH_ENTERPRISE_TOKEN"
 
 
-def detect(host: str, path: str, forced: bool) -> "GitHub | None":
+def detect(url: str, forced: bool) -> "GitHub | None":
+    host, path = host_and_path(url)
     server, api = variable("GITHUB_SERVER_URL"), variable("GITHUB_API_URL")
-    named_hosts = [host_and_path(f"{url}/")[0] for url in (server, api) if url]
     from_url = path if host and re.fullmatch(r"[\w.-]+/[\w.-]+", path) else None
-    repository = from_url or variable("GITHUB_REPOSITORY")
-    is_public = host in _PUBLIC_HOSTS
-    if not (forced or is_public or host in named_hosts or (not host and repository)):
-        return None
-    if repository is None:
+    if (repository := from_url or variable("GITHUB_REPOSITORY")) is None:
         if not forced:
             return None
         message = "origin's URL does not say which GitHub repository this is"
         raise HarnessError("bad-setting", message, "set GITHUB_REPOSITORY to OWNER/NAME")
-    server = (server or "https://github.com").rstrip("/")
-    default_api = (
-        "https://api.github.com" if server.endswith("//github.com") else f"{server}/api/v3"
+    # GITHUB_TOKEN belongs to the server that the environment names, or else to github.com.
+    named = [each for each in (server, api, variable("GH_HOST")) if each]
+    if not host or any(is_same_server(each, url) for each in named):
+        server, owns_token = server or (web_server(url) if host else _PUBLIC), True
+    elif is_public_github(host) or (forced and is_public_github(real_host(url))):
+        server, api = _PUBLIC, None
+        owns_token = all(re.search(r"(^|[/.])github\.com/?$", each) for each in named)
+    elif forced or host.endswith(".ghe.com"):
+        server, api, owns_token = web_server(url), None, forced and not named
+    else:
+        return None
+    server = server.rstrip("/")
+    is_cloud = server == _PUBLIC or server.endswith(".ghe.com")
+    api = api or (server.replace("://", "://api.") if is_cloud else f"{server}/api/v3")
+    tokens = (
+        *([] if server == _PUBLIC else [_ENTERPRISE_TOKEN]),
+        *(_USUAL_TOKENS if owns_token else ()),
     )
-    return GitHub(server, (api or default_api).rstrip("/"), repository)
+    return GitHub(server, Api(api.rstrip("/"), repository, tokens), repository)
 
 
 class GitHub:
+    name = "GitHub"
     max_file_bytes = 100_000_000
 
-    def __init__(self, server: str, api: str, repository: str) -> None:
-        self._server, self._api, self._name = server, Api(api, repository), repository
+    def __init__(self, server: str, api: Api, repository: str) -> None:
+        self._server, self._api, self._name = server, api, repository
 
     def git_login(self) -> Config:
         if not (under_actions() and self._api.token):
             return ()  # A person's git has its own way to log in.
-        basic = base64.b64encode(f"x-access-token:{self._api.token}".encode()).decode()
-        key = f"http.{self._server}/.extraheader"
-        return ((key, ""), (key, f"Authorization: basic {basic}"))  # The first clears the list.
+        return token_header(self._server, self._api.token)
 
     def credentials(self) -> dict[str, str]:
         return {"GITHUB_TOKEN": self._api.token} if self._api.token else {}
 
     def check(self) -> None:
-        if self._api.call("read the repository", lambda repository: repository.archived):
+        found = self._api.call(
+            "read the repository", lambda repository: repository.complete().raw_data
+        )
+        if found.get("archived"):
             raise HarnessError("forge", f"{self._name} is archived", "unarchive it on GitHub")
+        # An app's token, as the one of Actions is, has no user whose rights this could show.
+        is_app = under_actions() or (self._api.token or "").startswith("ghs_")
+        if not (is_app or found.get("permissions", {}).get("push", True)):
+            raise HarnessError(
+                "forge", f"the token's user may not write to {self._name}", "give it write access"
+            )
 
     def open_pull_request(self, request: PullRequest) -> str:
         from urllib.parse import quote
@@ -109,7 +133,7 @@ class GitHub:
         def keep(repository: "Repository") -> str | None:
             if (found := self._find(repository, head)) is None:
                 return None
-            text = f"{_COMMENT_MARK}\n{body}"
+            text = f"{COMMENT_MARK}\n{body}"
             ours = next(filter(_is_ours, found.get_issue_comments()), None)
             if ours is None:
                 found.create_issue_comment(text)
@@ -139,7 +163,7 @@ class GitHub:
             "post the commit status",
             lambda repository: repository.get_commit(commit).create_status(
                 "success" if ok else "failure",
-                description=shorten(description, _MAX_DESCRIPTION),
+                description=shorten(description, MAX_STATUS_CHARACTERS),
                 context=STATUS_CONTEXT,
             ),
         )
@@ -178,4 +202,4 @@ def _is_ours(comment: "IssueComment") -> bool:
     is_trusted = comment.author_association in _TRUSTED or (
         comment.user and comment.user.type == "Bot"
     )
-    return bool(is_trusted) and comment.body.startswith(_COMMENT_MARK)
+    return bool(is_trusted) and comment.body.startswith(COMMENT_MARK)

@@ -1,6 +1,7 @@
 """Calls to GitHub through PyGithub, loaded on first use: the token, retries, and plain errors."""
 
 import functools
+import os
 import re
 import shutil
 import subprocess
@@ -28,19 +29,23 @@ _MAX_WAIT_SECONDS = 90
 
 
 class Api:
-    def __init__(self, url: str, repository: str) -> None:
-        self._api, self._name = url, repository
+    def __init__(self, url: str, repository: str, token_names: tuple[str, ...]) -> None:
+        self._api, self._name, self._token_names = url, repository, token_names
 
     @functools.cached_property
     def token(self) -> str | None:
-        if token := variable("GITHUB_TOKEN") or variable("GH_TOKEN"):
+        if token := next(filter(None, map(variable, self._token_names)), None):
             return token
         if not shutil.which("gh"):
             return None
         ask = ["gh", "auth", "token", "--hostname", host_and_path(f"{self._api}/")[0]]
         ask[-1] = ask[-1].removeprefix("api.")
         try:
-            done = subprocess.run(ask, capture_output=True, text=True, timeout=20, check=True)
+            # Without these, gh would answer with one of them, whoever's it is.
+            own = {k: v for k, v in os.environ.items() if not k.endswith("_TOKEN")}
+            done = subprocess.run(
+                ask, env=own, capture_output=True, text=True, timeout=20, check=True
+            )
         except subprocess.SubprocessError:
             return None
         return done.stdout.strip() or None
@@ -48,7 +53,10 @@ class Api:
     @functools.cached_property
     def _repository(self) -> "Repository":
         if self.token is None:
-            hint = "set GITHUB_TOKEN or run `gh auth login`; for branches alone, HARNESS_FORGE=git"
+            setting = "".join(
+                f"set {name}, or " for name in self._token_names if name != "GH_TOKEN"
+            )
+            hint = f"{setting}run `gh auth login`; for branches alone, HARNESS_FORGE=git"
             raise HarnessError("no-token", f"there is no token for {self._name} on GitHub", hint)
         from github import Auth, Github
 

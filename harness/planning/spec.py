@@ -27,6 +27,10 @@ LABEL_KEYS = {
     "wall_seconds": "Wall seconds",
     "cost_usd": "Cost USD",
     "gpus": "GPUs",
+    "cpus": "CPUs",
+    "memory": "Memory",
+    "partition": "Partition",
+    "runs_on": "Runs on",
 }
 TRIGGER_KEYS = ("autonomy", "delivery_mode", "depends_on", "failure_budget", "notes")
 BODY_KEYS = ("objective", "commands", "gate")

@@ -14,6 +14,7 @@ from harness.dispatch.plan import Claim
 from harness.dispatch.queue import Item, Queue, Standing
 from harness.dispatch.refusals import recall_refusal
 from harness.dispatch.results import UNDELIVERED, next_step
+from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
 
 RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
@@ -76,14 +77,17 @@ def _waiting(item: Item, board: Board) -> TaskStatus:
     if refusal := recall_refusal(board.project.state, item.version):
         reason = f"on this machine, {refusal.message}"
         return TaskStatus(task_id, Standing.REFUSED, title, reason, refusal.hint)
-    return TaskStatus(task_id, Standing.QUEUED, title, hint="a worker will take it: `harness run`")
+    labels = ", ".join(item.task.inbox.runs_on if item.task else ())
+    hint = f"a worker{labels and f' with the labels {labels}'} will take it: `harness run`"
+    return TaskStatus(task_id, Standing.QUEUED, title, hint=hint)
 
 
 def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskStatus:
     task_id, is_stopped = claim.task_id, board.snapshot.get(Refs.STOP, claim.task_id)
-    retry = f"`harness retry {task_id}`"
+    retry, job = f"`harness retry {task_id}`", journal and Mailbox(journal.engine).read("id")
     if journal and not journal.is_alive():
         reason = "its worker on this machine stopped before the work was delivered"
+        reason += f"; its Slurm job is {job}" if job else ""
         return TaskStatus(task_id, INTERRUPTED, "", reason, "run `harness recover` to deliver it")
     if is_stopped and not journal:
         reason = "any work that its worker still delivers will show here" if claim.deadline else ""
@@ -94,6 +98,7 @@ def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskSta
         reason = (
             f"{'stopping' if is_stopped else 'claimed'} on {claim.worker}, due by {claim.deadline}"
         )
+        reason += f", as Slurm job {job}" if job else ""
         return TaskStatus(task_id, RUNNING, "", reason, f"to stop it, `harness cancel {task_id}`")
     reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
     hint = (

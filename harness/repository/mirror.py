@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.contract.git import ObjectReader
 from harness.contract.trees import FILE, CommitTree
-from harness.disk import scratch_folder, write_atomically
+from harness.disk import write_atomically
 from harness.repository.commands import Git, c_quoted
 
 HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
@@ -104,13 +104,6 @@ class Mirror:
         git = self.git.using(("fastimport.unpackLimit", "0"))
         return git.output("fast-import", "--quiet", "--done", stdin=b"".join(stream))
 
-    def merge_text(self, old: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-        with scratch_folder(self.folder.parent, "merge") as folder:
-            for name, data in (("ours", ours), ("old", old), ("theirs", theirs)):
-                (folder / name).write_bytes(data)
-            reply = Git(folder).attempt("merge-file", "--stdout", "ours", "old", "theirs")
-        return reply.stdout if reply.ok else None
-
     def tidy(self) -> None:
         """Merges packs, and drops nothing: an undelivered run's commits have no ref."""
         packs = [
@@ -120,6 +113,16 @@ class Mirror:
             repack = ("repack", "-d", "-q", "-n", "--no-write-bitmap-index")
             if not self.git.attempt(*repack, "--geometric=2").ok:  # Before git 2.32.
                 self.git.attempt(*repack, "-a", "--keep-unreachable")
+
+
+def merge_text(old: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in (("ours", ours), ("old", old), ("theirs", theirs)):
+            Path(folder, name).write_bytes(data)
+        reply = Git(Path(folder)).attempt("merge-file", "--stdout", "ours", "old", "theirs")
+    return reply.stdout if reply.ok else None
 
 
 def create_git_folder(folder: Path, object_format: str | None, bare: bool, extra: str = "") -> None:

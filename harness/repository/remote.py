@@ -119,6 +119,10 @@ class Remote:
     def read_ref(self, ref: str) -> str | None:
         return self.read_refs(ref).get(ref)
 
+    def read_branch(self, name: str) -> str | None:
+        """The cheapest question: the server lists its branches alone, and nothing is fetched."""
+        return _parse_refs(self._ask("ls-remote", "--heads", _NAME, HEADS + name)).get(HEADS + name)
+
     def read_refs(self, *refs: str) -> dict[str, str]:
         return _parse_refs(self._ask("ls-remote", _NAME, *refs))
 

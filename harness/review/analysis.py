@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from harness.contract.documents import parse_json
 from harness.contract.problems import shorten
-from harness.contract.record import EndedBy
 from harness.contract.text import clean_text
 from harness.disk import scratch_folder
 from harness.dispatch.journal import Journal
@@ -15,7 +14,7 @@ from harness.dispatch.workspace import check_out_work, make_job
 from harness.engines import OWN_COMMAND, Access
 from harness.engines.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
 from harness.engines.assignment import report_path
-from harness.executors.local import run_job
+from harness.executors import Watch, local
 from harness.executors.log import read_log
 from harness.review.subject import Subject
 
@@ -63,12 +62,7 @@ def replay_differences(
             worker.project,
             Access(nests=True),
         )
-        ending = run_job(
-            job,
-            attempt.secrets,
-            lambda: EndedBy.CANCEL if worker.interrupted else None,
-            lambda _: None,
-        )
+        ending = local.run_job(job, Watch(attempt.secrets, worker.own_stop))
         lines = read_log(folder).decode(errors="replace").splitlines()
     differences = [line.removeprefix(DIFFERS) for line in lines if line.startswith(DIFFERS)]
     yield from differences

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import EndedBy, Record
 from harness.contract.registries import REGISTRIES
+from harness.contract.resources import Resources
 from harness.contract.task import require_task
 from harness.contract.trees import CommitTree
 from harness.dispatch.check import check_plan
@@ -24,6 +26,7 @@ from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import prepare
 from harness.engines import SHELL
+from harness.executors import LOCAL
 from harness.review.analysis import ANALYST, replay_differences
 from harness.review.subject import Subject
 from harness.sandbox import NO_ISOLATION
@@ -94,6 +97,9 @@ def _plan(
     # The published text runs, never the record's copy of it.
     task = require_task(board.tree(commits["task"]))
     task = replace(task, policy=task.policy.tightened_by(board.require_policy()))
+    if not shutil.which("sbatch"):  # A reviewer's own machine will do.
+        here = replace(task.inbox, resources=Resources(gpus=task.inbox.resources.gpus))
+        task = replace(task, inbox=here, policy=replace(task.policy, executor=LOCAL))
     argv = None if gate_only else [*SHELL, task.inbox.commands or ""]
     plan = make_plan(task, commits["task"], board, "script", argv or [], commits["start"])
     plan = replace(plan, artifact_store=str(journal.folder / "store"))

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Literal
 from harness.contract import paths
 from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings, HarnessError
+from harness.contract.resources import Resources
 from harness.contract.task import require_task
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree, DraftTree, Tree
@@ -22,13 +24,15 @@ from harness.dispatch.worker import Observer, Worker
 from harness.engines import ENGINES, load_engine
 from harness.engines.command import parse_command
 from harness.errors import as_error
+from harness.executors import LOCAL, load_executor
+from harness.forges.github import GitHub
 from harness.forges.github_api import PULL_REQUEST_SETTING
 from harness.project import Project, open_project
-from harness.repository.checkout import Checkout
+from harness.repository.checkout import Checkout, is_path
 from harness.repository.commands import Git
 from harness.repository.remote import Answer, Refs, Update
 from harness.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
-from harness.settings import read_settings
+from harness.settings import PACKAGE_FOLDER, read_settings
 
 _OLDEST_GIT = (2, 31)
 _TRIAL = {
@@ -66,6 +70,7 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
         if policy:
             yield from _run("limits", lambda: _limits(policy, checkout, board is not None))
             yield from _run("sandbox", lambda: _sandbox(policy))
+            yield from _run("cluster", lambda: _cluster(policy))
             yield from _run("engine", lambda: _engine(policy, board, observer))
         if board:
             yield from _run("forge", lambda: _forge(board))
@@ -141,6 +146,20 @@ def _sandbox(policy: Policy) -> Iterator[Check]:
     yield Check("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
 
 
+def _cluster(policy: Policy) -> Iterator[Check]:
+    if policy.executor == LOCAL:
+        return
+    for partition in policy.partitions or [None]:
+        # Only the default must allow the longest task.
+        is_default = partition == (policy.partitions or [None])[0]
+        load_executor(policy.executor).check(
+            Resources(partition=partition), policy.wall_seconds * is_default
+        )
+        yield Check("cluster", "ok", f"Slurm takes jobs on {partition or 'its default partition'}")
+    places = f"{read_settings().state_dir}, {PACKAGE_FOLDER} and {sys.executable}"
+    yield Check("cluster", "note", f"compute nodes must see {places}")
+
+
 def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator[Check]:
     command_json = read_settings().command_json
     for name in sorted(set(policy.allowed or ()) - ENGINES.keys()):
@@ -169,6 +188,7 @@ def _try_task(board: Board, observer: Observer) -> None:
     """The worker's own checks, on a task that is never published."""
     project = board.project
     task = require_task(DraftTree(board.tip, _TRIAL))
+    task = replace(task, policy=replace(task.policy, executor=LOCAL))  # The cluster has its line.
     if not _can_isolate(task.policy):  # The sandbox's own line says so.
         task = replace(task, policy=replace(task.policy, isolation="off", network=True))
     with closing(Journal.begin(project.state, task.id)) as journal:
@@ -185,16 +205,23 @@ def _can_isolate(policy: Policy) -> bool:
 def _forge(board: Board) -> Iterator[Check]:
     forge, base = board.project.forge, board.snapshot.base_branch
     if forge is None:
-        yield Check("forge", "ok", "plain git: a pushed branch is the delivery")
+        fix = "for pull requests, set GITEA_TOKEN on Gitea, or GH_HOST on GitHub Enterprise"
+        is_hosted = not is_path(board.project.remote.url)
+        yield Check("forge", "ok", "plain git: a pushed branch is the delivery", fix * is_hosted)
         return
+    if forge.name == GitHub.name:
+        yield from _workflow(board, base)
+    forge.check()
+    yield Check("forge", "ok", f"{forge.name} accepts the token")
+
+
+def _workflow(board: Board, base: str) -> Iterator[Check]:
     workflow = read_text(board.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
     if not re.search(rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]""", workflow):
         fix = f'set `branches: ["{base}"]` there, or start workers with `harness run`'
         yield Check("workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix)
     fix = f"add a self-hosted runner, and {PULL_REQUEST_SETTING}"
     yield Check("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
-    forge.check()
-    yield Check("forge", "ok", "GitHub accepts the token")
 
 
 def _runs(project: Project) -> Iterator[Check]:

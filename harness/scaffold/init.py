@@ -1,22 +1,26 @@
-"""Starts a project: in an empty folder, or from a fresh copy of the template."""
+"""Starts a project: in an empty folder, a fresh copy of the template, or an existing repository."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract import paths
-from harness.contract.policy import parse_policy
-from harness.contract.problems import Findings, HarnessError
+from harness.contract.policy import parse_policy, read_policy
+from harness.contract.problems import Findings, HarnessError, Problem
+from harness.contract.task import read_trigger
 from harness.contract.text import clean_text
+from harness.contract.trees import DiskTree
+from harness.contract.validator import validate
 from harness.escaping import one_line
 from harness.repository.checkout import Checkout
 from harness.repository.commands import Git, joined
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
-from harness.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
+from harness.scaffold import manifest
+from harness.scaffold.adopt import Adoption, plan_adoption
+from harness.settings import TEMPLATE_FOLDER
 
 # What a copy of the template holds only for working on the harness itself.
 PRODUCT_FILES = Path(__file__).with_name("product-files.txt")
@@ -27,6 +31,8 @@ _SIGNATURES = {
     "pyproject.toml": 'name = "research-harness"',
     "Makefile": "\nquickstart:",
 }
+FIRST_SUBJECT = "Start the research project"
+EMPTY, TEMPLATE_COPY, EXISTING = "empty", "template copy", "existing"
 _HARMLESS = {".git", ".venv", ".DS_Store"}
 
 
@@ -45,57 +51,108 @@ class NewProject:
     from_template: bool
     has_remote: bool
     unset_limits: list[str]
+    adopted: bool
+    clashes: dict[str, str]  # Each file that was kept, and what to do about it.
+    changed: dict[str, str]  # Each file of an earlier dispatcher, and what became of it.
+    problems: list[Problem]
 
 
-def template_files() -> Iterator[str]:
-    files = (path for path in sorted(TEMPLATE_FOLDER.rglob("*")) if path.is_file())
-    return (path.relative_to(TEMPLATE_FOLDER).as_posix() for path in files)
+def has_harness(root: Path) -> bool:
+    return (root / manifest.CODE / "launcher.py").is_file() and (root / paths.TRIGGER).is_file()
 
 
-def is_template_copy(root: Path) -> bool:
-    """False for an empty folder. Raises for any other, before a question is asked."""
+def kind_of(root: Path) -> str:
+    """Raises for a folder that cannot become a project, before a question is asked."""
     if not root.exists() or (root.is_dir() and set(os.listdir(root)) <= _HARMLESS):
-        return False
-    if not (root / paths.TRIGGER).is_file():
-        hint = "name a new or empty folder; nothing was changed"
-        raise HarnessError("not-empty", f"{root} is neither empty nor a copy of the template", hint)
-    if not any(_is_ours(root, name) for name in _SIGNATURES):
+        return EMPTY
+    if has_harness(root):
+        if any(_is_ours(root, name) for name in _SIGNATURES):
+            return TEMPLATE_COPY
         raise HarnessError(
-            "already-a-project", f"{root} is a project already", "run `harness doctor`"
+            "already-a-project",
+            f"{root} is a project already",
+            "run `harness doctor`, or `harness upgrade`",
         )
-    return True
+    if not (root / ".git").exists():
+        hint = "name a new folder, or run `git init` in this one; nothing was changed"
+        raise HarnessError(
+            "not-empty", f"{root} is neither empty nor the root of a repository", hint
+        )
+    return EXISTING
 
 
 def init(root: Path, answers: Answers) -> NewProject:
-    root = root.resolve()
-    from_template = is_template_copy(root)
+    kind = kind_of(root := root.resolve())
     _check_limits(answers)
     root.mkdir(parents=True, exist_ok=True)
-    had_history = (root / ".git").exists()
-    if not had_history:
+    if not (root / ".git").exists():
         Git(root).output("init", "--quiet", "--template=", "--initial-branch=main")
     checkout = Checkout(root)
-    branch = checkout.branch or "main"
-    if from_template:
-        touched = _drop_product_files(checkout)
-    else:
-        shutil.copytree(
-            PACKAGE_FOLDER, root / "harness", ignore=shutil.ignore_patterns("__pycache__")
+    branch, code = _base_branch(checkout, kind), manifest.code_files()
+    template = manifest.files_in(TEMPLATE_FOLDER)
+    touched = _drop_product_files(checkout) if kind == TEMPLATE_COPY else []
+    if kind == TEMPLATE_COPY:  # What the researcher has filled in already stays.
+        template |= {
+            name: (root / name).read_bytes() for name in template if (root / name).is_file()
+        }
+    for name, data in template.items():
+        template[name] = _filled(name, clean_text(data), answers, root.name, branch).encode(
+            errors="replace"
         )
-        touched = []
-    for name in template_files():
-        target = root / name
-        source = target if target.is_file() else TEMPLATE_FOLDER / name
-        text = _filled(name, clean_text(source.read_bytes()), answers, root.name, branch)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(text.encode(errors="replace"))
-        touched.append(name)
-    _commit(checkout, touched if from_template and checkout.head else ["."])
-    policy = parse_policy(clean_text((root / paths.POLICY).read_bytes()), Findings())
-    unset = [name for name, _ in policy.unset] if policy else []
-    return NewProject(
-        root, branch, from_template, bool(checkout.values("remote.origin.url")), unset
+    plan = (
+        Adoption(dict(template)) if kind == TEMPLATE_COPY else plan_adoption(root, template | code)
     )
+    _require_committed(checkout, list(plan.changed), "replace")
+    _write(root, plan.files)
+    managed = manifest.managed_files(TEMPLATE_FOLDER, branch)
+    manifest.write_manifest(
+        root, code | {name: managed[name] for name in managed if name in plan.files}
+    )
+    touched += [*plan.files, manifest.MANIFEST]
+    _commit(checkout, touched, everything=kind == TEMPLATE_COPY and not checkout.head)
+    policy = read_policy(DiskTree(root), Findings())
+    return NewProject(
+        root=root,
+        branch=branch,
+        from_template=kind == TEMPLATE_COPY,
+        has_remote=bool(checkout.values("remote.origin.url")),
+        unset_limits=[name for name, _ in policy.unset] if policy else [],
+        adopted=kind == EXISTING,
+        clashes=plan.clashes,
+        changed=plan.changed,
+        problems=[each for each in validate(DiskTree(root)) if each.severity == "error"],
+    )
+
+
+def _base_branch(checkout: Checkout, kind: str) -> str:
+    """An existing repository may be adopted on a side branch, through a pull request."""
+    if kind == EXISTING:
+        trigger = read_trigger(DiskTree(checkout.root), Findings())
+        default = (
+            checkout.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
+        )
+        if named := (trigger and trigger.base_branch) or default.removeprefix("origin/"):
+            return named
+    return checkout.branch or "main"
+
+
+def _require_committed(checkout: Checkout, names: list[str], verb: str) -> None:
+    """So that git still has whatever is replaced or deleted."""
+    unsaved = [each.rstrip("/") for each in checkout.uncommitted()] if names else []
+    for name in (each for each in sorted(names) if paths.is_within(each, unsaved)):
+        message = f"{name} has uncommitted changes, and init would {verb} it"
+        raise HarnessError(
+            "uncommitted", message, "commit or move that file first; nothing was changed"
+        )
+
+
+def _write(root: Path, files: dict[str, bytes | None]) -> None:
+    for name, data in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if data is None:
+            (root / name).unlink()
+        else:
+            (root / name).write_bytes(data)
 
 
 def _check_limits(answers: Answers) -> None:
@@ -115,11 +172,7 @@ def _drop_product_files(checkout: Checkout) -> list[str]:
     names = [
         name for name in PRODUCT_FILES.read_text().split("\n") if name and _is_ours(root, name)
     ]
-    if checkout.head and (edited := set(checkout.uncommitted()).intersection(names)):
-        message = f"{min(edited)} has uncommitted changes, and init would delete it"
-        raise HarnessError(
-            "uncommitted", message, "commit or move that file first; nothing was changed"
-        )
+    _require_committed(checkout, names if checkout.head else [], "delete")
     for name in names:
         (root / name).unlink()
     for folder in sorted(
@@ -137,17 +190,14 @@ def _filled(name: str, text: str, answers: Answers, folder_name: str, branch: st
             if (value := getattr(answers, key)) is not None:
                 number = str(value).removesuffix(".0")
                 text = re.sub(rf'(?m)^({key} *= *)("[^"]*"|\S+)', rf"\g<1>{number}", text)
-    elif name == paths.TRIGGER or name.startswith(".github/workflows/"):
-        spelt = '"' + branch.replace('"', '\\"') + '"'
-        text = text.replace('"base_branch": "main"', f'"base_branch": {spelt}')
-        text = text.replace('branches: ["main"]', f"branches: [{spelt}]")
+    text = manifest.on_branch(name, text, branch)
     for placeholder, answer in (("NAME", answers.name or folder_name), ("GOAL", answers.goal)):
         if answer := one_line(answer or "").replace("<!--", "<! --"):
             text = text.replace(f"[PROJECT {placeholder}]", answer)
     return text
 
 
-def _commit(checkout: Checkout, names: list[str]) -> None:
+def _commit(checkout: Checkout, names: list[str], everything: bool) -> None:
     git = checkout.git.using(GIT_LITERAL_PATHSPECS="1")
     if not (checkout.setting("user.name") and checkout.setting("user.email")):
         git = git.using(("user.name", HARNESS_NAME), ("user.email", HARNESS_EMAIL))
@@ -155,6 +205,8 @@ def _commit(checkout: Checkout, names: list[str]) -> None:
     listed = joined([name for name in names if name in tracked or (checkout.root / name).exists()])
     from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
     git = git.using(("core.excludesFile", os.devnull))  # Many people ignore AGENTS.md everywhere.
-    git.output("add", *from_stdin, stdin=listed)
-    commit = ("commit", "--quiet", "--no-gpg-sign", "--message=Start the research project")
+    git.output("add", "--force", *from_stdin, stdin=listed)  # A repository may ignore *.json.
+    if everything:
+        git.output("add", *from_stdin, stdin=(listed := joined(["."])))
+    commit = ("commit", "--quiet", "--no-gpg-sign", f"--message={FIRST_SUBJECT}")
     git.output(*commit, *from_stdin, stdin=listed)

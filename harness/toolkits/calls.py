@@ -33,12 +33,6 @@ def timeout() -> float:
 
 
 def retrieve(call: Callable[[], Retrieved]) -> Retrieved:
-    secrets = Secrets.known(os.environ)
-
-    def safe(text: str) -> str:
-        # A page that shows a key would otherwise fail the run that quotes it.
-        return secrets.redact_text(plain(text))
-
     retrying = tenacity.Retrying(
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         retry=tenacity.retry_if_exception(_may_pass),
@@ -46,14 +40,24 @@ def retrieve(call: Callable[[], Retrieved]) -> Retrieved:
         reraise=True,
     )
     try:
-        found = retrying(call)
-        documents = [
-            replace(d, url=one_line(safe(d.url)), title=one_line(safe(d.title)), text=safe(d.text))
-            for d in found.documents
-            if d.url.strip()
-        ]
+        return redacted(retrying(call))
     except Exception as error:  # Each vendor's client has errors of its own.
-        raise RetrievalError(shorten(one_line(safe(_describe(error))), 500)) from None
+        said = Secrets.known(os.environ).redact_text(one_line(_describe(error)))
+        raise RetrievalError(shorten(said, 500)) from None
+
+
+def redacted(found: Retrieved) -> Retrieved:
+    """A page that shows a key would otherwise fail the run that quotes it."""
+    secrets = Secrets.known(os.environ)
+
+    def safe(text: str) -> str:
+        return secrets.redact_text(plain(text))
+
+    documents = [
+        replace(d, url=one_line(safe(d.url)), title=one_line(safe(d.title)), text=safe(d.text))
+        for d in found.documents
+        if d.url.strip()
+    ]
     return Retrieved(documents, safe(found.note))
 
 

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from harness.forges import detect_forge
 from tests.support.files import OUTBOX
 from tests.support.github_fake import LOST_REPLY, TOKEN
 from tests.support.lab import passing
@@ -42,21 +41,6 @@ def test_anything_but_pass_is_a_draft_where_there_are_drafts(lab, github, drafts
     assert [(pull["title"][:12], pull["draft"]) for pull in github.pulls] == [
         ("TASK-1: FAIL", drafts)
     ]
-
-
-def test_an_invalid_proposal_gets_a_red_status(lab, github):
-    lab.run_task(**passing("printf '## H1 - x\\n**Status:** PROVEN\\n' >> HYPOTHESES.md"))
-
-    assert github.statuses[0]["state"] == "failure"
-    assert '"PROVEN" is not a status' in github.pulls[0]["body"]
-
-
-def test_direct_delivery_opens_no_pull_request(lab, github):
-    lab.set_policy(allow_direct=True)
-
-    lab.run_task(**passing(), delivery_mode="DIRECT")
-
-    assert (github.pulls, lab.status()) == ([], {"TASK-1": "merged"})
 
 
 def test_the_setting_that_every_new_user_misses_is_named_and_any_worker_can_finish(lab, github):
@@ -110,14 +94,6 @@ def test_a_long_rate_limit_is_not_waited_out_or_hammered(lab, github):
     assert len(github.mishaps) == 1 and "try again in" in lab.said
 
 
-@pytest.mark.parametrize(("token", "cause"), [("", "no token"), ("a-wrong-token", "has expired")])
-def test_a_missing_or_wrong_token_spends_no_id(lab, github, token, cause):
-    lab.publish("TASK-1")
-
-    assert cause in lab.run_worker(code=2, GITHUB_TOKEN=token).said
-    lab.assert_unspent()
-
-
 def test_a_long_outbox_is_shortened_with_a_link_to_the_whole(lab, github):
     many = "for n in $(seq 300); do touch reports/$(printf 'é%.0s' $(seq 100))$n; done"
     lab.run_task(**passing(f"{many}; seq -f 'é @line %g' 30000 >> {OUTBOX}"))
@@ -146,19 +122,6 @@ def test_text_stays_text_in_the_pull_request_and_the_workflow_log(lab, github):
     assert "pwned" not in str(lab.record("TASK-001")["withheld"])
 
 
-def test_a_continuation_supersedes_the_earlier_pull_request(lab, github):
-    lab.run_task(**passing())
-    lab.harness("retry", "TASK-1", "--continue")
-
-    lab.run_worker()
-
-    assert [pull["state"] for pull in github.pulls] == ["closed", "open"]
-    assert [each["body"] for each in github.comments] == [
-        f"Superseded by {github.pulls[1]['html_url']}"
-    ]
-    assert github.statuses[1]["state"] == "success"
-
-
 def test_under_actions_git_uses_the_token_and_nothing_stores_it(lab, github):
     lab.publish("TASK-1", **passing("touch stray; env; cat .git/config"))
     lab.git("remote", "set-url", "origin", github.clone_url)
@@ -170,19 +133,9 @@ def test_under_actions_git_uses_the_token_and_nothing_stores_it(lab, github):
     assert TOKEN not in said.said + lab.everything_pushed() + stored.decode(errors="replace")
 
 
-@pytest.mark.parametrize(
-    ("url", "found"),
-    [
-        ("https://github.com/lab/study.git", True),
-        ("git@github.com:lab/study", True),
-        ("ssh://git@ssh.github.com:443/lab/study.git/", True),
-        ("https://github.com.example/lab/study", False),
-        ("/srv/git/study.git", False),
-    ],
-)
-def test_the_forge_is_told_from_the_remote(url, found):
-    forge = detect_forge(url)
+def test_a_user_who_may_only_read_spends_no_id(lab, github):
+    github.settings["permissions"] = {"admin": False, "pull": True, "push": False}
+    lab.publish("TASK-1")
 
-    assert (forge and forge.file_url("c", "f")) == (
-        "https://github.com/lab/study/blob/c/f" if found else None
-    )
+    assert "may not write" in lab.run_worker(code=2).said
+    lab.assert_unspent()

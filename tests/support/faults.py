@@ -19,14 +19,18 @@ def dying_worker(boundary):
 
 
 def flaky_git(lab, script):
-    """Variables under which `script` runs before each git call. `$GIT` is the real one."""
+    return flaky(lab, "git", script)
+
+
+def flaky(lab, name, script):
+    """Variables under which `script` runs before each call of a program. `$GIT` is the real git."""
     folder = lab.folder / "flaky"
     folder.mkdir(exist_ok=True)
-    (folder / "git").write_text(
-        f"#!/bin/bash\nGIT={shutil.which('git', path=lab.environment['PATH'])}\n"
-        f'once() {{ mkdir "{folder}/$1" 2>/dev/null; }}\n{script}\nexec "$GIT" "$@"\n'
+    (folder / name).write_text(
+        f"#!/bin/bash\n{name.upper()}={shutil.which(name, path=lab.environment['PATH'])}\n"
+        f'once() {{ mkdir "{folder}/$1" 2>/dev/null; }}\n{script}\nexec "${name.upper()}" "$@"\n'
     )
-    (folder / "git").chmod(0o755)
+    (folder / name).chmod(0o755)
     return {"PATH": f"{folder}{os.pathsep}{lab.environment['PATH']}"}
 
 

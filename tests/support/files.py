@@ -13,7 +13,7 @@ _TABLES = {
     "dispatch": ("claim", "allow_direct", "paused"),
     "engine": (
         *("default", "allowed", "pass_env", "setup", "read_paths", "write_paths"),
-        *("isolation", "network", "executor"),
+        *("isolation", "network", "executor", "partitions"),
     ),
 }
 

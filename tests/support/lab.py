@@ -55,6 +55,12 @@ def wait_until(condition, seconds=60):
         time.sleep(0.02)
 
 
+def held(name="go"):
+    """Commands that show that they have begun, and then wait to be let go."""
+    begin = 'touch $OUTSIDE/ready "$OUTSIDE/began-$HARNESS_TASK_ID"'
+    return f"{begin}; until [ -e $OUTSIDE/{name} ]; do sleep 0.1; done"
+
+
 def passing(commands="echo done > reports/out.txt"):
     return {"commands": commands, "gate": "true"}
 
@@ -67,6 +73,7 @@ class Lab:
         self.environment = clean_environment(folder)
         self._policy = {"default": "script", "isolation": "off", "write_paths": [str(self.outside)]}
         self._processes, self._numbers = [], itertools.count(1)
+        self.git_login = []
         self.outside.mkdir()
         shutil.copytree(TEMPLATE, self.root)
         self.git("init", "--quiet", "--template=", "--bare", str(self.remote))
@@ -78,7 +85,7 @@ class Lab:
     # What people do
 
     def git(self, *arguments, cwd=None, **variables):
-        done = self.call(["git", *arguments], cwd=cwd, **variables)
+        done = self.call(["git", *self.git_login, *arguments], cwd=cwd, **variables)
         assert done.returncode == 0, done.stderr
         return done.stdout.removesuffix("\n")
 
@@ -220,6 +227,10 @@ class Lab:
         return path.read_text().split() if path.exists() else []
 
     @property
+    def begun(self):
+        return sorted(path.name.removeprefix("began-") for path in self.outside.glob("began-*"))
+
+    @property
     def refs(self):
         return self.remote_git("for-each-ref", "--format=%(refname)").split()
 
@@ -247,6 +258,13 @@ class Lab:
 
     def everything_pushed(self):
         return self.remote_git("cat-file", "--batch-all-objects", "--batch")
+
+    def wait_for(self, *task_ids):
+        """Until each is delivered."""
+        wait_until(
+            lambda: {f"refs/harness/runs/{name.lower()}" for name in task_ids} <= set(self.refs),
+            120,
+        )
 
     def status(self, **options):
         tasks = json.loads(self.harness("status", "--json", **options).stdout)["tasks"]

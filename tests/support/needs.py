@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("HARNESS_TEST_DATA") or ROOT.parent / "shared/data")
 WHEELS = os.environ.get("HARNESS_TEST_WHEELS")
+NEWEST_PYTHON = os.environ.get("HARNESS_TEST_PYTHON")
 REQUIRE_ALL = bool(os.environ.get("HARNESS_TEST_REQUIRE_ALL"))
 
 
@@ -33,6 +34,18 @@ def need_bubblewrap():
 
 def need_data(name):
     return DATA / name if (DATA / name).exists() else lacking(f"{name} in HARNESS_TEST_DATA")
+
+
+def need_newest_python():
+    return NEWEST_PYTHON or lacking("another Python, named by HARNESS_TEST_PYTHON")
+
+
+def need_commit(commit):
+    if subprocess.run(
+        ["git", "-C", ROOT, "cat-file", "-e", commit], capture_output=True, check=False
+    ).returncode:
+        lacking(f"this repository's history, back to {commit[:7]}")
+    return commit
 
 
 def need_wheels():

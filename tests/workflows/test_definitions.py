@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -61,7 +62,7 @@ def test_what_the_hosted_job_decides(lab):
         output = lab.outside / "output"
         output.unlink(missing_ok=True)
         lab.run_worker("--dry-run", code=code, GITHUB_OUTPUT=str(output))
-        return output.read_text().strip()
+        return output.read_text().split()[0]
 
     assert decision() == "work=false"
     lab.publish("HELD", autonomy="HUMAN_REVIEW_REQUIRED")
@@ -76,3 +77,15 @@ def test_what_the_hosted_job_decides(lab):
     assert decision() == "work=true"
     lab.recover()
     assert decision(code=2) == "work=false"
+
+
+def test_the_hosted_job_asks_for_a_runner_for_each_set_of_labels(lab):
+    for name, labels in {"A": "GPU, scans", "B": "scans gpu", "C": "none"}.items():
+        lab.publish(name, labels={"Runs on": labels})
+
+    lab.run_worker("--dry-run", GITHUB_OUTPUT=str(lab.outside / "output"))
+
+    assert json.loads((lab.outside / "output").read_text().partition("runners=")[2]) == [
+        {"labels": "", "runs_on": ["self-hosted"]},
+        {"labels": "gpu,scans", "runs_on": ["self-hosted", "gpu", "scans"]},
+    ]

@@ -80,6 +80,7 @@ def test_the_main_job_on_real_data(lab, github, act):
     lab.set_policy(isolation="auto")
     lab.harness(
         *("publish", "In which years did China's GDP exceed Japan's?", "--frozen", "eval/, data/"),
+        *("--runs-on", "has-gdp"),
         *("--command", f"echo launch >> {lab.outside}/launches"),
         *("--command", "python3 experiments/crossover.py > reports/crossover.json"),
         *("--gate", 'python3 eval/score.py > "$HARNESS_METRICS_PATH"'),

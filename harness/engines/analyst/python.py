@@ -16,7 +16,7 @@ from harness.contract.record import EndedBy
 from harness.disk import open_regular, read_regular, write_atomically
 from harness.engines.analyst.capture import RETRIEVED_FOLDER, Captured
 from harness.escaping import for_spreadsheet, plain
-from harness.executors.local import Ending, Job, run_job
+from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
 from harness.redaction import Secrets
 from harness.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
@@ -86,9 +86,8 @@ class Python:
             prefix="harness-python-", ignore_cleanup_errors=True
         ) as name:
             folder = Path(name).resolve()
-            ending = run_job(
-                self._job(script, folder), Secrets.known(os.environ), should_stop, count
-            )
+            watch = Watch(Secrets.known(os.environ), should_stop, count)
+            ending = local.run_job(self._job(script, folder), watch)
             errors, reads = (
                 read_regular(folder / "exchange" / n, 1 << 20) or b"" for n in ("errors", "reads")
             )

@@ -36,7 +36,7 @@ from harness.models.client import ask, connect, labelled_failures
 from harness.models.interrupts import as_stop, in_background
 from harness.models.meter import Meter
 from harness.toolkits import openai_web
-from harness.toolkits.calls import RetrievalError, retrieve
+from harness.toolkits.calls import RetrievalError, redacted, retrieve
 
 RUNNING = "running"
 PROMPT = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
@@ -196,7 +196,7 @@ class Run:
         self._messages.append(reply)
         self.meta["resolved_model"] = reply.model_name
         for action, found in openai_web.searches_in(reply) if self._is_hosted else ():
-            self.captured.add("web_search", retrieve(lambda found=found: found))  # type: ignore[misc]
+            self.captured.add("web_search", redacted(found))
             self._called("web_search", action, None, None)
         self._save(RUNNING)
 

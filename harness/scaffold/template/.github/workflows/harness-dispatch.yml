@@ -29,6 +29,7 @@ jobs:
       contents: read
     outputs:
       work: ${{ steps.survey.outputs.work }}
+      runners: ${{ steps.survey.outputs.runners }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -44,7 +45,12 @@ jobs:
     name: Run the queue
     needs: plan
     if: needs.plan.outputs.work == 'true'
-    runs-on: self-hosted # zizmor: ignore[self-hosted-runner]
+    strategy:
+      fail-fast: false # One machine's red run must not cancel another's.
+      matrix:
+        # One job for each set of labels that waiting tasks ask for. All include self-hosted.
+        runner: ${{ fromJSON(needs.plan.outputs.runners || '[{"runs_on":["self-hosted"]}]') }}
+    runs-on: ${{ matrix.runner.runs_on }} # zizmor: ignore[self-hosted-runner]
     timeout-minutes: 7200 # GitHub's longest. The policy limits each task.
     permissions:
       contents: write # to claim tasks and push evidence
@@ -77,6 +83,7 @@ jobs:
           TAKO_API_KEY: ${{ secrets.TAKO_API_KEY }} # zizmor: ignore[secrets-outside-env]
           AGENT_MODEL: ${{ vars.AGENT_MODEL }}
           GITHUB_TOKEN: ${{ secrets.HARNESS_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
+          HARNESS_LABELS: ${{ matrix.runner.labels }}
           HARNESS_COMMAND_JSON: ${{ vars.HARNESS_COMMAND_JSON }}
           HARNESS_TIMEOUT_SECONDS: ${{ vars.HARNESS_TIMEOUT_SECONDS }}
           # A task is claimed only if it fits: GitHub's token lasts a day, and a job five.

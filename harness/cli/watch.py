@@ -1,0 +1,54 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.progress import Progress
+from harness.cli.terminal import keep_out, say_json
+from harness.cli.worker import result_json, stopping_on_signals
+from harness.dispatch.check import require_worker_system
+from harness.dispatch.results import Result
+from harness.dispatch.watch import Watcher
+from harness.dispatch.worker import Worker
+from harness.project import open_project
+from harness.settings import PACKAGE_FOLDER
+
+
+def watch(
+    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, max=256, help="Tasks at once.")] = 1,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1,
+            max=86_400,
+            metavar="SECONDS",
+            help="Between polls. Default: HARNESS_POLL_SECONDS.",
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON for each result.")
+    ] = False,
+) -> None:
+    """Keep running tasks as they are published, until stopped. It needs no Actions."""
+    require_worker_system()
+    progress = Progress(aside=as_json)
+    with open_project(Path.cwd()) as project:
+        keep_out(project.secrets)
+        settings = replace(project.settings, poll_seconds=interval or project.settings.poll_seconds)
+        worker = Worker(replace(project, settings=settings), progress)
+
+        def report(result: Result) -> None:
+            progress.result(result, project.secrets)
+            if as_json:
+                say_json(result_json(result), indent=None)
+
+        labels = f", with the labels {', '.join(settings.labels)}" if settings.labels else ""
+        progress.note(
+            f"Watching origin every {settings.poll_seconds:g} s, for {jobs} at once{labels}."
+        )
+        argv = [sys.executable, str(PACKAGE_FOLDER / "worker.py"), *(["--json"] if as_json else ())]
+        with stopping_on_signals(worker):
+            Watcher(worker, jobs, argv, report).run()
+    progress.note("Stopped. Any Slurm job goes on, and the next worker here attaches to it.")

@@ -1,0 +1,73 @@
+"""The files in a job's folder through which a worker and a cluster's node speak."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from harness.contract.record import EndedBy
+from harness.disk import write_atomically
+from harness.executors import Job
+from harness.plain_data import revive, to_json
+from harness.redaction import Secrets
+
+
+@dataclass(frozen=True)
+class Orders:
+    job: Job
+    secrets: Secrets
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Written before `sbatch`, so that a job can be found by its name whatever `sbatch` says."""
+
+    name: str
+    submitted: float
+    queue_seconds: float
+
+
+class Mailbox:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.output = folder / "slurm.out"
+
+    def post(self, orders: Orders, ticket: Ticket) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder.chmod(0o700)  # The orders hold the engine's keys.
+        write_atomically(self.folder / "ticket", to_json(ticket))
+        write_atomically(self.folder / "orders", to_json(orders))
+
+    def take_orders(self) -> Orders | None:
+        """One caller alone gets them. So no requeued, repeated or late job can run the engine."""
+        taken = self.folder / f"orders.{os.urandom(8).hex()}"
+        try:
+            (self.folder / "orders").rename(taken)
+        except FileNotFoundError:
+            return None
+        try:
+            return cast(Orders, revive(json.loads(taken.read_bytes()), Orders))
+        finally:
+            taken.unlink()
+
+    @property
+    def ticket(self) -> Ticket | None:
+        return Ticket(**json.loads(text)) if (text := self.read("ticket")) else None
+
+    @property
+    def stop(self) -> EndedBy | None:
+        if not self.folder.exists():
+            return EndedBy.CANCEL
+        return EndedBy(reason) if (reason := self.read("stop")) else None
+
+    def write(self, name: str, text: str) -> None:
+        """`id`, `node` and `ended` come from the job; `stop` and `withdrawn` from the worker."""
+        write_atomically(self.folder / name, text.encode(errors="replace"))
+
+    def read(self, name: str) -> str | None:
+        with suppress(FileNotFoundError):
+            if name in os.listdir(self.folder):  # Listing makes NFS look again.
+                return (self.folder / name).read_text(encoding="utf-8", errors="replace")
+        return None

@@ -1,0 +1,44 @@
+"""Which server a remote's URL is on, so that a token goes to no other."""
+
+import re
+import subprocess
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from harness.repository.checkout import host_and_path
+
+
+def is_public_github(host: str) -> bool:
+    return host in ("github.com", "www.github.com", "ssh.github.com")
+
+
+def is_web_url(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def web_server(url: str) -> str:
+    """With its port, and without a login. For ssh, the same host over HTTPS."""
+    if not is_web_url(url):
+        return f"https://{real_host(url)}"
+    parts = urlsplit(url.lower())
+    usual_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].removesuffix(usual_port)}"
+
+
+def is_same_server(server: str, url: str) -> bool:
+    if is_web_url(url):
+        return web_server(server if is_web_url(server) else f"https://{server}") == web_server(url)
+    named = host_and_path(f"{server if is_web_url(server) else f'https://{server}'}/")[0]
+    return named == host_and_path(url)[0] or named == real_host(url)
+
+
+def real_host(url: str) -> str:
+    """After any alias in the user's ssh configuration. Nothing is contacted."""
+    host = host_and_path(url)[0]
+    if re.fullmatch(r"\w[\w.-]*", host) and not is_web_url(url):
+        with suppress(OSError, subprocess.SubprocessError):
+            said = subprocess.run(
+                ["ssh", "-G", host], capture_output=True, text=True, timeout=10, check=True
+            )
+            return next(iter(re.findall(r"(?m)^hostname (\S+)", said.stdout.lower())), host)
+    return host

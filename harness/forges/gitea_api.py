@@ -1,0 +1,80 @@
+"""Calls to Gitea, which has no Python client of its makers': retries, pages and plain errors."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from harness.contract.problems import HarnessError, shorten
+from harness.escaping import one_line
+from harness.repository.remote import attempts
+from harness.settings import read_settings
+
+T = TypeVar("T")
+
+_PAGE = 50
+_ATTEMPTS = 6
+_HINTS = {
+    401: "the token is wrong or has expired: renew GITEA_TOKEN",
+    403: "give the token the scopes write:repository and write:issue, and its user write access",
+    404: "check origin's URL, and that the token's user may see the repository",
+    405: "meet the repository's rules for merging, such as approvals; then try again",
+    409: "the branch has moved or conflicts; review it again",
+}
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, said: str) -> None:
+        super().__init__(f"{status} {said}")
+        self.status = status
+        # Gitea takes in a push, and works out what can be merged, in the background.
+        self.may_pass = status >= 500 or status in (404, 429) or "try again later" in said
+
+
+class Api:
+    def __init__(self, url: str, token: str | None) -> None:
+        self._url, self._token = url, token
+
+    def send(self, method: str, path: str, **body: object) -> Any:
+        import requests
+
+        def log_in(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            # Given this way, it overrides ~/.netrc, and a redirect to another host drops it.
+            request.headers.update({"Authorization": f"token {self._token}"} if self._token else {})
+            return request
+
+        timeout = read_settings().network_timeout_seconds
+        reply = requests.request(
+            method, self._url + path, json=body or None, auth=log_in, timeout=timeout
+        )
+        if not reply.ok:
+            is_json = "json" in reply.headers.get("content-type", "") and reply.text.startswith("{")
+            raise Refusal(
+                reply.status_code,
+                shorten(
+                    one_line(str(reply.json().get("message") if is_json else reply.reason)), 300
+                ),
+            )
+        return reply.json() if reply.content else None
+
+    def pages(self, path: str) -> Iterator[Any]:
+        for page in itertools.count(1):
+            if not (items := self.send("GET", f"{path}?limit={_PAGE}&page={page}")):
+                return
+            yield from items
+
+    def call(self, doing: str, action: Callable[[], T]) -> T:
+        """Repeats the whole action, so one that writes must look first."""
+        if self._token is None:
+            hint = "set GITEA_TOKEN; or, for branches alone, HARNESS_FORGE=git"
+            raise HarnessError("no-token", "there is no token for this Gitea", hint)
+        for _ in attempts(_ATTEMPTS):
+            try:
+                return action()
+            except Refusal as error:
+                cause, hint = str(error), _HINTS.get(error.status, "try again later")
+                if not error.may_pass:
+                    break
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                cause = shorten(str(error), 200)
+                hint = "check the network; or set GITEA_SERVER_URL, or HARNESS_FORGE=git"
+        raise HarnessError("forge", f"cannot {doing} on Gitea: {cause}", hint)

@@ -1,0 +1,10 @@
+"""What a Slurm job runs on its node. The worker submits it; it is not for people."""
+
+import os
+
+if __name__ == "__main__":
+    # Not imported: until the launcher has run, an import could find one of the project's files.
+    launcher = os.path.join(os.path.dirname(os.path.realpath(__file__)), "launcher.py")
+    with open(launcher, "rb") as source:
+        code = compile(source.read(), launcher, "exec")
+    exec(code, {"__file__": launcher, "ENTRY": "harness.cli.node"})

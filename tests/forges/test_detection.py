@@ -1,0 +1,119 @@
+"""Which forge a remote is, and which token may go there."""
+
+import pytest
+
+from harness.contract.problems import HarnessError
+from harness.forges import detect_forge
+from tests.support.loopback import Reply, failure
+
+TOKENS = {"GITHUB_TOKEN": "usual", "GH_ENTERPRISE_TOKEN": "enterprise"}
+NAMED = {"GITHUB_SERVER_URL": "https://git.lab.example"}
+GITEA = {"GITEA_TOKEN": "gitea", "GITEA_SERVER_URL": "https://lab.example:3000/git/"}
+
+
+@pytest.fixture
+def detect(monkeypatch):
+    def detect(url, **variables):
+        for name, value in (variables | {"PATH": ""}).items():  # So that no gh login is found.
+            monkeypatch.setenv(name, value)
+        return detect_forge(url)
+
+    return detect
+
+
+@pytest.mark.parametrize(
+    ("url", "variables", "home", "token"),
+    [
+        ("https://github.com/lab/study.git", TOKENS, "https://github.com", "usual"),
+        ("git@github.com:lab/study", TOKENS | GITEA, "https://github.com", "usual"),
+        ("ssh://git@ssh.github.com:443/lab/study.git/", {}, "https://github.com", None),
+        ("https://github.com/lab/study", TOKENS | NAMED, "https://github.com", None),
+        (
+            "https://git.lab.example/lab/study",
+            NAMED | {"GITHUB_TOKEN": "usual"},
+            "https://git.lab.example",
+            "usual",
+        ),
+        (
+            "git@git.lab.example:lab/study",
+            TOKENS | {"GH_HOST": "git.lab.example"},
+            "https://git.lab.example",
+            "enterprise",
+        ),
+        (
+            "https://u:p@a.example:8443/lab/study",
+            TOKENS | {"HARNESS_FORGE": "GitHub"},
+            "https://a.example:8443",
+            "enterprise",
+        ),
+        (
+            "https://a.example/lab/study",
+            NAMED | {"HARNESS_FORGE": "github", "GITHUB_TOKEN": "usual"},
+            "https://a.example",
+            None,
+        ),
+        ("https://lab.ghe.com/lab/study", {"GITHUB_TOKEN": "usual"}, "https://lab.ghe.com", None),
+        (
+            "https://lab.example:3000/git/lab/study.git",
+            TOKENS | GITEA,
+            "https://lab.example:3000/git",
+            "gitea",
+        ),
+        (
+            "ssh://git@lab.example:2222/lab/study.git",
+            GITEA,
+            "https://lab.example:3000/git",
+            "gitea",
+        ),
+        ("https://lab.example:4000/lab/study", GITEA, None, None),
+        ("https://github.com.example/lab/study", TOKENS | GITEA, None, None),
+        ("https://github.com/lab/study", TOKENS | {"HARNESS_FORGE": "git"}, None, None),
+        ("/srv/git/study.git", TOKENS | {"GITEA_TOKEN": "gitea"}, None, None),
+    ],
+)
+def test_a_token_goes_only_to_its_own_host(detect, url, variables, home, token):
+    forge = detect(url, **variables)
+
+    assert (forge and forge.pull_request_link("b").partition("/lab/study/")[0]) == home
+    assert (forge and next(iter(forge.credentials().values()), None)) == token
+
+
+def test_an_enterprise_server_is_called_under_its_own_api_path(detect, serve):
+    server = serve(Reply({"archived": False}))
+
+    detect(f"{server.url}/lab/study.git", HARNESS_FORGE="github", **TOKENS).check()
+
+    [request] = server.requests
+    assert (request.path, request.headers["authorization"]) == (
+        "/api/v3/repos/lab/study",
+        "token enterprise",
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_gitea"),
+    [
+        (Reply({"version": "1.25.5"}), True),
+        (failure(502), True),
+        (failure(404), False),
+        (Reply(b"<html>"), False),
+    ],
+)
+def test_a_server_is_asked_what_it_is_without_the_token(detect, serve, reply, is_gitea):
+    server = serve(reply)
+
+    assert bool(detect(f"{server.url}/lab/study.git", GITEA_TOKEN="gitea")) == is_gitea
+    assert [each.headers.get("authorization") for each in server.requests] == [None]
+
+
+def test_a_redirect_to_another_server_drops_the_token(detect, serve):
+    other = serve(failure(401))
+    server = serve(Reply({}, 307, {"location": other.url}))
+
+    with pytest.raises(HarnessError, match="401"):
+        detect(f"{server.url}/lab/study", HARNESS_FORGE="gitea", GITEA_TOKEN="gitea").check()
+
+    assert [s.requests[0].headers.get("authorization") for s in (server, other)] == [
+        "token gitea",
+        None,
+    ]

@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support.lab import passing, wait_until
+
+
+def test_the_whole_loop_with_a_token_and_a_protected_base(lab, gitea):
+    lab.set_policy(claim="ref")
+    gitea.call("POST", "/branch_protections", rule_name="main", enable_push=False)
+    assert "Gitea accepts the token" in lab.harness("doctor").stdout
+    task = ["--command", "env > reports/env.txt; cat .git/config", "--gate", "true"]
+
+    assert "Proposed TASK-001" in lab.harness("publish", "First", *task).stdout
+    assert "Nothing to run" in lab.run_worker().said
+    gitea.merge(1)
+    lab.run_worker()
+    lab.harness("review", "TASK-001", "--comment")
+    lab.harness("accept", "TASK-001", "--finding", "It ran.")
+    gitea.merge(3)
+    lab.harness("publish", "Second", *task, "--depends-on", "TASK-001")
+    gitea.merge(4, "squash")
+    lab.run_worker()
+
+    assert [pull["merged"] for pull in gitea.pulls] == [True] * 4 + [False]
+    assert "Review of TASK-001" in gitea.comments[0]["body"]
+    assert "It ran." in lab.show("main", "CONTEXT_LEDGER.md")
+    assert lab.status() == {"TASK-001": "merged", "TASK-002": "in review"}
+    assert gitea.server.token not in lab.everything_pushed()
+
+
+def test_a_protected_base_names_the_setting_and_spends_no_id(lab, gitea):
+    lab.publish("TASK-1")
+    gitea.call("POST", "/branch_protections", rule_name="main", enable_push=False)
+
+    assert 'claim = "ref"' in lab.run_worker(code=2).said
+    lab.assert_unspent()
+
+
+@pytest.mark.parametrize(
+    ("user", "scopes", "named"),
+    [
+        ("lab", ["read:repository", "write:issue"], "cannot open pull requests on Gitea: 403"),
+        ("lab", ["write:repository"], "cannot write comments on Gitea: 403"),
+        ("stranger", ["all"], "may not write"),
+    ],
+)
+def test_a_token_without_rights_is_named_before_the_claim(lab, gitea, user, scopes, named):
+    lab.publish("TASK-1")
+    lab.environment["GITEA_TOKEN"] = gitea.server.new_token(user, *scopes)
+
+    assert named in lab.harness("doctor", code=1).stdout
+    assert named in lab.run_worker(code=2).said
+    lab.assert_unspent()
+
+
+def test_a_reviewers_remark_on_a_line_reaches_the_retry(lab, gitea):
+    lab.run_task(**passing())
+    wait_until(lambda: gitea.pulls[0]["mergeable"])
+    remark = {"path": "reports/out.txt", "new_position": 1, "body": "Say how."}
+    gitea.call("POST", "/pulls/1/reviews", event="COMMENT", body="Nearly.", comments=[remark])
+
+    inbox = lab.harness("retry", "TASK-1", "--continue", "--dry-run").stdout
+
+    assert "lab: Nearly." in inbox and "lab on reports/out.txt: Say how." in inbox
+
+
+def test_without_a_token_it_is_a_plain_remote(lab, gitea):
+    url = lab.git("remote", "get-url", "origin")
+    lab.git("remote", "set-url", "origin", url.replace("//", f"//lab:{gitea.server.token}@"))
+    lab.environment.pop("GITEA_TOKEN")
+
+    lab.run_task(**passing())
+
+    assert gitea.pulls == [] and "the branch harness/TASK-1" in lab.said
