@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from harness.cli.app import app
+from harness.cli.app import build_app
 
 HEAD = """\
 # Commands
@@ -44,7 +44,7 @@ def row(parameter: Any) -> str:
 if __name__ == "__main__":
     print(
         HEAD,
-        *(f"{each}\n" for each in sections("harness", typer.main.get_command(app))),
+        *(f"{each}\n" for each in sections("harness", typer.main.get_command(build_app()))),
         sep="\n",
         end="",
     )

@@ -15,13 +15,20 @@ def launch(entry: str) -> None:
         sys.exit(2)
     package = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [each for each in sys.path if not _is_project_code(each, package)]
+    import gc
     import importlib.util
+
+    # Imports and parsed files make many objects and few cycles, so the default is mostly waste.
+    gc.set_threshold(100_000)
 
     spec = importlib.util.spec_from_file_location("harness", os.path.join(package, "__init__.py"))
     assert spec is not None and spec.loader is not None
     sys.modules["harness"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["harness"])
-    sys.exit(importlib.import_module("harness.cli.terminal").start(entry))
+    try:
+        sys.exit(importlib.import_module("harness.cli.terminal").start(entry))
+    finally:
+        gc.freeze()  # Nor is a last collection worth its time.
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import sys
 import pytest
 import typer
 
-from harness.cli.app import app
+from harness.cli.app import build_app
 from harness.contract.schema import load_schema
 from tests.support.files import POLICY, write_files
 from tests.support.lab import PACKAGE
@@ -62,10 +62,11 @@ def test_the_command_reference_is_current(lab):
 def test_every_command_and_option_that_the_manual_names_exists():
     manual = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
     named = re.findall(r"(?m)^harness ([a-z].*)|`harness ([a-z][^`]*)`", manual)
+    root = typer.main.get_command(build_app())
     assert len(named) > 100
     for line in map("".join, named):
         command, words = (
-            typer.main.get_command(app),
+            root,
             re.sub(r"""'[^']*'?|"[^"]*"?|#.*""", "", line).split(),
         )
         while words and hasattr(command, "commands"):

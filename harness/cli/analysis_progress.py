@@ -12,10 +12,10 @@ from harness.cli.research import note
 from harness.cli.terminal import INTERRUPTED, count, say, say_json
 from harness.engines.analyst import CAVEAT, COMPLETE, DIFFERS, FINDINGS
 from harness.engines.analyst.folder import RunFolder
-from harness.engines.analyst.grid import UNFINISHED, Plan, run_all
+from harness.engines.analyst.grid import Plan, run_all
+from harness.engines.analyst.record import UNFINISHED, Options
 from harness.engines.analyst.replay import replay
 from harness.engines.analyst.reporting import shown_value
-from harness.engines.analyst.run import Options
 from harness.escaping import one_line
 from harness.models.interrupts import run_interruptibly
 

@@ -53,7 +53,7 @@ def analyze(
     analyst.check_machine()
     # Here, or every other verb would wait for these imports.
     from harness.cli import analysis_progress
-    from harness.engines.analyst import grid, python, run
+    from harness.engines.analyst import grid, python, record
     from harness.engines.analyst.comparison import write_comparison
     from harness.engines.analyst.queries import choose_queries
 
@@ -72,7 +72,7 @@ def analyze(
         load_tools(LOCAL, Setup(Meter(0), corpus))  # An unreadable corpus must make no run.
     if python.isolation() == python.SOCKET_GUARD:
         note("warning: without bubblewrap, only a socket guard holds back the model's code")
-    options = run.Options(max_cost, max_requests, python.Limits(python_seconds, python_memory))
+    options = record.Options(max_cost, max_requests, python.Limits(python_seconds, python_memory))
     cells = [
         grid.Cell(q.id, Choices(q.question, model, name, corpus)) for q in asked for name in names
     ]

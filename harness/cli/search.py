@@ -1,3 +1,6 @@
+import itertools
+import re
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -12,6 +15,8 @@ from harness.escaping import one_line
 from harness.toolkits import LOCAL
 
 Find = Callable[[str], list[dict[str, object]]]
+# So that a query may start with a dash.
+PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def search(
@@ -24,6 +29,11 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search your own files, with no key, or the web."""
+    for word in itertools.takewhile(lambda each: each != "--", sys.argv):
+        if word in queries and re.fullmatch("--[a-z][a-z-]*", word):
+            raise HarnessError(
+                "usage", f"there is no option {word}", "to search for it, put -- first"
+            )
     name = choose_toolkit(toolkit, corpus, "brave")
     find = _local(corpus, limit) if name == LOCAL else _web(name, limit)
     for query in queries:

@@ -1,4 +1,6 @@
 import sys
+import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +10,14 @@ import typer
 from harness.cli.progress import Progress
 from harness.cli.terminal import keep_out, say_json
 from harness.cli.worker import result_json, stopping_on_signals
+from harness.contract.problems import HarnessError
 from harness.dispatch.check import require_worker_system
 from harness.dispatch.results import Result
-from harness.dispatch.watch import Watcher
+from harness.dispatch.watch import Backoff, Watcher
 from harness.dispatch.worker import Worker
-from harness.project import open_project
-from harness.settings import PACKAGE_FOLDER
+from harness.forges import UNREACHABLE
+from harness.project import Project, open_project
+from harness.settings import PACKAGE_FOLDER, read_settings
 
 
 def watch(
@@ -34,7 +38,8 @@ def watch(
     """Keep running tasks as they are published, until stopped. It needs no Actions."""
     require_worker_system()
     progress = Progress(aside=as_json)
-    with open_project(Path.cwd()) as project:
+    with ExitStack() as stack:
+        project = _open_when_reachable(stack, progress)
         keep_out(project.secrets)
         settings = replace(project.settings, poll_seconds=interval or project.settings.poll_seconds)
         worker = Worker(replace(project, settings=settings), progress)
@@ -52,3 +57,15 @@ def watch(
         with stopping_on_signals(worker):
             Watcher(worker, jobs, argv, report).run()
     progress.note("Stopped. Any Slurm job goes on, and the next worker here attaches to it.")
+
+
+def _open_when_reachable(stack: ExitStack, progress: Progress) -> Project:
+    backoff = Backoff(read_settings().poll_seconds)
+    while True:
+        try:
+            return stack.enter_context(open_project(Path.cwd()))
+        except HarnessError as error:
+            if error.code != UNREACHABLE:
+                raise
+            progress.note(f"warning: {error.message}. Next try in {(pause := backoff.fail()):g} s.")
+            time.sleep(pause)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
@@ -63,11 +64,9 @@ def drain(worker: Worker) -> Iterator[Result]:
 
 def survey(board: Board) -> Iterator[Result]:
     """What some worker would find, judged from the repository alone. Nothing is claimed."""
-    for found in runnable(Queue(board), None):
-        if isinstance(found, Result):
-            yield found
-        elif found.task:
-            yield Result(found.task.id, Standing.QUEUED, runs_on=found.task.inbox.runs_on)
+    for item in standings(queue := Queue(board), None):
+        result = not_run(item, item.standing, item.why, queue)
+        yield replace(result, runs_on=item.task.inbox.runs_on if item.task else ())
     for key in sorted({*board.unfinished, *board.snapshot.all(Refs.PENDING)}):
         runs_on: tuple[str, ...] = ()
         with suppress(HarnessError):  # Its journal is on a machine with those labels.
@@ -76,22 +75,22 @@ def survey(board: Board) -> Iterator[Result]:
         yield Result(board.spelling(key), UNFINISHED, runs_on=runs_on)
 
 
-def runnable(
+def standings(
     queue: Queue, settings: Settings | None, skip: Callable[[Version], bool] = lambda _: False
-) -> Iterator[Item | Result]:
-    """Oldest first: each task that a worker with these settings may run, or why it may not."""
+) -> Iterator[Item]:
+    """Oldest first. One with no `why` may run under these settings or, with None, somewhere."""
     for version in queue.waiting:
         is_latest = version is queue.board.versions[-1]
         if skip(version) or (version.withdrawn and not is_latest):
             continue
         item = queue.judge(version)
-        if item.standing != Standing.QUEUED:
+        if item.why:
             if is_latest or time.time() - version.time < _NEWS_SECONDS:
-                yield _not_run(item, item.standing, item.why, queue)
+                yield item
         elif item.task and settings and (lacking := lacking_labels(item.task, settings)):
             message = f"it runs on {', '.join(lacking)}, which this worker is not"
-            why = HarnessError("elsewhere", message, "give the right worker that in HARNESS_LABELS")
-            yield _not_run(item, Standing.QUEUED, why, queue)
+            hint = "give the right worker that in HARNESS_LABELS"
+            yield replace(item, why=HarnessError("elsewhere", message, hint))
         else:
             yield item
 
@@ -107,18 +106,14 @@ def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
 def _next_runnable(
     queue: Queue, settled: set[Version], worker: Worker
 ) -> Generator[Result, None, Item | None]:
-    """Reports each task before it that cannot run, once."""
-    looked_at: list[Version] = []
-
-    def skip(version: Version) -> bool:
-        looked_at.append(version)
-        return version in settled or not worker.minds(version.task_id)
-
-    for found in runnable(queue, worker.project.settings, skip):
-        if isinstance(found, Item):
-            settled.update(looked_at[:-1])
-            return found
-        yield found
+    """Reports each task before it that cannot run."""
+    for item in standings(
+        queue, worker.project.settings, lambda v: v in settled or not worker.minds(v.task_id)
+    ):
+        if item.why is None:
+            return item
+        settled.add(item.version)
+        yield not_run(item, item.standing, item.why, queue)
     return None
 
 
@@ -134,16 +129,16 @@ def _attempt(item: Item, queue: Queue, worker: Worker) -> Result | None:
                 return undelivered(version.task_id, error, journal.clone)
             why = as_error(error)
             if why.code == NO_TIME_LEFT:
-                return _not_run(item, DEFERRED, why, queue)
+                return not_run(item, DEFERRED, why, queue)
             remember_refusal(state, version, why)
-            return _not_run(item, Standing.REFUSED, why, queue)
+            return not_run(item, Standing.REFUSED, why, queue)
         finally:
             if journal.folder.exists() and not journal.has(CLAIM_STEP):
                 with suppress(OSError):
                     journal.retire(keep=False)
 
 
-def _not_run(item: Item, state: str, why: HarnessError | None, queue: Queue) -> Result:
+def not_run(item: Item, state: str, why: HarnessError | None, queue: Queue) -> Result:
     # One bad task must not turn a week of later runs red.
     is_red = state == Standing.REFUSED and item.version == queue.newest
     return Result(item.version.task_id, state, ExitCode.REFUSED if is_red else ExitCode.OK, why)
@@ -152,8 +147,8 @@ def _not_run(item: Item, state: str, why: HarnessError | None, queue: Queue) -> 
 def _lost_race(item: Item, queue: Queue, races: int) -> Result | None:
     if task_key(item.version.task_id) in queue.board.spent:
         why = HarnessError(OUTRACED, "it was claimed elsewhere first", "see `harness status`")
-        return _not_run(item, OUTRACED, why, queue)
+        return not_run(item, OUTRACED, why, queue)
     if races >= _MAX_RACES:
         why = HarnessError("busy", "the base branch keeps moving", "start a worker again")
-        return _not_run(item, DEFERRED, why, queue)
+        return not_run(item, DEFERRED, why, queue)
     return None

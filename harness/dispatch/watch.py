@@ -11,7 +11,7 @@ from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
-from harness.dispatch.drain import runnable
+from harness.dispatch.drain import not_run, standings
 from harness.dispatch.journal import CLAIM_STEP, Journal
 from harness.dispatch.placement import visible_gpus
 from harness.dispatch.plan import Claim
@@ -116,11 +116,11 @@ class Watcher:
 
     def _read_queue(self) -> None:
         board, wants, reported = Board(self._project), list[Want](), set[object]()
-        for found in runnable(Queue(board), self._project.settings):
-            if isinstance(found, Result):
-                reported.add(news := (found.task_id, found.state, found.why and found.why.message))
+        for found in standings(queue := Queue(board), self._project.settings):
+            if found.why:
+                reported.add(news := (found.version, found.why.message))
                 if news not in self._reported:
-                    self._report(found)
+                    self._report(not_run(found, found.standing, found.why, queue))
             elif task := found.task:
                 gpus = task.inbox.resources.gpus if task.policy.executor == LOCAL else 0
                 reason = (found.version.commit, board.tip.entry(paths.POLICY))

@@ -11,6 +11,7 @@ from harness.settings import variable
 
 FORGES = {"github": "harness.forges.github", "gitea": "harness.forges.gitea"}
 PLAIN_GIT = "git"
+UNREACHABLE = "forge-unreachable"
 MAX_TITLE_CHARACTERS = 256
 MAX_BODY_CHARACTERS = 65_536
 MAX_STATUS_CHARACTERS = 140

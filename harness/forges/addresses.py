@@ -25,11 +25,20 @@ def web_server(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].removesuffix(usual_port)}"
 
 
-def is_same_server(server: str, url: str) -> bool:
-    if is_web_url(url):
-        return web_server(server if is_web_url(server) else f"https://{server}") == web_server(url)
-    named = host_and_path(f"{server if is_web_url(server) else f'https://{server}'}/")[0]
+def is_same_host(server: str, url: str) -> bool:
+    named = host_and_path(f"{_with_scheme(server)}/")[0]
     return named == host_and_path(url)[0] or named == real_host(url)
+
+
+def is_same_server(server: str, url: str) -> bool:
+    """The port counts too, where the URL tells it."""
+    if is_web_url(url):
+        return web_server(_with_scheme(server)) == web_server(url)
+    return is_same_host(server, url)
+
+
+def _with_scheme(server: str) -> str:
+    return server if is_web_url(server) else f"https://{server}"
 
 
 def real_host(url: str) -> str:

@@ -10,6 +10,7 @@ from harness.forges import (
     COMMENT_MARK,
     MAX_STATUS_CHARACTERS,
     STATUS_CONTEXT,
+    UNREACHABLE,
     PullRequest,
     PullState,
     token_header,
@@ -18,6 +19,7 @@ from harness.forges.addresses import is_public_github, is_same_server, web_serve
 from harness.forges.gitea_api import Api, Refusal
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
+from harness.repository.remote import attempts
 from harness.settings import read_settings, variable
 
 _DRAFT = "WIP: "  # Gitea has no other way to say so.
@@ -34,21 +36,25 @@ def detect(url: str, forced: bool) -> "Gitea | None":
         raise HarnessError("bad-setting", message, "correct GITEA_SERVER_URL, or HARNESS_FORGE")
     server = named.rstrip("/") if named else "/".join(filter(None, (web_server(url), place[1])))
     # Without a token, a Gitea is a plain git remote like any other.
-    if forced or (token and (named or _may_be_gitea(server))):
+    if forced or (token and (named or _is_gitea(server))):
         return Gitea(server, place[2], token, has_login="@" in urlsplit(url).netloc)
     return None
 
 
-def _may_be_gitea(server: str) -> bool:
-    """Asked with no token. Silence counts, or an outage would turn pull requests off unnoticed."""
-    try:
-        return "version" in Api(f"{server}/api/v1", None).send("GET", "/version")
-    except Refusal as error:
-        return error.status >= 500 or "Only signed in user" in str(error)
-    except (ValueError, TypeError):
-        return False
-    except OSError:
-        return True
+def _is_gitea(server: str) -> bool:
+    """Asked with no token. Silence is an error: a guess would leak the token, or drop the PRs."""
+    for _ in attempts():
+        try:
+            return "version" in Api(f"{server}/api/v1", None).send("GET", "/version")
+        except Refusal as error:
+            if error.status < 500:
+                return "Only signed in user" in str(error)
+        except (ValueError, TypeError):
+            return False
+        except OSError:
+            continue
+    hint = "check the network; GITEA_SERVER_URL or HARNESS_FORGE settles it without asking"
+    raise HarnessError(UNREACHABLE, f"{server} does not answer whether it is a Gitea", hint)
 
 
 class Gitea:

@@ -13,7 +13,7 @@ from harness.forges import (
     PullState,
     token_header,
 )
-from harness.forges.addresses import is_public_github, is_same_server, real_host, web_server
+from harness.forges.addresses import is_public_github, is_same_host, real_host, web_server
 from harness.forges.github_api import Api, said
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
@@ -42,7 +42,8 @@ def detect(url: str, forced: bool) -> "GitHub | None":
         raise HarnessError("bad-setting", message, "set GITHUB_REPOSITORY to OWNER/NAME")
     # GITHUB_TOKEN belongs to the server that the environment names, or else to github.com.
     named = [each for each in (server, api, variable("GH_HOST")) if each]
-    if not host or any(is_same_server(each, url) for each in named):
+    is_named = any(is_same_host(each, url) for each in named)
+    if not host or is_named or (api and (forced or is_public_github(host))):
         server, owns_token = server or (web_server(url) if host else _PUBLIC), True
     elif is_public_github(host) or (forced and is_public_github(real_host(url))):
         server, api = _PUBLIC, None

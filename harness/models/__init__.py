@@ -9,6 +9,7 @@ from harness.settings import variable
 # Model names retire, so these are the only ones that the harness knows.
 ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"
 OPENAI_DEFAULT = "openai:gpt-6.2-sol"
+INTERRUPTED = "interrupted"  # The label of a run that a signal stopped.
 
 _PREFIXES = {
     "google": ("GOOGLE_", "GEMINI_"),

@@ -60,7 +60,9 @@ async def ask(
 ) -> ModelResponse:
     """One request, counted. The vendors' clients try a failed one twice more."""
     meter.check()
-    usual = ModelSettings(timeout=request_seconds(600), max_tokens=MAX_REPLY_TOKENS)
+    usual = ModelSettings(timeout=request_seconds(600))
+    if model.system == "anthropic":  # It needs a figure. A small local model would refuse this one.
+        usual["max_tokens"] = MAX_REPLY_TOKENS
     with labelled_failures():
         try:
             reply = await model_request(

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from harness.errors import as_error
-from harness.models import Stop
+from harness.models import INTERRUPTED, Stop
 
 T = TypeVar("T")
 
@@ -53,4 +53,4 @@ def as_stop(error: BaseException) -> Stop:
         return error
     if isinstance(error, Exception):
         return Stop("error", as_error(error).message)
-    return Stop("interrupted", "it was told to stop")
+    return Stop(INTERRUPTED, "it was told to stop")

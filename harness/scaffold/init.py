@@ -20,7 +20,7 @@ from harness.repository.commands import Git, joined
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
 from harness.scaffold import manifest
 from harness.scaffold.adopt import Adoption, plan_adoption
-from harness.settings import TEMPLATE_FOLDER
+from harness.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
 
 # What a copy of the template holds only for working on the harness itself.
 PRODUCT_FILES = Path(__file__).with_name("product-files.txt")
@@ -66,7 +66,8 @@ def kind_of(root: Path) -> str:
     if not root.exists() or (root.is_dir() and set(os.listdir(root)) <= _HARMLESS):
         return EMPTY
     if has_harness(root):
-        if any(_is_ours(root, name) for name in _SIGNATURES):
+        is_started = (root / manifest.MANIFEST).exists()
+        if not is_started and any(_is_ours(root, name) for name in _SIGNATURES):
             return TEMPLATE_COPY
         raise HarnessError(
             "already-a-project",
@@ -88,8 +89,13 @@ def init(root: Path, answers: Answers) -> NewProject:
     if not (root / ".git").exists():
         Git(root).output("init", "--quiet", "--template=", "--initial-branch=main")
     checkout = Checkout(root)
-    branch, code = _base_branch(checkout, kind), manifest.code_files()
-    template = manifest.files_in(TEMPLATE_FOLDER)
+    if checkout.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
+        raise HarnessError("merging", "a merge is under way", "finish it; nothing was changed")
+    # A copy of the template keeps its own version, whichever harness starts it.
+    package = root / manifest.CODE if kind == TEMPLATE_COPY else PACKAGE_FOLDER
+    pristine = package / TEMPLATE_FOLDER.relative_to(PACKAGE_FOLDER)
+    branch, code = _base_branch(checkout, kind), manifest.code_files(package)
+    template = manifest.files_in(pristine)
     touched = _drop_product_files(checkout) if kind == TEMPLATE_COPY else []
     if kind == TEMPLATE_COPY:  # What the researcher has filled in already stays.
         template |= {
@@ -104,7 +110,7 @@ def init(root: Path, answers: Answers) -> NewProject:
     )
     _require_committed(checkout, list(plan.changed), "replace")
     _write(root, plan.files)
-    managed = manifest.managed_files(TEMPLATE_FOLDER, branch)
+    managed = manifest.managed_files(pristine, branch)
     manifest.write_manifest(
         root, code | {name: managed[name] for name in managed if name in plan.files}
     )

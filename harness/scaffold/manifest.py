@@ -31,8 +31,8 @@ def files_in(folder: Path) -> dict[str, bytes]:
     }
 
 
-def code_files() -> dict[str, bytes]:
-    files = {f"{CODE}/{name}": data for name, data in files_in(PACKAGE_FOLDER).items()}
+def code_files(package: Path) -> dict[str, bytes]:
+    files = {f"{CODE}/{name}": data for name, data in files_in(package).items()}
     files.pop(MANIFEST, None)
     return files
 

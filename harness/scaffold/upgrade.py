@@ -59,7 +59,9 @@ class Upgrade:
         branch = (trigger and trigger.base_branch) or "main"
         self._old_managed = manifest.managed_files(self._root / manifest.VENDORED_TEMPLATE, branch)
         self._old = manifest.read_manifest(self._root) or self._as_first_committed()
-        self._new = manifest.managed_files(TEMPLATE_FOLDER, branch) | manifest.code_files()
+        self._new = manifest.managed_files(TEMPLATE_FOLDER, branch) | manifest.code_files(
+            PACKAGE_FOLDER
+        )
         # The code last: it holds the others' earlier form, which is needed again after a crash.
         names = sorted(
             self._old.keys() | self._new.keys(), key=lambda n: (paths.is_within(n, [CODE]), n)

@@ -29,7 +29,6 @@ def tools(setup: Setup) -> list[Tool]:
                 "q": " ".join(query.split()[:MAX_QUERY_WORDS])[:MAX_QUERY_CHARACTERS],
                 "count": max(1, min(count, MAX_COUNT)),
                 "text_decorations": "false",
-                "extra_snippets": "true",
             },
             headers={
                 "Accept": "application/json",

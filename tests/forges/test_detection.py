@@ -4,6 +4,7 @@ import pytest
 
 from harness.contract.problems import HarnessError
 from harness.forges import detect_forge
+from tests.support.lab import HARNESS, wait_until
 from tests.support.loopback import Reply, failure
 
 TOKENS = {"GITHUB_TOKEN": "usual", "GH_ENTERPRISE_TOKEN": "enterprise"}
@@ -94,7 +95,6 @@ def test_an_enterprise_server_is_called_under_its_own_api_path(detect, serve):
     ("reply", "is_gitea"),
     [
         (Reply({"version": "1.25.5"}), True),
-        (failure(502), True),
         (failure(404), False),
         (Reply(b"<html>"), False),
     ],
@@ -117,3 +117,14 @@ def test_a_redirect_to_another_server_drops_the_token(detect, serve):
         "token gitea",
         None,
     ]
+
+
+def test_a_server_that_does_not_answer_gets_no_token_and_is_waited_for(lab, serve):
+    server = serve(failure(502))
+    lab.git("remote", "set-url", "origin", f"{server.url}/lab/study.git")
+
+    assert "does not answer" in lab.harness("doctor", code=1, GITEA_TOKEN="gitea").stdout
+    watcher = lab.start([*HARNESS, "watch"], GITEA_TOKEN="gitea")
+    wait_until(lambda: "Next try in 0.8 s" in watcher.log.read_text())
+
+    assert {each.headers.get("authorization") for each in server.requests} == {None}

@@ -47,6 +47,8 @@ def test_it_adds_what_is_missing_overwrites_nothing_and_names_each_clash(reposit
     assert {name: (lab.root / name).read_bytes().decode() for name in own} == own
     assert lab.git("status", "--short").split("\n") == ["A  staged.txt", " M train.py"]
     assert_runs_only_a_new_task(lab)
+    lab.commit({"Makefile": "all:\nquickstart:\n"})
+    assert "a project already" in lab.harness("init", code=2).said
     lab.harness("upgrade")
     assert (lab.root / "AGENTS.md").read_text() == "Use tabs."
 

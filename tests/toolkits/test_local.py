@@ -187,3 +187,15 @@ def test_a_local_search_loads_nothing_from_an_extra(lab):
     assert not [
         name for name in ("pydantic_ai", "httpx", "tenacity", "dotenv") if name in done.stderr
     ]
+
+
+def test_a_query_may_start_with_a_dash_and_a_misspelt_option_is_no_query(search, alone):
+    assert "Deserts" in alone("search", "--corpus", "docs", "-hot dunes").stdout
+    assert "no option --limt" in alone("search", "--corpus", "docs", "--limt", 3, "x", code=2).said
+
+
+def test_what_could_mislead_a_calculation_is_remarked_on():
+    text, remarks = clean("land;value\n;(EUR)\nA;1,5\nB;\uff12,5\nC;(0,5)\nTotal;4\n")
+
+    assert text == 'land,value\n,(EUR)\nA,1.5\nB,2.5\nC,"(0,5)"\nTotal,4\n'
+    assert '"(EUR)" is no plain number' in remarks[0] and 'row "Total"' in remarks[1]

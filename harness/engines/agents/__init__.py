@@ -19,7 +19,7 @@ def check_agent_task(task: Task, name: str) -> None:
 
 def agent_launch(name: str, keys: tuple[str, ...], others: tuple[str, ...], login: Path) -> Launch:
     """With the first of `keys` that is set or else the login, and never two credentials."""
-    require_packages("genai_prices")
+    require_packages("typer", "genai_prices")
     key = next(filter(variable, keys), None)
     if key is None and not login.is_file():
         message = f'the engine "{name}" has no key, and no login at {login}'

@@ -48,26 +48,22 @@ def launch(request: Request) -> Launch:
 
 async def run(assignment: Assignment, note: Callable[[str], None]) -> int:
     from harness.engines.analyst.folder import RunFolder
+    from harness.engines.analyst.record import Options, RunRecord
     from harness.engines.analyst.reporting import findings_table, tally
-    from harness.engines.analyst.run import Options, Run
+    from harness.engines.analyst.run import Run
     from harness.provenance.register import add_retrieved
 
     place, root = assignment.report_path, assignment.root
     remove_tree(root / place)  # A trace that lay there would be taken for this run's own.
     with tempfile.TemporaryDirectory() as cache:
         options = Options(assignment.cost_usd, cache=Path(cache))
-        analysis = Run(
-            assignment.inbox.task_id,
-            _choices(assignment.inbox, root),
-            options,
-            RunFolder(root / place),
-            note,
-        )
-        await analysis.perform()
+        chosen, folder = _choices(assignment.inbox, root), RunFolder(root / place)
+        analysis = RunRecord(assignment.inbox.task_id, chosen, options, folder)
+        findings = await Run(analysis, note).perform()
     documents = [(d.title, d.url, d.text) for _, d in analysis.captured.documents()]
     add_retrieved(root, documents[:MAX_SOURCES], f"Captured under {place}/{WORKSPACE}")
     _store_large_files(root, place)
-    status, findings = analysis.meta["status"], analysis.findings
+    status = analysis.meta["status"]
     summary = (
         f"Ended as {status}: {analysis.meta['detail'] or tally(findings)}. Read {place}/{REPORT}."
     )

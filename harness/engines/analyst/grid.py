@@ -12,10 +12,10 @@ from harness.contract.problems import HarnessError
 from harness.disk import Lock, locked, make_ignored_folder
 from harness.engines.analyst import COMPLETE, META, TRACE
 from harness.engines.analyst.folder import RunFolder
-from harness.engines.analyst.run import RUNNING, Options, Run, identity
+from harness.engines.analyst.record import UNFINISHED, WAITING, Options, RunRecord, identity
+from harness.engines.analyst.run import Run
 from harness.engines.research import Choices
-
-UNFINISHED = ("waiting", RUNNING, "interrupted")
+from harness.models import INTERRUPTED
 
 _LOCKS = ".locks"
 
@@ -89,9 +89,9 @@ async def run_all(
     async def work() -> None:
         while waiting:
             cell, folder = waiting.pop(0)
-            run = Run(cell.query, cell.choices, options, folder, note)
-            await run.perform()
-            if run.meta["status"] == "interrupted":
+            record = RunRecord(cell.query, cell.choices, options, folder)
+            await Run(record, note).perform()
+            if record.meta["status"] == INTERRUPTED:
                 waiting.clear()
             done(folder)
 
@@ -123,5 +123,5 @@ def _new_folder(parent: Path, cell: Cell) -> RunFolder:
     number = max((_number(each.path) for each in run_folders(parent)), default=0) + 1
     folder = RunFolder(parent / f"run_{number:02}")
     folder.path.mkdir(parents=True)
-    folder.write(META, {"query": cell.query, **identity(cell.choices), "status": "waiting"})
+    folder.write(META, {"query": cell.query, **identity(cell.choices), "status": WAITING})
     return folder

@@ -12,24 +12,14 @@ from typing import Any
 
 from harness.contract.problems import HarnessError, shorten
 from harness.escaping import for_spreadsheet
+from harness.toolkits.local import numbers
 from harness.toolkits.local.text import MAX_FILE_BYTES, read_any_text
 
 MAX_COLUMNS = 10_000
 
 _DELIMITERS = (";", "\t", ",", "|")  # In a tie the first wins: a comma may be a decimal mark.
 _SAMPLE_ROWS = 200
-_MISSING = {"", "-", "\u2013", "\u2014", "..", "...", ":", "na", "n/a", "nan", "null", "#n/a"}
-_GAPS = " '\u2019\u00a0\u202f"
-
-
-def _spelling(group: str, decimal: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+|\d+"
-    return re.compile(
-        rf"[-+\u2212]?(?:(?:{whole})(?:[{decimal}]\d+)?|[{decimal}]\d+)(?:[eE][-+]?\d+)? ?%?"
-    )
-
-
-_SPELLINGS = {".": _spelling(",", "."), ",": _spelling(".", ",")}  # By their decimal mark.
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?|sum:?")
 
 
 @dataclass(frozen=True)
@@ -42,29 +32,14 @@ class Table:
     remarks: list[str]
 
     def as_clean_csv(self) -> tuple[str, list[str]]:
-        """With plain numbers; and a remark on whatever was left out, or could be read two ways."""
+        """With plain numbers; and a remark on whatever was left out, or could mislead."""
         columns = [list(column) for column in zip(*self.rows, strict=True)]
-        marks = [_possible_marks(column) for column in columns]
-        certain = {each[0] for each in marks if len(each) == 1}
         remarks = list(self.remarks)
-        for heading, column, possible in zip(self.header, columns, marks, strict=False):
-            marked = next((cell for cell in column if re.search(r"\d[.,]\d", cell)), None)
-            mark = possible[0] if possible and (len(possible) == 1 or not marked) else None
-            if possible and marked and mark is None:
-                mark = min(certain) if len(certain) == 1 else self._usual_mark(marked)
-            if mark:
-                column[:] = (_plain_number(cell, mark) for cell in column)
-            elif possible:
-                remarks.append(
-                    f'{self.name}: in the column "{shorten(heading)}", "{marked}" could hold '
-                    "decimals or thousands, so it is left as it is. Save it without thousands marks"
-                )
+        for index, doubt in numbers.make_plain(columns, "," if self.delimiter == ";" else "."):
+            remarks.append(f'{self.name}: in the column "{shorten(self.header[index])}", {doubt}')
+        if total := next((row[0] for row in self.rows if _TOTAL.fullmatch(row[0])), None):
+            remarks.append(f'{self.name}: the row "{total}" may be a sum of others. It is kept.')
         return write_csv([self.header, *zip(*columns, strict=True)]), remarks
-
-    def _usual_mark(self, example: str) -> str | None:
-        """Semicolons are used because the comma is the decimal mark."""
-        usual = "," if self.delimiter == ";" else "."
-        return usual if usual in example else None
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> str:
@@ -135,12 +110,12 @@ def _header_index(rows: Sequence[Sequence[str]]) -> int:
     """A title is narrower than the table. So is a header that lacks a name, but only a little."""
     usual = sorted(map(len, rows))[len(rows) * 3 // 4]
     full = next(index for index, row in enumerate(rows) if len(row) >= usual)
-    is_data = any(_SPELLINGS["."].fullmatch(cell) for cell in rows[full])
+    is_data = any(map(numbers.is_number, rows[full]))
     return full - 1 if full and is_data and len(rows[full - 1]) * 2 > usual else full
 
 
 def _is_note(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 and re.match(r"[#*\u00a9]|\w+ ?:|(\S+ +){4}", cells[0]) is not None
+    return len(cells) == 1 and re.match(r"[#*`\u00a9]|\w+ ?:|(\S+ +){4}", cells[0]) is not None
 
 
 def _distinct(header: Sequence[str]) -> list[str]:
@@ -151,16 +126,3 @@ def _distinct(header: Sequence[str]) -> list[str]:
             name = f"{name} ({number})"
         names[name] = None
     return list(names)
-
-
-def _possible_marks(column: Sequence[str]) -> list[str]:
-    """The decimal marks under which every cell is a number."""
-    cells = {cell for cell in column if cell.lower() not in _MISSING}
-    return [mark for mark, form in _SPELLINGS.items() if cells and all(map(form.fullmatch, cells))]
-
-
-def _plain_number(cell: str, mark: str) -> str:
-    if cell.lower() in _MISSING:
-        return ""
-    grouping = "," if mark == "." else "."
-    return re.sub(f"[{grouping}{_GAPS}]", "", cell).replace(mark, ".").replace("\u2212", "-")
