@@ -44,7 +44,14 @@ def search(
         say(f"{one_line(query)}: {'' if results else 'nothing found'}".rstrip())
         for rank, result in enumerate(results, 1):
             title, url, snippet = (one_line(str(result[k])) for k in ("title", "url", "snippet"))
-            say(f"{rank:>3}. {shorten(title, 100)}  {url}\n     {shorten(snippet, 200)}")
+            say(f"{rank:>3}. {shorten(title, 100)}  {url}\n     {_excerpt(snippet, query)}")
+
+
+def _excerpt(text: str, query: str) -> str:
+    """The sentence that has the most of the query's words, or their beginnings."""
+    stems = {word[:5] for word in re.findall(r"\w{3,}", query.lower())}
+    sentences = re.split(r"(?<=[.!?|]) ", text)
+    return shorten(max(sentences, key=lambda each: sum(s in each.lower() for s in stems)), 200)
 
 
 def _warn(text: str) -> None:

@@ -127,7 +127,9 @@ def test_an_agent_that_cannot_work_keeps_the_id(lab, model, name):
     lab.publish_for(name)
 
     assert "has no key, and no login" in lab.run_worker(code=2).said
-    bare = lab.run_worker(code=2, PATH="/usr/bin:/bin", **model.anthropic | model.openai)
+    for program in ("git", "bash"):
+        (lab.outside / program).symlink_to(need_program(program))
+    bare = lab.run_worker(code=2, PATH=str(lab.outside), **model.anthropic | model.openai)
     assert f'"{name}" is not on PATH' in bare.said
     lab.set_policy(cost_usd=0)
     assert "the cost limit is 0" in lab.run_worker(code=2).said
