@@ -1,5 +1,7 @@
 """On a real Slurm."""
 
+import re
+
 import pytest
 
 from tests.support.faults import flaky
@@ -24,7 +26,10 @@ def test_engine_and_gate_are_two_jobs_with_what_was_asked_and_no_credentials(lab
     )
 
     lab.run_worker(
-        GH_TOKEN="the-repositorys-token", LAB_KEY="the-labs-own-key", CUDA_VISIBLE_DEVICES="7"
+        GH_TOKEN="the-repositorys-token",
+        LAB_KEY="the-labs-own-key",
+        CUDA_VISIBLE_DEVICES="7",
+        **flaky(lab, "sbatch", f"env > {lab.outside}/exported"),
     )
 
     record, seen = lab.record(), lab.delivered("reports/env").split("\n")
@@ -32,6 +37,7 @@ def test_engine_and_gate_are_two_jobs_with_what_was_asked_and_no_credentials(lab
     assert slurm.jobs(lab, form="%P %C %m %l %T") == ["short 2 1.50G 3:00 COMPLETED"] * 2
     assert "Requeue=0" in slurm.ask("scontrol", "show", "job", record["engine"]["job"]["id"])
     assert "CUDA_VISIBLE_DEVICES=0" in seen and not [line for line in seen if "GH_TOKEN" in line]
+    assert not re.search("GH_TOKEN|LAB_KEY", (lab.outside / "exported").read_text())
     assert "[REDACTED]" in lab.delivered("provenance/runs/TASK-1/run.log")
     assert f"Slurm job of the engine: {slurm.jobs(lab)[0]}, COMPLETED" in lab.delivered(
         "HARNESS_OUTBOX.md"
