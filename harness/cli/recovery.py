@@ -18,6 +18,7 @@ def main() -> int:
 
 def run_recovery(as_json: bool) -> int:
     def steps(worker: Worker) -> Iterator[Result]:
+        worker.leaves_jobs = True  # It did not start them.
         # Recovery has succeeded once a run is delivered, whatever its outcome.
         for result in recover(worker):
             yield replace(result, exit_code=ExitCode.OK) if result.state == DELIVERED else result

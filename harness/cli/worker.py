@@ -63,7 +63,7 @@ def _work_for_watcher(steps: Steps, task_id: str, as_json: bool) -> int:
     progress, exit_code = Progress(aside=as_json, speaker=task_id), ExitCode.OK
     with open_project(Path.cwd()) as project:
         keep_out(project.secrets)
-        worker = Worker(project, progress, only=task_id)
+        worker = Worker(project, progress, only=task_id, leaves_jobs=True)
 
         def outlive() -> None:
             while os.read(0, 1):  # The watcher holds this pipe open while it lives.
@@ -128,7 +128,9 @@ def result_json(result: Result) -> dict[str, object]:
 def stopping_on_signals(worker: Worker, second_is_final: bool = True) -> Iterator[None]:
     """The first signal ends the engine and lets its work be delivered. The second stops at once."""
 
-    def on_signal(*_: object) -> None:
+    def on_signal(number: int, _: object) -> None:
+        # A dropped connection to a login node is no wish to cancel.
+        worker.leaves_jobs |= number == getattr(signal, "SIGHUP", None)
         if worker.interrupted and second_is_final:
             raise KeyboardInterrupt
         worker.interrupted = True

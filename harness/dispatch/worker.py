@@ -32,6 +32,7 @@ class Worker:
     obeys_stops: bool = True  # An old cancel is not meant for a reproduction.
     interrupted: bool = False  # Set by a signal handler.
     only: str | None = None  # The one task that `watch` started it for.
+    leaves_jobs: bool = False  # When it is told to stop, a cluster's jobs go on.
     is_orphaned: bool = False  # Its watcher died.
 
     def own_stop(self) -> EndedBy | None:
@@ -40,8 +41,7 @@ class Worker:
         return EndedBy.CRASH if self.is_orphaned else EndedBy.CANCEL
 
     def leaves_running(self, executor: Executor) -> bool:
-        """When `watch` stops, a cluster's jobs go on."""
-        return self.only is not None and executor.OUTLIVES_WORKER
+        return self.leaves_jobs and executor.OUTLIVES_WORKER
 
     def minds(self, task_id: str) -> bool:
         return self.only is None or task_key(task_id) == task_key(self.only)

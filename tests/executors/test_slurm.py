@@ -1,6 +1,7 @@
 """On a real Slurm."""
 
 import re
+import signal
 
 import pytest
 
@@ -90,6 +91,21 @@ def test_a_stopped_watcher_leaves_a_gate_running_and_recovery_takes_its_verdict(
     lab.recover()
 
     assert (lab.record()["outcome"], len(slurm.jobs(lab))) == ("PASS", 2)
+
+
+def test_a_lost_connection_leaves_the_job_and_ctrl_c_on_a_worker_ends_it(lab, slurm):
+    lab.publish("TASK-1", held())
+    worker = lab.start_engine()
+
+    def stop(process, number):
+        wait_until(lambda: "is running" in process.log.read_text())
+        process.send_signal(number)
+        return process.wait(), len(slurm.jobs(lab, "RUNNING"))
+
+    assert stop(worker, signal.SIGHUP) == (3, 1)
+    assert stop(lab.start([*HARNESS, "recover"]), signal.SIGINT) == (3, 1)
+    assert stop(lab.start(), signal.SIGINT) == (1, 0)
+    assert lab.record()["ended_by"] == "cancel"
 
 
 def test_the_queue_does_not_count_against_the_time_limit(lab, slurm):
