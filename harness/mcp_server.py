@@ -19,7 +19,6 @@ import harness
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board
 from harness.engines import ENGINES
-from harness.errors import as_error
 from harness.memory import trace as tracing
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET, build_context
 from harness.memory.graph import Graph
@@ -30,10 +29,11 @@ from harness.planning.delegated import draft_repair, read_evidence_file
 from harness.planning.spec import draft_from_spec, make_spec
 from harness.planning.status import SETTLED, read_status
 from harness.project import Project, open_project
-from harness.redaction import Secrets
 from harness.review import checks
 from harness.review.subject import load_subject
-from harness.settings import PACKAGE_FOLDER
+from harness.system.errors import as_error
+from harness.system.redaction import Secrets
+from harness.system.settings import PACKAGE_FOLDER
 
 Reply = dict[str, Any]
 Names = list[str] | None

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError
 from harness.forges import Forge, detect_forge
-from harness.redaction import Secrets
 from harness.repository.checkout import Checkout, host_and_path
 from harness.repository.mirror import Mirror
 from harness.repository.remote import Remote, Snapshot
-from harness.settings import Settings, read_settings
+from harness.system.redaction import Secrets
+from harness.system.settings import Settings, read_settings
 
 
 @dataclass(frozen=True)

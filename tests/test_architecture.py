@@ -13,9 +13,8 @@ LAYERS = [
     ["project"],
     ["engines", "executors", "forges", "provenance"],
     ["toolkits"],
-    ["models", "repository", "sandbox"],
-    ["errors"],
-    ["clock", "disk", "escaping", "plain_data", "redaction", "settings", "user_files"],
+    ["models", "repository"],
+    ["system"],
     ["contract"],
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -16,8 +16,8 @@ from harness.engines.analyst.grid import Plan, run_all
 from harness.engines.analyst.record import UNFINISHED, Options
 from harness.engines.analyst.replay import replay
 from harness.engines.analyst.reporting import shown_value
-from harness.escaping import one_line
 from harness.models.interrupts import run_interruptibly
+from harness.system.escaping import one_line
 
 
 def follow(plan: Plan, options: Options, jobs: int) -> None:

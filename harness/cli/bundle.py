@@ -7,11 +7,11 @@ from harness.cli import bundle_validator
 from harness.cli.options import Json
 from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note, require_budget_for
 from harness.cli.terminal import INTERRUPTED, say, say_json
-from harness.disk import make_ignored_folder
 from harness.engines import bundle as bundler
 from harness.engines.research import Choices, choose_toolkit, clean_question
-from harness.escaping import one_line, slug
 from harness.models import is_paid
+from harness.system.disk import make_ignored_folder
+from harness.system.escaping import one_line, slug
 from harness.toolkits import LOCAL
 
 

@@ -8,7 +8,7 @@ from harness.cli.validator import show_problems
 from harness.contract.bundle import parse_bundle
 from harness.contract.problems import Findings
 from harness.contract.text import MAX_FILE_BYTES, decode
-from harness.user_files import read_user_bytes
+from harness.system.user_files import read_user_bytes
 
 _TELL_THE_MODEL = 2  # The exit code with which a hook's complaint reaches Claude.
 _MAX_TOLD = 20

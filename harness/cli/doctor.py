@@ -7,8 +7,8 @@ from harness.cli.options import Json
 from harness.cli.progress import Progress
 from harness.cli.terminal import count, say, say_json
 from harness.cli.validator import enclosing_project, report
-from harness.escaping import one_line
 from harness.scaffold.doctor import diagnose
+from harness.system.escaping import one_line
 
 
 def doctor(as_json: Json = False) -> None:

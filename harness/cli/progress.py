@@ -10,9 +10,9 @@ from harness.dispatch.claim import CLAIM_UNKNOWN
 from harness.dispatch.outbox import reason_line
 from harness.dispatch.queue import Standing
 from harness.dispatch.results import DEFERRED, UNDELIVERED, ExitCode, Result, next_step
-from harness.escaping import code_span, for_forge, one_line
-from harness.redaction import Secrets
-from harness.settings import under_actions, variable
+from harness.system.escaping import code_span, for_forge, one_line
+from harness.system.redaction import Secrets
+from harness.system.settings import under_actions, variable
 
 _BURST_BYTES = 1_000_000
 _BYTES_A_SECOND = 10_000

@@ -17,7 +17,7 @@ from harness.provenance import register
 from harness.provenance.audit import audit
 from harness.provenance.content import OnProgress
 from harness.repository.checkout import Checkout
-from harness.settings import read_settings, variable
+from harness.system.settings import read_settings, variable
 
 Text = str | None
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all.")]

@@ -6,7 +6,7 @@ from harness.cli.options import Json, current_project
 from harness.cli.terminal import annotate, explain, say, say_json
 from harness.dispatch.board import Board
 from harness.review.refresh import CONFLICT, refresh_all
-from harness.settings import under_actions
+from harness.system.settings import under_actions
 
 
 def refresh(

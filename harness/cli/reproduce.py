@@ -8,9 +8,9 @@ from harness.cli.terminal import count, say, say_json
 from harness.cli.worker import stopping_on_signals
 from harness.dispatch.board import Board
 from harness.dispatch.worker import Worker
-from harness.escaping import one_line
 from harness.review import reproduce as reproducing
 from harness.review.subject import load_subject
+from harness.system.escaping import one_line
 
 
 def reproduce(

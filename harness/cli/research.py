@@ -9,9 +9,9 @@ import typer
 
 from harness.cli.terminal import keep_out, say
 from harness.contract.problems import HarnessError
-from harness.escaping import one_line
-from harness.redaction import Secrets
-from harness.user_files import read_user_file
+from harness.system.escaping import one_line
+from harness.system.redaction import Secrets
+from harness.system.user_files import read_user_file
 
 Corpus = Annotated[
     Path | None, typer.Option(metavar="PATH", help="The file or folder that `local` searches.")

@@ -7,9 +7,9 @@ from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
 from harness.contract.problems import shorten
 from harness.dispatch.board import Board
-from harness.escaping import one_line
 from harness.planning.drafts import unknown_task
 from harness.planning.status import SETTLED, read_status
+from harness.system.escaping import one_line
 
 _SETTLED_SHOWN = 10
 

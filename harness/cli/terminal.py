@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from harness.contract.problems import HarnessError
-from harness.errors import as_error
-from harness.escaping import for_workflow_log, one_line, plain
-from harness.redaction import Secrets
-from harness.settings import under_actions
+from harness.system.errors import as_error
+from harness.system.escaping import for_workflow_log, one_line, plain
+from harness.system.redaction import Secrets
+from harness.system.settings import under_actions
 
 MISUSE = 2
 INTERRUPTED = 130

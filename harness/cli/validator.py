@@ -9,8 +9,8 @@ from harness.contract.problems import HarnessError, Problem
 from harness.contract.trees import DiskTree
 from harness.contract.validator import validate
 from harness.contract.validator.changes import change_since
-from harness.escaping import one_line
-from harness.settings import PACKAGE_FOLDER, under_actions
+from harness.system.escaping import one_line
+from harness.system.settings import PACKAGE_FOLDER, under_actions
 
 
 def main() -> int:

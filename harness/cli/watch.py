@@ -17,7 +17,7 @@ from harness.dispatch.watch import Backoff, Watcher
 from harness.dispatch.worker import Worker
 from harness.forges import UNREACHABLE
 from harness.project import Project, open_project
-from harness.settings import PACKAGE_FOLDER, read_settings
+from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 
 def watch(

@@ -18,9 +18,9 @@ from harness.dispatch.journal import Journal
 from harness.dispatch.queue import Standing
 from harness.dispatch.results import UNFINISHED, ExitCode, Result
 from harness.dispatch.worker import Worker
-from harness.errors import as_error
 from harness.project import open_project
-from harness.settings import variable
+from harness.system.errors import as_error
+from harness.system.settings import variable
 
 Steps = Callable[[Worker], Iterator[Result]]
 

@@ -9,7 +9,7 @@ from harness.contract.markdown import Label, Section, header_of, parse_sections,
 from harness.contract.record import Outcome
 from harness.contract.state import term_of
 from harness.contract.text import clean_text, is_placeholder, says_nothing
-from harness.settings import TEMPLATE_FOLDER
+from harness.system.settings import TEMPLATE_FOLDER
 
 MAX_ACCOUNT_BYTES = 500_000
 RECORDED_MARK = "<!-- Written by the dispatcher. Only the quoted text is the engine's. -->"

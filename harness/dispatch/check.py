@@ -13,7 +13,6 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
-from harness.disk import scratch_folder
 from harness.dispatch.board import Board
 from harness.dispatch.journal import Journal
 from harness.dispatch.machine import search_path
@@ -26,6 +25,7 @@ from harness.executors import Watch, load_executor, local
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
 from harness.repository.clone import make_clone
+from harness.system.disk import scratch_folder
 
 MIN_FREE_BYTES = 100_000_000
 NO_TIME_LEFT = "no-time-left"

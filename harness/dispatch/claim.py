@@ -4,15 +4,15 @@ import os
 import time
 from contextlib import suppress
 
-from harness.clock import timestamp
 from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.dispatch.board import Board, ClaimNote
 from harness.dispatch.journal import CLAIM_STEP, Journal
 from harness.dispatch.machine import describe_machine
 from harness.dispatch.plan import CheckedTask, Claim
-from harness.redaction import Secrets
 from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
+from harness.system.clock import timestamp
+from harness.system.redaction import Secrets
 
 CLAIM_UNKNOWN = "claim-unknown"
 CONFIRMED_STEP = "claimed"

@@ -26,9 +26,9 @@ from harness.dispatch.results import (
     undelivered,
 )
 from harness.dispatch.worker import Worker
-from harness.errors import as_error
 from harness.repository.remote import Refs
-from harness.settings import Settings
+from harness.system.errors import as_error
+from harness.system.settings import Settings
 
 _MAX_RACES = 100
 _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness status`.

@@ -11,7 +11,6 @@ from harness.contract.problems import Findings
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
-from harness.disk import read_regular, scratch_folder
 from harness.dispatch.account import MAX_ACCOUNT_BYTES, Account, read_account
 from harness.dispatch.intake import Scan, link_fault, scan
 from harness.dispatch.inventory import Inventory, size_of, take_inventory
@@ -26,6 +25,7 @@ from harness.provenance.store import Artifact, artifact_id, keep
 from harness.repository.foreign import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
+from harness.system.disk import read_regular, scratch_folder
 
 MAX_LFS_BYTES = 2_000_000_000
 MAX_REMARKS = 200

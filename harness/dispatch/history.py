@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from harness.contract.paths import TRIGGER
 from harness.contract.trigger import MAX_TRIGGER_BYTES, skim_trigger
-from harness.disk import write_atomically
 from harness.repository.mirror import Commit, Mirror
+from harness.system.disk import write_atomically
 
 _CACHE = "history-1.json"  # Renumber it when the rules in this file change.
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from harness.contract.paths import is_git_internal
 from harness.contract.trees import EXECUTABLE, FILE, SYMLINK
-from harness.disk import CHUNK_BYTES, open_regular
-from harness.redaction import MAX_SECRET_BYTES, Secrets
+from harness.system.disk import CHUNK_BYTES, open_regular
+from harness.system.redaction import MAX_SECRET_BYTES, Secrets
 
 _MAX_SECRETS_KEPT = 1000
 

@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.problems import HarnessError
-from harness.disk import Lock, remove_tree, write_atomically
-from harness.plain_data import revive, to_json
+from harness.system.disk import Lock, remove_tree, write_atomically
+from harness.system.plain_data import revive, to_json
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import harness
 from harness.dispatch.plan import Plan
-from harness.settings import variable
+from harness.system.settings import variable
 
 _PASSED = (
     *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "TMPDIR"),

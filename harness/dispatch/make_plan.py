@@ -15,8 +15,8 @@ from harness.dispatch.inputs import (
 from harness.dispatch.machine import search_path
 from harness.dispatch.placement import choose_gpus, resources_of
 from harness.dispatch.plan import Plan
+from harness.executors.sandbox import choose_isolation
 from harness.repository.clone import fetch_content
-from harness.sandbox import choose_isolation
 
 
 def make_plan(

@@ -9,8 +9,8 @@ from harness.contract.problems import shorten
 from harness.contract.record import Record, outcome_label
 from harness.contract.text import CONFLICT_MARKER
 from harness.dispatch.account import DISPATCHER_LABELS, RECORDED_MARK, Account
-from harness.escaping import code_span, one_line, plain, quoted
-from harness.sandbox import NO_ISOLATION
+from harness.executors.sandbox import NO_ISOLATION
+from harness.system.escaping import code_span, one_line, plain, quoted
 
 ACCOUNT_HEADING = "## The engine's account"
 MAX_LISTED = 40

@@ -17,7 +17,7 @@ from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivere
 from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import prepare, release
-from harness.redaction import Secrets
+from harness.system.redaction import Secrets
 
 
 def dispatch(

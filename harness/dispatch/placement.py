@@ -9,7 +9,7 @@ from harness.contract.problems import HarnessError, choice_hint
 from harness.contract.resources import Resources
 from harness.contract.task import Task
 from harness.executors import LOCAL
-from harness.settings import Settings
+from harness.system.settings import Settings
 
 
 def lacking_labels(task: Task, settings: Settings) -> list[str]:

@@ -9,8 +9,8 @@ from harness.contract.trigger import Autonomy, DeliveryMode
 from harness.engines import Access
 from harness.executors import LOCAL
 from harness.provenance.store import Artifact
-from harness.redaction import Secrets
 from harness.repository.clone import Content
+from harness.system.redaction import Secrets
 
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
 

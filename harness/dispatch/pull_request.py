@@ -13,9 +13,9 @@ from harness.dispatch.outbox import (
     gate_text,
     reason_line,
 )
-from harness.escaping import code_span, for_forge, one_line
 from harness.forges import MAX_BODY_CHARACTERS, MAX_TITLE_CHARACTERS, PullRequest
-from harness.settings import TEMPLATE_FOLDER
+from harness.system.escaping import code_span, for_forge, one_line
+from harness.system.settings import TEMPLATE_FOLDER
 
 _CHECKLIST_HEADING = "## Reviewer's checklist"
 _MAX_PROBLEMS = 10

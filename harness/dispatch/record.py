@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from harness.clock import timestamp
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
 from harness.contract.problems import Findings
@@ -16,11 +15,12 @@ from harness.dispatch.journal import Journal
 from harness.dispatch.outbox import render_outbox
 from harness.dispatch.plan import Claim
 from harness.dispatch.work import Work
-from harness.escaping import plain
 from harness.executors.log import read_log
 from harness.project import Project
 from harness.provenance.store import Artifact, storage_scope
 from harness.repository.mirror import Edit
+from harness.system.clock import timestamp
+from harness.system.escaping import plain
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from harness.contract.ids import task_key
-from harness.disk import remove_tree
 from harness.dispatch.board import Board
 from harness.dispatch.claim import CONFIRMED_STEP
 from harness.dispatch.journal import CLAIM_STEP, TRASH, Journal
@@ -14,6 +13,7 @@ from harness.dispatch.plan import Claim
 from harness.dispatch.results import Result, undelivered
 from harness.dispatch.worker import Worker
 from harness.repository.remote import HEADS, Refs
+from harness.system.disk import remove_tree
 
 # A dead worker's push may still be on its way. After this long, it is not.
 IN_FLIGHT_SECONDS = 3600

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.disk import write_atomically
 from harness.dispatch.history import Version
+from harness.system.disk import write_atomically
 
 
 def remember_refusal(state: Path, version: Version, why: HarnessError) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError
 from harness.contract.record import Outcome, Record
-from harness.errors import as_error
+from harness.system.errors import as_error
 
 DELIVERED, UNDELIVERED, OUTRACED, DEFERRED = "delivered", "undelivered", "outraced", "deferred"
 UNFINISHED, DETACHED = "unfinished", "detached"

@@ -9,10 +9,10 @@ from pathlib import Path
 from harness.contract import paths
 from harness.contract.registries import REGISTRIES
 from harness.contract.trees import CommitTree
-from harness.disk import read_regular
 from harness.dispatch.inventory import Inventory, is_litter, size_of
 from harness.dispatch.plan import Plan
 from harness.repository.staging import Staging
+from harness.system.disk import read_regular
 
 MAX_FILES = 5_000
 MAX_TOTAL_BYTES = 1_000_000_000

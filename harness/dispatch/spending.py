@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.contract.documents import parse_json
 from harness.contract.problems import shorten
-from harness.disk import CHUNK_BYTES, open_regular
+from harness.system.disk import CHUNK_BYTES, open_regular
 
 MAX_REPORT_USD = 1e9
 MAX_MODELS = 20

@@ -18,9 +18,9 @@ from harness.dispatch.plan import Claim
 from harness.dispatch.queue import Queue
 from harness.dispatch.results import Result
 from harness.dispatch.worker import Worker
-from harness.errors import as_error
 from harness.executors import LOCAL
 from harness.repository.remote import Refs
+from harness.system.errors import as_error
 
 # In polls: the longest rest after a failure, and how often all is read although nothing moved.
 LONGEST_PAUSE = 40

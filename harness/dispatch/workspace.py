@@ -17,13 +17,13 @@ from harness.dispatch.plan import Attempt, Plan
 from harness.dispatch.work import Work
 from harness.engines import OWN_COMMAND, Access, after_setup
 from harness.executors import Job
+from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
 from harness.project import Project
 from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content, make_clone
 from harness.repository.commands import NO_USER_CONFIG
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
-from harness.sandbox import BUBBLEWRAP, Sandbox, tool_paths
-from harness.settings import PACKAGE_FOLDER, variable
+from harness.system.settings import PACKAGE_FOLDER, variable
 
 BASELINE_STEP = "baseline"
 EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.

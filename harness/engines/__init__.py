@@ -10,7 +10,7 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.settings import PACKAGE_FOLDER
+from harness.system.settings import PACKAGE_FOLDER
 
 ENGINES = {
     "script": "harness.engines.script",

@@ -8,7 +8,7 @@ from harness.contract.inbox import Inbox, parse_inbox
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.record import Outcome
 from harness.contract.text import clean_text
-from harness.settings import variable
+from harness.system.settings import variable
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import require_budget, require_network
 from harness.engines.assignment import report_path
+from harness.executors.sandbox import BUBBLEWRAP, choose_isolation
 from harness.models import is_paid
-from harness.sandbox import BUBBLEWRAP, choose_isolation
 from harness.toolkits import LOCAL, check_corpus, find_toolkit
 
 MAX_QUESTION_CHARACTERS = 20_000

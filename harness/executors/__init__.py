@@ -8,8 +8,8 @@ from typing import Protocol, cast
 
 from harness.contract.record import EndedBy
 from harness.contract.resources import Resources
-from harness.redaction import Secrets
-from harness.sandbox import Sandbox
+from harness.executors.sandbox import Sandbox
+from harness.system.redaction import Secrets
 
 EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slurm"}
 LOCAL = "local"

@@ -13,11 +13,11 @@ from pathlib import Path
 from harness.contract.problems import HarnessError
 from harness.contract.record import EndedBy
 from harness.contract.resources import Resources
-from harness.disk import Lock
 from harness.executors import Ending, Job, Watch, supervisor
 from harness.executors.log import BoundedLog
-from harness.redaction import StreamRedactor
-from harness.sandbox import WRAPPER_DEPTH
+from harness.executors.sandbox import WRAPPER_DEPTH
+from harness.system.disk import Lock
+from harness.system.redaction import StreamRedactor
 
 OUTLIVES_WORKER = False
 

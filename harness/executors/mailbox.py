@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import cast
 
 from harness.contract.record import EndedBy
-from harness.disk import write_atomically
 from harness.executors import Job
-from harness.plain_data import revive, to_json
-from harness.redaction import Secrets
+from harness.system.disk import write_atomically
+from harness.system.plain_data import revive, to_json
+from harness.system.redaction import Secrets
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.resources import Resources
-from harness.escaping import one_line
-from harness.settings import read_settings
+from harness.system.escaping import one_line
+from harness.system.settings import read_settings
 
 MARGIN_SECONDS = 30  # Our own limit comes first, so that the engine has its grace.
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from harness.contract.problems import shorten
 from harness.contract.record import EndedBy
-from harness.disk import read_regular
-from harness.escaping import one_line
 from harness.executors import BatchJob, Ending, Job, Watch, local, scheduler
 from harness.executors.mailbox import Mailbox, Orders, Ticket
 from harness.executors.scheduler import Listing, check
-from harness.settings import PACKAGE_FOLDER, read_settings
+from harness.system.disk import read_regular
+from harness.system.escaping import one_line
+from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 __all__ = ["OUTLIVES_WORKER", "attach", "check", "run_job"]
 

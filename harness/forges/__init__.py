@@ -7,7 +7,7 @@ from typing import Protocol, cast
 
 from harness.contract.problems import HarnessError, choice_hint
 from harness.repository.commands import Config
-from harness.settings import variable
+from harness.system.settings import variable
 
 FORGES = {"github": "harness.forges.github", "gitea": "harness.forges.gitea"}
 PLAIN_GIT = "git"

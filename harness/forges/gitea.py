@@ -20,7 +20,7 @@ from harness.forges.gitea_api import Api, Refusal
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
 from harness.repository.remote import attempts
-from harness.settings import read_settings, variable
+from harness.system.settings import read_settings, variable
 
 _DRAFT = "WIP: "  # Gitea has no other way to say so.
 

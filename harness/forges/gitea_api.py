@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from harness.contract.problems import HarnessError, shorten
-from harness.escaping import one_line
 from harness.repository.remote import attempts
-from harness.settings import read_settings
+from harness.system.escaping import one_line
+from harness.system.settings import read_settings
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from harness.forges.addresses import is_public_github, is_same_host, real_host, 
 from harness.forges.github_api import Api, said
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
-from harness.settings import under_actions, variable
+from harness.system.settings import under_actions, variable
 
 if TYPE_CHECKING:
     from github.IssueComment import IssueComment

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from harness.contract.problems import HarnessError, shorten
 from harness.repository.checkout import host_and_path
 from harness.repository.remote import attempts
-from harness.settings import read_settings, variable
+from harness.system.settings import read_settings, variable
 
 if TYPE_CHECKING:
     from github import GithubException

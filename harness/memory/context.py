@@ -11,11 +11,11 @@ from harness.contract.ids import next_task_id
 from harness.contract.markdown import parse_label, sections_named
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.state import Entry
-from harness.escaping import one_line
 from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.planning.publish import taken_ids
 from harness.planning.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
+from harness.system.escaping import one_line
 
 DEFAULT_BUDGET = 4000
 MIN_BUDGET = 100

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from harness.contract.ids import entry_id
 from harness.contract.links import Target
 from harness.contract.problems import shorten, unknown_id
-from harness.escaping import one_line
 from harness.memory.graph import ASIDES, Edge, Graph, Node
+from harness.system.escaping import one_line
 
 _MAX_INDENT = 12
 _NAMESPACES = ("task", "artifact", "source", "experiment", "pull")

@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from harness.contract.problems import HarnessError, shorten
-from harness.settings import variable
+from harness.system.settings import variable
 
 # Model names retire, so these are the only ones that the harness knows.
 ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"

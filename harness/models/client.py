@@ -9,10 +9,10 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 
 from harness.contract.problems import HarnessError, shorten
-from harness.escaping import one_line
 from harness.models import Stop
 from harness.models.meter import Meter, Tokens
-from harness.settings import request_seconds
+from harness.system.escaping import one_line
+from harness.system.settings import request_seconds
 
 MAX_REPLY_TOKENS = 16_000
 

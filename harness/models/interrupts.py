@@ -7,8 +7,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from harness.errors import as_error
 from harness.models import INTERRUPTED, Stop
+from harness.system.errors import as_error
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.models import Stop
-from harness.settings import variable
+from harness.system.settings import variable
 
 MAX_UNPRICED_TOKENS = 2_000_000  # What stops a model whose price nobody knows.
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.disk import remove_tree
 from harness.dispatch.journal import KEPT, Journal
+from harness.system.disk import remove_tree
 
 
 @dataclass(frozen=True)

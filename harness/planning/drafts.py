@@ -14,7 +14,7 @@ from harness.contract.trigger import Autonomy, Trigger
 from harness.dispatch.board import Board
 from harness.dispatch.queue import Item, Queue
 from harness.planning.spec import TRIGGER_KEYS, Draft, amended
-from harness.user_files import read_user_file
+from harness.system.user_files import read_user_file
 
 
 def draft_from_inbox(file: Path | None, board: Board) -> Draft:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.clock import timestamp
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
 from harness.contract.ids import next_task_id, task_key
@@ -22,12 +21,13 @@ from harness.dispatch.board import Board
 from harness.dispatch.check import check_scripts
 from harness.dispatch.queue import Queue
 from harness.engines import choose_engine, load_engine
-from harness.escaping import for_forge
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.land import Proposal, commit_on_tip, land
 from harness.planning.spec import Draft, set_label
 from harness.project import Project
 from harness.repository.remote import HEADS
+from harness.system.clock import timestamp
+from harness.system.escaping import for_forge
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from harness.contract.text import CONFLICT_MARKER, clean_text
 from harness.dispatch.board import Board, Evidence
 from harness.dispatch.outbox import ACCOUNT_HEADING, reason_line
 from harness.dispatch.queue import Queue, Standing
-from harness.escaping import plain
 from harness.planning.drafts import draft_at, unknown_task
 from harness.planning.publish import taken_ids
 from harness.planning.spec import Draft, set_label
+from harness.system.escaping import plain
 
 _HEADING = "The earlier attempt"
 _ACCOUNT_CHARACTERS = 4_000

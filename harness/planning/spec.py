@@ -9,8 +9,8 @@ from typing import Any
 from harness.contract.inbox import label_lines
 from harness.contract.markdown import fenced, fold_name, parse_sections
 from harness.contract.problems import HarnessError, choice_hint, shorten
-from harness.escaping import quoted
-from harness.user_files import YamlFile
+from harness.system.escaping import quoted
+from harness.system.user_files import YamlFile
 
 LABEL_KEYS = {
     "engine": "Engine",

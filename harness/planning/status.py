@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from harness.clock import timestamp
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
@@ -16,6 +15,7 @@ from harness.dispatch.refusals import recall_refusal
 from harness.dispatch.results import UNDELIVERED, next_step
 from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
+from harness.system.clock import timestamp
 
 RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
 IN_REVIEW, MERGED, CLOSED, SPENT = "in review", "merged", "closed", "spent"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
-from harness.disk import CHUNK_BYTES
+from harness.system.disk import CHUNK_BYTES
 
 OnProgress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-from harness.clock import timestamp
 from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.registries import (
     ARTIFACTS,
@@ -18,12 +17,13 @@ from harness.contract.registries import (
 )
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator.provenance import is_moving
-from harness.disk import locked, write_atomically
 from harness.provenance.content import OnProgress, base_name, list_members, local_file, measure
 from harness.provenance.requests import write_request
 from harness.provenance.store import artifact_id, keep, storage_scope
 from harness.repository.upstream import looks_like_git, resolve_revision
-from harness.settings import read_settings, variable
+from harness.system.clock import timestamp
+from harness.system.disk import locked, write_atomically
+from harness.system.settings import read_settings, variable
 
 
 def add_source(root: Path, target: str, given: Item, progress: OnProgress) -> Item:

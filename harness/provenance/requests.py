@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.contract.documents import parse_json
 from harness.contract.problems import shorten
-from harness.disk import read_regular
+from harness.system.disk import read_regular
 
 REQUESTS_FILE = "artifacts.jsonl"
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.disk import CHUNK_BYTES, remove_tree
 from harness.provenance.content import (
     Measure,
     file_system,
@@ -18,6 +17,7 @@ from harness.provenance.content import (
     measure,
     storage_errors,
 )
+from harness.system.disk import CHUNK_BYTES, remove_tree
 
 MISSING, CHANGED = "artifact-missing", "artifact-changed"
 

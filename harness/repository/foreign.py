@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract.problems import shorten
-from harness.disk import open_regular, read_regular
 from harness.repository.commands import Git, c_quoted, split
 from harness.repository.mirror import Mirror
+from harness.system.disk import open_regular, read_regular
 
 MAX_SUBJECTS = 100
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from harness.contract.git import ObjectReader
 from harness.contract.trees import FILE, CommitTree
-from harness.disk import write_atomically
 from harness.repository.commands import Git, c_quoted
+from harness.system.disk import write_atomically
 
 HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
 

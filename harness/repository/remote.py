@@ -12,10 +12,10 @@ from typing import NamedTuple
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.disk import locked
 from harness.repository.checkout import Checkout, is_path
 from harness.repository.commands import Config, Reply
 from harness.repository.mirror import Mirror
+from harness.system.disk import locked
 
 ATTEMPTS = 4
 HEADS = "refs/heads/"

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.disk import remove_tree
 from harness.repository.clone import Content, lfs_config
 from harness.repository.commands import Git, c_quoted, joined, split
 from harness.repository.mirror import Mirror
+from harness.system.disk import remove_tree
 
 
 class Staging:

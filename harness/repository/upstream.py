@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError
 from harness.repository.commands import Git
-from harness.settings import read_settings
+from harness.system.settings import read_settings
 
 _GIT_URL = re.compile(
     r".*\.git/?|(ssh|git)://.*|\w+@[\w.-]+:.*"

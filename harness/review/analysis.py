@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from harness.contract.documents import parse_json
 from harness.contract.problems import shorten
 from harness.contract.text import clean_text
-from harness.disk import scratch_folder
 from harness.dispatch.journal import Journal
 from harness.dispatch.plan import Attempt
 from harness.dispatch.work import Work
@@ -17,6 +16,7 @@ from harness.engines.assignment import report_path
 from harness.executors import Watch, local
 from harness.executors.log import read_log
 from harness.review.subject import Subject
+from harness.system.disk import scratch_folder
 
 ANALYST = "analyst"
 

@@ -1,9 +1,9 @@
 """A review as Markdown: for the terminal, a planner, and the pull request's one comment."""
 
 from harness.contract.problems import shorten
-from harness.escaping import for_forge, one_line
 from harness.project import Project
 from harness.review.checks import Review
+from harness.system.escaping import for_forge, one_line
 
 _MAX_LINES = 20
 

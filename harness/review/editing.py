@@ -7,7 +7,7 @@ from harness.contract.markdown import Section, parse_sections, with_subsections
 from harness.contract.state import Entry, find_entries
 from harness.contract.text import clean_text, saved_like
 from harness.contract.trees import Tree
-from harness.escaping import one_line
+from harness.system.escaping import one_line
 
 
 class StateFile:

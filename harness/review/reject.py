@@ -5,12 +5,12 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import outcome_label
 from harness.dispatch.board import Board
 from harness.dispatch.validation import new_errors
-from harness.escaping import for_forge, quoted
 from harness.planning.land import Landed, Proposal, commit_on_tip, land
 from harness.project import Project
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
 from harness.review.subject import Subject, load_subject
+from harness.system.escaping import for_forge, quoted
 
 
 def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Landed[str]:

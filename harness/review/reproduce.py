@@ -27,9 +27,9 @@ from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import prepare
 from harness.engines import SHELL
 from harness.executors import LOCAL
+from harness.executors.sandbox import NO_ISOLATION
 from harness.review.analysis import ANALYST, replay_differences
 from harness.review.subject import Subject
-from harness.sandbox import NO_ISOLATION
 
 DEFAULT_TOLERANCE = 1e-6
 

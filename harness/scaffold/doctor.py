@@ -23,16 +23,16 @@ from harness.dispatch.journal import Journal
 from harness.dispatch.worker import Observer, Worker
 from harness.engines import ENGINES, load_engine
 from harness.engines.command import parse_command
-from harness.errors import as_error
 from harness.executors import LOCAL, load_executor
+from harness.executors.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
 from harness.forges.github import GitHub
 from harness.forges.github_api import PULL_REQUEST_SETTING
 from harness.project import Project, open_project
 from harness.repository.checkout import Checkout, is_path
 from harness.repository.commands import Git
 from harness.repository.remote import Answer, Refs, Update
-from harness.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
-from harness.settings import PACKAGE_FOLDER, read_settings
+from harness.system.errors import as_error
+from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 _OLDEST_GIT = (2, 31)
 _TRIAL = {

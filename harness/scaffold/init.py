@@ -14,13 +14,13 @@ from harness.contract.task import read_trigger
 from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree
 from harness.contract.validator import validate
-from harness.escaping import one_line
 from harness.repository.checkout import Checkout
 from harness.repository.commands import Git, joined
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
 from harness.scaffold import manifest
 from harness.scaffold.adopt import Adoption, plan_adoption
-from harness.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
+from harness.system.escaping import one_line
+from harness.system.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
 
 # What a copy of the template holds only for working on the harness itself.
 PRODUCT_FILES = Path(__file__).with_name("product-files.txt")

@@ -9,8 +9,8 @@ from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
 from harness.contract.problems import HarnessError
 from harness.contract.text import clean_text
-from harness.disk import write_atomically
-from harness.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
+from harness.system.disk import write_atomically
+from harness.system.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
 
 CODE = "harness"
 MANIFEST = f"{CODE}/manifest.json"

@@ -10,14 +10,14 @@ from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import read_trigger
 from harness.contract.text import clean_text, saved_like
 from harness.contract.trees import DiskTree
-from harness.disk import write_atomically
 from harness.repository.checkout import Checkout
 from harness.repository.commands import split
 from harness.repository.mirror import merge_text
 from harness.scaffold import manifest
 from harness.scaffold.init import FIRST_SUBJECT, has_harness
 from harness.scaffold.manifest import CODE, fingerprint
-from harness.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
+from harness.system.disk import write_atomically
+from harness.system.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
 
 ADDED, UPDATED, MERGED, REMOVED, KEPT, CONFLICT = (
     "added",

@@ -8,7 +8,7 @@ import anthropic
 
 from harness.models import ANTHROPIC_DEFAULT
 from harness.models.meter import Meter, Tokens
-from harness.settings import request_seconds
+from harness.system.settings import request_seconds
 from harness.toolkits import Document, Retrieved
 
 _PROMPT = (

@@ -5,7 +5,7 @@ import re
 
 import httpx
 
-from harness.settings import variable
+from harness.system.settings import variable
 from harness.toolkits import Document, Retrieved, Setup, Tool
 from harness.toolkits.calls import timeout
 

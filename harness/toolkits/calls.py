@@ -8,9 +8,9 @@ from dataclasses import replace
 import tenacity
 
 from harness.contract.problems import HarnessError, shorten
-from harness.escaping import one_line, plain
-from harness.redaction import Secrets
-from harness.settings import request_seconds
+from harness.system.escaping import one_line, plain
+from harness.system.redaction import Secrets
+from harness.system.settings import request_seconds
 from harness.toolkits import Retrieved
 
 ATTEMPTS = 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from harness.contract.problems import HarnessError
 from harness.models import ANTHROPIC_DEFAULT, variables_of
-from harness.settings import variable
+from harness.system.settings import variable
 from harness.toolkits import HOSTED, TOOLKITS, Document, Retrieved, Setup, check_key, load_tools
 
 BRAVE, FALLBACK = "brave", "web_search"

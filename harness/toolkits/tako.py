@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import tako
 
-from harness.settings import variable
+from harness.system.settings import variable
 from harness.toolkits import Document, Retrieved, Setup, Tool
 from harness.toolkits.calls import MaybeBilled, timeout
 from harness.toolkits.local.tables import write_csv

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.sandbox import bubblewrap_fault
+from harness.executors.sandbox import bubblewrap_fault
 from tests.bench import search
 from tests.bench.history import add_past_tasks
 from tests.support.files import OUTBOX, copy_package

@@ -8,8 +8,8 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import Task
 from harness.engines import Access, Launch, own_argv, require_budget, require_network
 from harness.engines.assignment import Assignment
-from harness.errors import require_packages
-from harness.settings import variable
+from harness.system.errors import require_packages
+from harness.system.settings import variable
 
 
 def check_agent_task(task: Task, name: str) -> None:

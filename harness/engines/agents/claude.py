@@ -13,7 +13,7 @@ from harness.engines.agents.claude_usage import QUIET, ClaudeUsage
 from harness.engines.agents.relay import Event, private_home, relay
 from harness.engines.assignment import Assignment
 from harness.models.meter import Meter
-from harness.settings import variable
+from harness.system.settings import variable
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _SETTINGS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "CLAUDE_CONFIG_DIR")

@@ -14,7 +14,7 @@ from harness.engines.agents.codex_usage import CodexUsage
 from harness.engines.agents.relay import Event, private_home, relay
 from harness.engines.assignment import Assignment
 from harness.models.meter import Meter
-from harness.settings import variable
+from harness.system.settings import variable
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _SETTINGS = ("OPENAI_BASE_URL", "CODEX_HOME")

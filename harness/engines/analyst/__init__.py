@@ -3,8 +3,8 @@
 import sys
 
 from harness.contract.problems import HarnessError
-from harness.errors import require_extra
 from harness.models import check_model
+from harness.system.errors import require_extra
 from harness.toolkits import HOSTED, check_key
 
 DEFAULT_TOOLKIT = HOSTED  # It needs no key but the default model's.

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.disk import read_regular, write_atomically
+from harness.system.disk import read_regular, write_atomically
 from harness.toolkits import Document, Retrieved
 
 RETRIEVED_FOLDER = "retrieved"

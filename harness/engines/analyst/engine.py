@@ -9,7 +9,6 @@ from harness.contract.inbox import Inbox
 from harness.contract.record import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.disk import remove_tree
 from harness.engines import Access, Launch, Request, own_argv, research
 from harness.engines.analyst import (
     CAVEAT,
@@ -23,7 +22,8 @@ from harness.engines.analyst import (
 from harness.engines.assignment import Assignment
 from harness.models import OPENAI_DEFAULT, choose_model, variables_of
 from harness.provenance.requests import write_request
-from harness.settings import variable
+from harness.system.disk import remove_tree
+from harness.system.settings import variable
 from harness.toolkits import TOOLKITS
 
 MAX_SMALL_BYTES = 250_000  # Larger data is an artifact, so that git stays small.

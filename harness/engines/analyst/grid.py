@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.disk import Lock, locked, make_ignored_folder
 from harness.engines.analyst import COMPLETE, META, TRACE
 from harness.engines.analyst.folder import RunFolder
 from harness.engines.analyst.record import UNFINISHED, WAITING, Options, RunRecord, identity
 from harness.engines.analyst.run import Run
 from harness.engines.research import Choices
 from harness.models import INTERRUPTED
+from harness.system.disk import Lock, locked, make_ignored_folder
 
 _LOCKS = ".locks"
 

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.record import EndedBy
-from harness.disk import open_regular, read_regular, write_atomically
 from harness.engines.analyst.capture import RETRIEVED_FOLDER, Captured
-from harness.escaping import for_spreadsheet, plain
 from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
-from harness.redaction import Secrets
-from harness.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
+from harness.executors.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
+from harness.system.disk import open_regular, read_regular, write_atomically
+from harness.system.escaping import for_spreadsheet, plain
+from harness.system.redaction import Secrets
 from harness.toolkits.local.tables import write_csv
 
 SCRIPTS_FOLDER = "scripts"

@@ -12,9 +12,9 @@ import yaml
 from harness.contract.markdown import fold_name
 from harness.contract.problems import HarnessError, nearest, shorten
 from harness.engines.research import clean_question
-from harness.escaping import slug
-from harness.settings import TEMPLATE_FOLDER
-from harness.user_files import YamlFile
+from harness.system.escaping import slug
+from harness.system.settings import TEMPLATE_FOLDER
+from harness.system.user_files import YamlFile
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _KEYS = {"id": "id", "prompt": "prompt", "question": "prompt", "findings": "findings"}

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic_ai import ModelMessage, ModelMessagesTypeAdapter
 
-from harness.clock import timestamp
 from harness.engines.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE
 from harness.engines.analyst.capture import Captured
 from harness.engines.analyst.folder import RunFolder
@@ -18,6 +17,7 @@ from harness.engines.analyst.tracing import Finding
 from harness.engines.research import Choices
 from harness.models import INTERRUPTED, Stop
 from harness.models.meter import Meter
+from harness.system.clock import timestamp
 from harness.toolkits import LOCAL
 
 WAITING, RUNNING = "waiting", "running"

@@ -9,9 +9,9 @@ import harness
 from harness.contract.problems import HarnessError
 from harness.engines.analyst import CAVEAT
 from harness.engines.analyst.tracing import Finding
-from harness.escaping import as_markdown, plain
 from harness.repository.commands import Git
-from harness.settings import PACKAGE_FOLDER, variable
+from harness.system.escaping import as_markdown, plain
+from harness.system.settings import PACKAGE_FOLDER, variable
 
 _SOURCE_REMARKS = {True: "", False: " (never retrieved)", None: " (not checkable)"}
 

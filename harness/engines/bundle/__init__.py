@@ -1,8 +1,8 @@
 """The bundler: from a topic to candidate sources and claims, by a raw loop or the Agent SDK."""
 
 from harness.contract.problems import HarnessError
-from harness.errors import require_extra
 from harness.models import ANTHROPIC_DEFAULT, check_model, choose_model, vendor_of
+from harness.system.errors import require_extra
 from harness.toolkits.search import check_search
 
 DEFAULT_TOOLKIT = "brave"

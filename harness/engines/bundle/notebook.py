@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from harness.clock import timestamp
 from harness.contract.bundle import BUNDLE_VERSION, SUPPORTED, WEAK, Bundle, fold_typography
 from harness.contract.documents import dump_json
 from harness.contract.problems import shorten
-from harness.disk import write_atomically
-from harness.escaping import one_line
+from harness.system.clock import timestamp
+from harness.system.disk import write_atomically
+from harness.system.escaping import one_line
 from harness.toolkits import Document
 
 MAX_SOURCES, MAX_CLAIMS = 200, 500

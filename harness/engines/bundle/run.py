@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.clock import timestamp
 from harness.engines.bundle import MAX_ITERATIONS, MAX_SDK_TURNS, WRITTEN
 from harness.engines.bundle.notebook import Notebook, Source
 from harness.engines.research import Choices
 from harness.models import Stop
 from harness.models.interrupts import as_stop, in_background
 from harness.models.meter import Meter
-from harness.redaction import Secrets
+from harness.system.clock import timestamp
+from harness.system.redaction import Secrets
 from harness.toolkits import Setup
 from harness.toolkits.calls import RetrievalError
 from harness.toolkits.search import Search

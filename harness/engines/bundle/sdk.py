@@ -12,14 +12,14 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from harness.clock import timestamp
 from harness.contract.problems import shorten
 from harness.engines.agents.claude_usage import QUIET, ClaudeUsage
 from harness.engines.bundle.run import Run
 from harness.engines.bundle.written import DRAFT, adopt_claims, judge_draft
 from harness.models import Stop, variables_of
-from harness.redaction import is_secret
-from harness.settings import PACKAGE_FOLDER, request_seconds
+from harness.system.clock import timestamp
+from harness.system.redaction import is_secret
+from harness.system.settings import PACKAGE_FOLDER, request_seconds
 from harness.toolkits.calls import RetrievalError
 
 SKILL, AUDITOR, SEARCH_TOOL = "research-bundler", "source-auditor", "mcp__harness__search"

@@ -5,7 +5,7 @@ from collections import Counter
 from harness.contract.bundle import SUPPORTED, UNSUPPORTED, WEAK
 from harness.engines.bundle.notebook import Notebook
 from harness.engines.bundle.run import Ending
-from harness.escaping import as_markdown, code_span
+from harness.system.escaping import as_markdown, code_span
 
 CAVEAT = (
     "The labels are the model's, from search snippets. Each quote was checked to be in its "

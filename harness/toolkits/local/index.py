@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.errors import as_error
-from harness.settings import cache_folder
+from harness.system.errors import as_error
+from harness.system.settings import cache_folder
 from harness.toolkits.local.corpus import SCHEME, TABLE_SUFFIXES, Corpus, Passage, read_passages
 
 MAX_QUERY_WORDS = 500

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.contract.problems import HarnessError, shorten
-from harness.escaping import for_spreadsheet
+from harness.system.escaping import for_spreadsheet
 from harness.toolkits.local import numbers
 from harness.toolkits.local.text import MAX_FILE_BYTES, read_any_text
 

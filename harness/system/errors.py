@@ -1,7 +1,7 @@
 """Turns whatever went wrong into the one error type, which has a next step."""
 
 from harness.contract.problems import HarnessError
-from harness.settings import PACKAGE_FOLDER
+from harness.system.settings import PACKAGE_FOLDER
 
 _PACKAGES = {
     "mcp": ("mcp",),

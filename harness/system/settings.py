@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError, shorten
 
-PACKAGE_FOLDER = Path(__file__).resolve().parent
+PACKAGE_FOLDER = Path(__file__).resolve().parent.parent
 TEMPLATE_FOLDER = PACKAGE_FOLDER / "scaffold" / "template"
 
 

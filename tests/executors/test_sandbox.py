@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import sandbox
+from harness.executors import sandbox
 from tests.support.faults import flaky_git
 from tests.support.files import copy_package
 from tests.support.lab import PACKAGE, passing

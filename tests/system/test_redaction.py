@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.redaction import MAX_SECRET_BYTES, Secrets, StreamRedactor
+from harness.system.redaction import MAX_SECRET_BYTES, Secrets, StreamRedactor
 from tests.support.files import OUTBOX
 from tests.support.lab import passing, reasons
 
