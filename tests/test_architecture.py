@@ -11,6 +11,7 @@ LAYERS = [
     ["memory", "planning", "review", "scaffold"],
     ["dispatch"],
     ["project"],
+    ["research"],
     ["engines", "executors", "forges", "provenance"],
     ["toolkits"],
     ["models", "repository"],

@@ -10,13 +10,13 @@ from rich.progress import MofNCompleteColumn, Progress
 from harness.cli.options import has_terminal
 from harness.cli.research import note
 from harness.cli.terminal import INTERRUPTED, count, say, say_json
-from harness.engines.analyst import CAVEAT, COMPLETE, DIFFERS, FINDINGS
-from harness.engines.analyst.folder import RunFolder
-from harness.engines.analyst.grid import Plan, run_all
-from harness.engines.analyst.record import UNFINISHED, Options
-from harness.engines.analyst.replay import replay
-from harness.engines.analyst.reporting import shown_value
 from harness.models.interrupts import run_interruptibly
+from harness.research.analyst import CAVEAT, COMPLETE, DIFFERS, FINDINGS
+from harness.research.analyst.folder import RunFolder
+from harness.research.analyst.grid import Plan, run_all
+from harness.research.analyst.record import UNFINISHED, Options
+from harness.research.analyst.replay import replay
+from harness.research.analyst.reporting import shown_value
 from harness.system.escaping import one_line
 
 

@@ -7,10 +7,10 @@ import typer
 from harness.cli.options import Json
 from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note, require_budget_for
 from harness.contract.problems import HarnessError
-from harness.engines import analyst
-from harness.engines.research import Choices, choose_toolkit
 from harness.models import OPENAI_DEFAULT, check_model, choose_model, is_paid
 from harness.models.meter import Meter
+from harness.research import analyst
+from harness.research.choices import Choices, choose_toolkit
 from harness.toolkits import LOCAL, TOOLKITS, Setup, load_tools
 
 Names = list[str] | None
@@ -53,9 +53,9 @@ def analyze(
     analyst.check_machine()
     # Here, or every other verb would wait for these imports.
     from harness.cli import analysis_progress
-    from harness.engines.analyst import grid, python, record
-    from harness.engines.analyst.comparison import write_comparison
-    from harness.engines.analyst.queries import choose_queries
+    from harness.research.analyst import grid, python, record
+    from harness.research.analyst.comparison import write_comparison
+    from harness.research.analyst.queries import choose_queries
 
     if replay:
         raise typer.Exit(analysis_progress.show_replay(replay, as_json))

@@ -7,9 +7,9 @@ from harness.cli import bundle_validator
 from harness.cli.options import Json
 from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note, require_budget_for
 from harness.cli.terminal import INTERRUPTED, say, say_json
-from harness.engines import bundle as bundler
-from harness.engines.research import Choices, choose_toolkit, clean_question
 from harness.models import is_paid
+from harness.research import bundle as bundler
+from harness.research.choices import Choices, choose_toolkit, clean_question
 from harness.system.disk import make_ignored_folder
 from harness.system.escaping import one_line, slug
 from harness.toolkits import LOCAL
@@ -42,9 +42,9 @@ def bundle(
     bundler.check_ready(model, toolkit, sdk)
     if sdk or is_paid(model) or toolkit != LOCAL:
         require_budget_for("this run", max_cost)
-    from harness.engines.bundle.run import Options, Run
-    from harness.engines.bundle.summary import headline
     from harness.models.interrupts import run_interruptibly
+    from harness.research.bundle.run import Options, Run
+    from harness.research.bundle.summary import headline
 
     run = Run(choices, Options(sdk, max_cost, max_iterations), note)
     name = f"{slug(topic) or 'bundle'}-{run.id[:8]}"

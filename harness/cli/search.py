@@ -10,7 +10,7 @@ from harness.cli.options import Json
 from harness.cli.research import Corpus, load_env_file, note
 from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError, shorten
-from harness.engines.research import choose_toolkit
+from harness.research.choices import choose_toolkit
 from harness.system.escaping import one_line
 from harness.toolkits import LOCAL
 

@@ -17,9 +17,9 @@ ENGINES = {
     "command": "harness.engines.command",
     "claude": "harness.engines.agents.claude",
     "codex": "harness.engines.agents.codex",
-    "bundle": "harness.engines.bundle.engine:RAW",
-    "bundle-sdk": "harness.engines.bundle.engine:SDK",
-    "analyst": "harness.engines.analyst.engine",
+    "bundle": "harness.research.bundle.engine:RAW",
+    "bundle-sdk": "harness.research.bundle.engine:SDK",
+    "analyst": "harness.research.analyst.engine",
 }
 SHELL = ("bash", "-eo", "pipefail", "-c")
 # Always the worker's copy, never the one in an engine's clone.

@@ -11,10 +11,10 @@ from harness.dispatch.work import Work
 from harness.dispatch.worker import Worker
 from harness.dispatch.workspace import check_out_work, make_job
 from harness.engines import OWN_COMMAND, Access
-from harness.engines.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
 from harness.engines.assignment import report_path
 from harness.executors import Watch, local
 from harness.executors.log import read_log
+from harness.research.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
 from harness.review.subject import Subject
 from harness.system.disk import scratch_folder
 

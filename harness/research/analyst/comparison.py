@@ -9,11 +9,11 @@ from typing import Any
 
 from harness.contract.markdown import fold_name
 from harness.contract.problems import HarnessError, shorten
-from harness.engines.analyst import COMPLETE, FINDINGS
-from harness.engines.analyst.grid import run_folders
-from harness.engines.analyst.numbers import quantity
-from harness.engines.analyst.reporting import markdown_table, shown_value, tally
-from harness.engines.analyst.tracing import Finding
+from harness.research.analyst import COMPLETE, FINDINGS
+from harness.research.analyst.grid import run_folders
+from harness.research.analyst.numbers import quantity
+from harness.research.analyst.reporting import markdown_table, shown_value, tally
+from harness.research.analyst.tracing import Finding
 from harness.system.disk import write_atomically
 from harness.system.escaping import as_markdown
 from harness.toolkits.local.tables import write_csv

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.trees import DiskTree
-from harness.engines.analyst import FINDINGS, META
-from harness.engines.analyst.capture import Captured
-from harness.engines.analyst.folder import RunFolder, Saved
-from harness.engines.analyst.python import Limits, Python, PythonCall
-from harness.engines.analyst.tracing import trace_findings
+from harness.research.analyst import FINDINGS, META
+from harness.research.analyst.capture import Captured
+from harness.research.analyst.folder import RunFolder, Saved
+from harness.research.analyst.python import Limits, Python, PythonCall
+from harness.research.analyst.tracing import trace_findings
 from harness.toolkits import HOSTED
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from harness.engines.analyst import python as module
-from harness.engines.analyst.capture import Captured
-from harness.engines.analyst.python import Limits, Python
+from harness.research.analyst import python as module
+from harness.research.analyst.capture import Captured
+from harness.research.analyst.python import Limits, Python
 from harness.toolkits import Document, Retrieved
 from tests.support.loopback import Reply
 from tests.support.needs import need_bubblewrap

@@ -8,7 +8,7 @@ from harness.contract.bundle import SUPPORTED, Bundle, fold_typography, parse_bu
 from harness.contract.problems import Findings, Problem
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree
-from harness.engines.bundle.notebook import Claim, Notebook, Quote, Source
+from harness.research.bundle.notebook import Claim, Notebook, Quote, Source
 
 DRAFT = "bundle.json"
 

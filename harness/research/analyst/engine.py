@@ -9,8 +9,12 @@ from harness.contract.inbox import Inbox
 from harness.contract.record import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.engines import Access, Launch, Request, own_argv, research
-from harness.engines.analyst import (
+from harness.engines import Access, Launch, Request, own_argv
+from harness.engines.assignment import Assignment
+from harness.models import OPENAI_DEFAULT, choose_model, variables_of
+from harness.provenance.requests import write_request
+from harness.research import choices
+from harness.research.analyst import (
     CAVEAT,
     COMPLETE,
     DEFAULT_TOOLKIT,
@@ -19,9 +23,6 @@ from harness.engines.analyst import (
     WORKSPACE,
     check_ready,
 )
-from harness.engines.assignment import Assignment
-from harness.models import OPENAI_DEFAULT, choose_model, variables_of
-from harness.provenance.requests import write_request
 from harness.system.disk import remove_tree
 from harness.system.settings import variable
 from harness.toolkits import TOOLKITS
@@ -31,15 +32,15 @@ MAX_SOURCES = 500
 
 
 def check_task(task: Task, tree: Tree) -> None:
-    research.check_research_task(task, tree, DEFAULT_TOOLKIT)
+    choices.check_research_task(task, tree, DEFAULT_TOOLKIT)
 
 
 def launch(request: Request) -> Launch:
     chosen = _choices(request.task.inbox, Path(request.clone))
     check_ready(chosen.model, chosen.toolkit)
-    research.check_research_machine(request.task, chosen.model)
+    choices.check_research_machine(request.task, chosen.model)
     variables = (
-        *research.SETTINGS,
+        *choices.SETTINGS,
         *variables_of(chosen.model),
         *TOOLKITS[chosen.toolkit].variables,
     )
@@ -47,11 +48,11 @@ def launch(request: Request) -> Launch:
 
 
 async def run(assignment: Assignment, note: Callable[[str], None]) -> int:
-    from harness.engines.analyst.folder import RunFolder
-    from harness.engines.analyst.record import Options, RunRecord
-    from harness.engines.analyst.reporting import findings_table, tally
-    from harness.engines.analyst.run import Run
     from harness.provenance.register import add_retrieved
+    from harness.research.analyst.folder import RunFolder
+    from harness.research.analyst.record import Options, RunRecord
+    from harness.research.analyst.reporting import findings_table, tally
+    from harness.research.analyst.run import Run
 
     place, root = assignment.report_path, assignment.root
     remove_tree(root / place)  # A trace that lay there would be taken for this run's own.
@@ -67,7 +68,7 @@ async def run(assignment: Assignment, note: Callable[[str], None]) -> int:
     summary = (
         f"Ended as {status}: {analysis.meta['detail'] or tally(findings)}. Read {place}/{REPORT}."
     )
-    verdict = research.VERDICTS.get(status, Outcome.BLOCKED)
+    verdict = choices.VERDICTS.get(status, Outcome.BLOCKED)
     if status == COMPLETE:
         verdict = Outcome.PASS if findings else Outcome.PARTIAL
     note(summary)
@@ -77,9 +78,9 @@ async def run(assignment: Assignment, note: Callable[[str], None]) -> int:
     return 0
 
 
-def _choices(inbox: Inbox, root: Path) -> research.Choices:
+def _choices(inbox: Inbox, root: Path) -> choices.Choices:
     model = choose_model(inbox.value("Engine model"), OPENAI_DEFAULT)
-    return research.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
+    return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 
 def _store_large_files(root: Path, place: str) -> None:

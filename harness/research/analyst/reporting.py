@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import harness
 from harness.contract.problems import HarnessError
-from harness.engines.analyst import CAVEAT
-from harness.engines.analyst.tracing import Finding
 from harness.repository.commands import Git
+from harness.research.analyst import CAVEAT
+from harness.research.analyst.tracing import Finding
 from harness.system.escaping import as_markdown, plain
 from harness.system.settings import PACKAGE_FOLDER, variable
 

@@ -11,7 +11,7 @@ import yaml
 
 from harness.contract.markdown import fold_name
 from harness.contract.problems import HarnessError, nearest, shorten
-from harness.engines.research import clean_question
+from harness.research.choices import clean_question
 from harness.system.escaping import slug
 from harness.system.settings import TEMPLATE_FOLDER
 from harness.system.user_files import YamlFile

@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic_ai import ModelMessage, ModelMessagesTypeAdapter
 
-from harness.engines.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE
-from harness.engines.analyst.capture import Captured
-from harness.engines.analyst.folder import RunFolder
-from harness.engines.analyst.python import Limits, Python, isolation
-from harness.engines.analyst.reporting import render_report
-from harness.engines.analyst.tracing import Finding
-from harness.engines.research import Choices
 from harness.models import INTERRUPTED, Stop
 from harness.models.meter import Meter
+from harness.research.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE
+from harness.research.analyst.capture import Captured
+from harness.research.analyst.folder import RunFolder
+from harness.research.analyst.python import Limits, Python, isolation
+from harness.research.analyst.reporting import render_report
+from harness.research.analyst.tracing import Finding
+from harness.research.choices import Choices
 from harness.system.clock import timestamp
 from harness.toolkits import LOCAL
 

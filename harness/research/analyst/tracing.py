@@ -12,11 +12,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from harness.contract.bundle import fold_typography
-from harness.engines.analyst import COMPUTED, NOT_CHECKABLE, RETRIEVED, UNTRACED
-from harness.engines.analyst.capture import Captured
-from harness.engines.analyst.numbers import Window, numbers_in, windows
-from harness.engines.analyst.python import PythonCall
-from harness.engines.analyst.typed import typed_text
+from harness.research.analyst import COMPUTED, NOT_CHECKABLE, RETRIEVED, UNTRACED
+from harness.research.analyst.capture import Captured
+from harness.research.analyst.numbers import Window, numbers_in, windows
+from harness.research.analyst.python import PythonCall
+from harness.research.analyst.typed import typed_text
 from harness.system.disk import read_regular
 from harness.toolkits.local.corpus import SCHEME
 

@@ -9,10 +9,11 @@ from harness.contract.inbox import Inbox
 from harness.contract.record import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.engines import Access, Launch, Request, own_argv, require_budget, research
+from harness.engines import Access, Launch, Request, own_argv, require_budget
 from harness.engines.assignment import Assignment
-from harness.engines.bundle import DEFAULT_TOOLKIT, WRITTEN, check_ready, choose_bundle_model
 from harness.models import variables_of
+from harness.research import choices
+from harness.research.bundle import DEFAULT_TOOLKIT, WRITTEN, check_ready, choose_bundle_model
 from harness.toolkits.search import search_variables
 
 
@@ -22,7 +23,7 @@ class Bundler:
     sdk: bool
 
     def check_task(self, task: Task, tree: Tree) -> None:
-        research.check_research_task(task, tree, DEFAULT_TOOLKIT)
+        choices.check_research_task(task, tree, DEFAULT_TOOLKIT)
         if model := task.inbox.value("Engine model"):
             choose_bundle_model(model, self.sdk)
         if self.sdk:
@@ -31,14 +32,14 @@ class Bundler:
     def launch(self, request: Request) -> Launch:
         chosen = self._choices(request.task.inbox, Path(request.clone))
         check_ready(chosen.model, chosen.toolkit, self.sdk)
-        research.check_research_machine(request.task, chosen.model)
+        choices.check_research_machine(request.task, chosen.model)
         variables = (*variables_of(chosen.model), *search_variables(chosen.toolkit))
-        return Launch(own_argv(self.name), Access((*research.SETTINGS, *variables)))
+        return Launch(own_argv(self.name), Access((*choices.SETTINGS, *variables)))
 
     async def run(self, assignment: Assignment, note: Callable[[str], None]) -> int:
-        from harness.engines.bundle.run import Options, Run
-        from harness.engines.bundle.summary import CAVEAT, headline, render_summary
         from harness.provenance.register import add_retrieved
+        from harness.research.bundle.run import Options, Run
+        from harness.research.bundle.summary import CAVEAT, headline, render_summary
 
         place = assignment.report_path
         folder = assignment.root / place
@@ -52,7 +53,7 @@ class Bundler:
         items = add_retrieved(assignment.root, texts, f"Its snippet is in {place}/bundle.json")
         summary = render_summary(notebook, ending, [item["source_id"] for item in items])
         (folder / "summary.md").write_text(summary, "utf-8", "replace")
-        verdict = research.VERDICTS.get(ending.status, Outcome.BLOCKED)
+        verdict = choices.VERDICTS.get(ending.status, Outcome.BLOCKED)
         if ending.status in (WRITTEN, "unaudited"):
             verdict = (
                 Outcome.PASS if notebook.claims and ending.status == WRITTEN else Outcome.PARTIAL
@@ -62,9 +63,9 @@ class Bundler:
         assignment.write_outbox(verdict, account, CAVEAT)
         return 0
 
-    def _choices(self, inbox: Inbox, root: Path) -> research.Choices:
+    def _choices(self, inbox: Inbox, root: Path) -> choices.Choices:
         model = choose_bundle_model(inbox.value("Engine model"), self.sdk)
-        return research.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
+        return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 
 RAW, SDK = Bundler("bundle", sdk=False), Bundler("bundle-sdk", sdk=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from pydantic_ai import ModelResponse, ToolCallPart, ToolDefinition
 
 from harness.contract.problems import shorten
-from harness.engines.bundle import notebook
+from harness.research.bundle import notebook
 
 
 class BadCall(Exception):

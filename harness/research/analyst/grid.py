@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.engines.analyst import COMPLETE, META, TRACE
-from harness.engines.analyst.folder import RunFolder
-from harness.engines.analyst.record import UNFINISHED, WAITING, Options, RunRecord, identity
-from harness.engines.analyst.run import Run
-from harness.engines.research import Choices
 from harness.models import INTERRUPTED
+from harness.research.analyst import COMPLETE, META, TRACE
+from harness.research.analyst.folder import RunFolder
+from harness.research.analyst.record import UNFINISHED, WAITING, Options, RunRecord, identity
+from harness.research.analyst.run import Run
+from harness.research.choices import Choices
 from harness.system.disk import Lock, locked, make_ignored_folder
 
 _LOCKS = ".locks"

@@ -11,9 +11,9 @@ from typing import Any
 from harness.contract.documents import SCHEMA_VERSION, dump_json, parse_json
 from harness.contract.problems import HarnessError
 from harness.contract.text import clean_text
-from harness.engines.analyst import META, TRACE, WORKSPACE
-from harness.engines.analyst.capture import RETRIEVED_FOLDER, Payload
-from harness.engines.analyst.python import MAX_FILE_BYTES, PythonCall
+from harness.research.analyst import META, TRACE, WORKSPACE
+from harness.research.analyst.capture import RETRIEVED_FOLDER, Payload
+from harness.research.analyst.python import MAX_FILE_BYTES, PythonCall
 from harness.system.disk import read_regular, write_atomically
 from harness.system.redaction import Secrets
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.record import EndedBy
-from harness.engines.analyst.capture import RETRIEVED_FOLDER, Captured
 from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
+from harness.research.analyst.capture import RETRIEVED_FOLDER, Captured
 from harness.system.disk import open_regular, read_regular, write_atomically
 from harness.system.escaping import for_spreadsheet, plain
 from harness.system.redaction import Secrets

@@ -19,10 +19,10 @@ from pydantic_ai import (
 from pydantic_ai.models import Model, ModelRequestParameters
 
 from harness.contract.problems import shorten
-from harness.engines.bundle import WRITTEN, tools
-from harness.engines.bundle.run import Run
 from harness.models import Stop
 from harness.models.client import ask, connect
+from harness.research.bundle import WRITTEN, tools
+from harness.research.bundle.run import Run
 from harness.toolkits.calls import RetrievalError
 
 MAX_IDLE_REPLIES = 3

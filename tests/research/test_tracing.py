@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.engines.analyst.capture import Captured
-from harness.engines.analyst.python import PythonCall
-from harness.engines.analyst.tracing import trace_findings
+from harness.research.analyst.capture import Captured
+from harness.research.analyst.python import PythonCall
+from harness.research.analyst.tracing import trace_findings
 from harness.toolkits import Document, Retrieved
 from tests.support.research import finding
 

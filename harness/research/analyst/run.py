@@ -20,12 +20,12 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 
 from harness import toolkits
-from harness.engines.analyst.record import RunRecord
-from harness.engines.analyst.reporting import describe_setup
-from harness.engines.analyst.tracing import Finding, trace_findings
 from harness.models import Stop
 from harness.models.client import ask, connect, labelled_failures
 from harness.models.interrupts import as_stop, in_background
+from harness.research.analyst.record import RunRecord
+from harness.research.analyst.reporting import describe_setup
+from harness.research.analyst.tracing import Finding, trace_findings
 from harness.toolkits import openai_web
 from harness.toolkits.calls import RetrievalError, redacted, retrieve
 

@@ -7,12 +7,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.engines.bundle import MAX_ITERATIONS, MAX_SDK_TURNS, WRITTEN
-from harness.engines.bundle.notebook import Notebook, Source
-from harness.engines.research import Choices
 from harness.models import Stop
 from harness.models.interrupts import as_stop, in_background
 from harness.models.meter import Meter
+from harness.research.bundle import MAX_ITERATIONS, MAX_SDK_TURNS, WRITTEN
+from harness.research.bundle.notebook import Notebook, Source
+from harness.research.choices import Choices
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
 from harness.toolkits import Setup
@@ -76,10 +76,10 @@ class Run:
 
     def _path(self) -> Callable[["Run"], Awaitable[None]]:
         if self.sdk:
-            from harness.engines.bundle.sdk import delegate
+            from harness.research.bundle.sdk import delegate
 
             return delegate
-        from harness.engines.bundle.loop import loop
+        from harness.research.bundle.loop import loop
 
         return loop
 

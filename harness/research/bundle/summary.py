@@ -3,8 +3,8 @@
 from collections import Counter
 
 from harness.contract.bundle import SUPPORTED, UNSUPPORTED, WEAK
-from harness.engines.bundle.notebook import Notebook
-from harness.engines.bundle.run import Ending
+from harness.research.bundle.notebook import Notebook
+from harness.research.bundle.run import Ending
 from harness.system.escaping import as_markdown, code_span
 
 CAVEAT = (
