@@ -16,8 +16,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import harness
+from harness.backlog.status import SETTLED, read_status
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.engines import ENGINES
 from harness.memory import trace as tracing
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET, build_context
@@ -25,12 +25,12 @@ from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.planning import cancel as cancelling
 from harness.planning import publish as publishing
-from harness.planning.delegated import draft_repair, read_evidence_file
+from harness.planning.model_planner import draft_repair, read_evidence_file
 from harness.planning.spec import draft_from_spec, make_spec
-from harness.planning.status import SETTLED, read_status
-from harness.project import Project, open_project
 from harness.review import checks
 from harness.review.subject import load_subject
+from harness.state.project import Project, open_project
+from harness.state.remote_state import Board
 from harness.system.errors import as_error
 from harness.system.redaction import Secrets
 from harness.system.settings import PACKAGE_FOLDER

@@ -9,8 +9,7 @@ from tests.support.lab import PACKAGE
 LAYERS = [
     ["cli", "mcp_server"],
     ["memory", "planning", "review", "scaffold"],
-    ["dispatch"],
-    ["project"],
+    ["dispatch", "backlog", "delivery", "run", "state"],
     ["research"],
     ["engines", "executors", "forges", "provenance"],
     ["toolkits"],

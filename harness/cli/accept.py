@@ -6,13 +6,13 @@ import typer
 from harness.cli.options import DryRun, Json, TaskId, current_project, has_terminal
 from harness.cli.terminal import say, say_json
 from harness.contract.text import clean_text
-from harness.dispatch.board import Board
-from harness.planning.land import Landed
-from harness.project import Project
 from harness.review import accept as accepting
 from harness.review import reject as rejecting
-from harness.review.compress import Judgement, parse_verdicts
+from harness.review.findings import Judgement, parse_verdicts
 from harness.review.subject import load_subject
+from harness.state.base_branch import Landed
+from harness.state.project import Project
+from harness.state.remote_state import Board
 
 Text = str | None
 

@@ -6,9 +6,9 @@ from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import shorten
 from harness.contract.record import Record, outcome_label
-from harness.dispatch.account import RECORDED_MARK
-from harness.dispatch.board import Board
 from harness.planning.log import RunLog, all_records, read_run
+from harness.run.engine_report import RECORDED_MARK
+from harness.state.remote_state import Board
 
 
 def log(

@@ -8,13 +8,13 @@ import typer
 
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json
-from harness.dispatch.board import Board
 from harness.memory import trace as tracing
 from harness.memory.context import DEFAULT_BUDGET, build_context
 from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.memory.report import render_report
 from harness.repository.checkout import Checkout
+from harness.state.remote_state import Board
 
 Local = Annotated[bool, typer.Option("--local", help="Read the state files in your checkout.")]
 

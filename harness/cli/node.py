@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness.cli.terminal import say
 from harness.contract.record import EndedBy
-from harness.dispatch.spending import Spending
 from harness.executors import Watch, local
 from harness.executors.mailbox import Mailbox
+from harness.run.spending import Spending
 
 _DEVICES = (
     "CUDA_VISIBLE_DEVICES",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.terminal import keep_out
-from harness.project import Project, open_project
+from harness.state.project import Project, open_project
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")]

@@ -3,12 +3,12 @@
 import time
 from contextlib import suppress
 
+from harness.backlog.queue import Standing
 from harness.cli.terminal import annotate, count, explain, say
 from harness.contract.record import outcome_label
 from harness.contract.trigger import DeliveryMode
+from harness.delivery.outbox import reason_line
 from harness.dispatch.claim import CLAIM_UNKNOWN
-from harness.dispatch.outbox import reason_line
-from harness.dispatch.queue import Standing
 from harness.dispatch.results import DEFERRED, UNDELIVERED, ExitCode, Result, next_step
 from harness.system.escaping import code_span, for_forge, one_line
 from harness.system.redaction import Secrets

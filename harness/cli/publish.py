@@ -8,7 +8,6 @@ from harness.cli import options
 from harness.cli.terminal import say, say_json
 from harness.contract import paths
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.engines import ENGINES
 from harness.planning import publish as planning
 from harness.planning.drafts import draft_again, draft_from_inbox
@@ -20,6 +19,7 @@ from harness.planning.spec import (
     make_spec,
     read_spec,
 )
+from harness.state.remote_state import Board
 
 Text = str | None
 Texts = list[str] | None

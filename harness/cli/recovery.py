@@ -7,7 +7,7 @@ from dataclasses import replace
 from harness.cli.worker import work
 from harness.dispatch.drain import recover
 from harness.dispatch.results import DELIVERED, ExitCode, Result
-from harness.dispatch.worker import Worker
+from harness.run.worker import Worker
 
 
 def main() -> int:

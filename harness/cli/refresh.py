@@ -4,8 +4,8 @@ import typer
 
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import annotate, explain, say, say_json
-from harness.dispatch.board import Board
 from harness.review.refresh import CONFLICT, refresh_all
+from harness.state.remote_state import Board
 from harness.system.settings import under_actions
 
 

@@ -6,10 +6,10 @@ from harness.cli.options import Json, TaskId, current_project
 from harness.cli.progress import Progress
 from harness.cli.terminal import count, say, say_json
 from harness.cli.worker import stopping_on_signals
-from harness.dispatch.board import Board
-from harness.dispatch.worker import Worker
 from harness.review import reproduce as reproducing
 from harness.review.subject import load_subject
+from harness.run.worker import Worker
+from harness.state.remote_state import Board
 from harness.system.escaping import one_line
 
 

@@ -4,9 +4,9 @@ import typer
 
 from harness.cli import options
 from harness.cli.publish import publish_and_report
-from harness.dispatch.board import Board
 from harness.planning.retry import draft_retry
 from harness.planning.spec import Draft, amended, make_spec
+from harness.state.remote_state import Board
 
 
 def retry(

@@ -5,10 +5,10 @@ import typer
 from harness.cli.options import Json, TaskId, current_project
 from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.review import checks
 from harness.review.comment import post_review, review_text
 from harness.review.subject import load_subject
+from harness.state.remote_state import Board
 
 
 def review(

@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
+from harness.backlog.status import SETTLED, read_status
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
 from harness.contract.problems import shorten
-from harness.dispatch.board import Board
 from harness.planning.drafts import unknown_task
-from harness.planning.status import SETTLED, read_status
+from harness.state.remote_state import Board
 from harness.system.escaping import one_line
 
 _SETTLED_SHOWN = 10

@@ -14,9 +14,9 @@ from harness.contract.problems import HarnessError
 from harness.dispatch.check import require_worker_system
 from harness.dispatch.results import Result
 from harness.dispatch.watch import Backoff, Watcher
-from harness.dispatch.worker import Worker
 from harness.forges import UNREACHABLE
-from harness.project import Project, open_project
+from harness.run.worker import Worker
+from harness.state.project import Project, open_project
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.backlog.queue import Standing
 from harness.cli.progress import Progress
 from harness.cli.terminal import explain, keep_out, say_json
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.dispatch.drain import drain, recover, survey
-from harness.dispatch.journal import Journal
-from harness.dispatch.queue import Standing
 from harness.dispatch.results import UNFINISHED, ExitCode, Result
-from harness.dispatch.worker import Worker
-from harness.project import open_project
+from harness.run.journal import Journal
+from harness.run.worker import Worker
+from harness.state.project import open_project
+from harness.state.remote_state import Board
 from harness.system.errors import as_error
 from harness.system.settings import variable
 

@@ -1,1 +1,1 @@
-"""The way of a task, from the queue to its delivery. Start reading at `pipeline.py`."""
+"""The worker: checks a task, claims it, and leads it through its run and its delivery."""

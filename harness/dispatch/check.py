@@ -13,18 +13,18 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
-from harness.dispatch.board import Board
-from harness.dispatch.journal import Journal
-from harness.dispatch.machine import search_path
-from harness.dispatch.make_plan import make_plan
-from harness.dispatch.plan import CheckedTask, Plan
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import make_job
 from harness.engines import OWN_COMMAND, SHELL, Request, choose_engine, load_engine
 from harness.executors import Watch, load_executor, local
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
 from harness.repository.clone import make_clone
+from harness.run.journal import Journal
+from harness.run.machine import search_path
+from harness.run.make_plan import make_plan
+from harness.run.plan import CheckedTask, Plan
+from harness.run.worker import Worker
+from harness.run.workspace import make_job
+from harness.state.remote_state import Board
 from harness.system.disk import scratch_folder
 
 MIN_FREE_BYTES = 100_000_000

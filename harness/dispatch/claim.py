@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board, ClaimNote
-from harness.dispatch.journal import CLAIM_STEP, Journal
-from harness.dispatch.machine import describe_machine
-from harness.dispatch.plan import CheckedTask, Claim
 from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
+from harness.run.journal import CLAIM_STEP, Journal
+from harness.run.machine import describe_machine
+from harness.run.plan import CheckedTask, Claim
+from harness.state.remote_state import Board, ClaimNote
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
 

@@ -5,18 +5,14 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from harness.backlog.queue import Item, Queue, Standing
+from harness.backlog.refusals import forget_refusal, remember_refusal
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.task import require_task
-from harness.dispatch.board import Board
 from harness.dispatch.check import NO_TIME_LEFT
-from harness.dispatch.history import Version
-from harness.dispatch.journal import CLAIM_STEP, Journal
 from harness.dispatch.pipeline import dispatch
-from harness.dispatch.placement import lacking_labels
-from harness.dispatch.queue import Item, Queue, Standing
 from harness.dispatch.recover import announce_pending, recover_runs
-from harness.dispatch.refusals import forget_refusal, remember_refusal
 from harness.dispatch.results import (
     DEFERRED,
     OUTRACED,
@@ -25,8 +21,12 @@ from harness.dispatch.results import (
     Result,
     undelivered,
 )
-from harness.dispatch.worker import Worker
 from harness.repository.remote import Refs
+from harness.run.journal import CLAIM_STEP, Journal
+from harness.run.placement import lacking_labels
+from harness.run.worker import Worker
+from harness.state.history import Version
+from harness.state.remote_state import Board
 from harness.system.errors import as_error
 from harness.system.settings import Settings
 

@@ -3,20 +3,20 @@
 from dataclasses import replace
 
 from harness.contract.task import Task
-from harness.dispatch.board import Board, Evidence
+from harness.delivery.push import deliver
+from harness.delivery.record import Run
 from harness.dispatch.check import check
 from harness.dispatch.claim import claim_task
-from harness.dispatch.deliver import deliver
-from harness.dispatch.execute import execute, read_execution
-from harness.dispatch.gate import GateResult, run_gate
-from harness.dispatch.guard import guard
-from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Claim
-from harness.dispatch.record import Run
 from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivered
-from harness.dispatch.work import Work
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import prepare, release
+from harness.run.execute import execute, read_execution
+from harness.run.gate import GateResult, run_gate
+from harness.run.guard.commit import guard
+from harness.run.journal import Journal
+from harness.run.plan import Claim
+from harness.run.work import Work
+from harness.run.worker import Worker
+from harness.run.workspace import prepare, release
+from harness.state.remote_state import Board, Evidence
 from harness.system.redaction import Secrets
 
 
@@ -52,7 +52,7 @@ def conclude(evidence: Evidence, worker: Worker) -> Result:
     result = Result(record["task_id"], DELIVERED, exit_code_of(record), record=record)
     if project.forge is None:
         return result
-    from harness.dispatch.announce import announce
+    from harness.delivery.announce import announce
 
     try:
         url, summary = announce(evidence, project.forge, project)

@@ -5,14 +5,14 @@ from contextlib import closing
 from dataclasses import replace
 
 from harness.contract.ids import task_key
-from harness.dispatch.board import Board
 from harness.dispatch.claim import CONFIRMED_STEP
-from harness.dispatch.journal import CLAIM_STEP, TRASH, Journal
 from harness.dispatch.pipeline import conclude, finish
-from harness.dispatch.plan import Claim
 from harness.dispatch.results import Result, undelivered
-from harness.dispatch.worker import Worker
 from harness.repository.remote import HEADS, Refs
+from harness.run.journal import CLAIM_STEP, TRASH, Journal
+from harness.run.plan import Claim
+from harness.run.worker import Worker
+from harness.state.remote_state import Board
 from harness.system.disk import remove_tree
 
 # A dead worker's push may still be on its way. After this long, it is not.
@@ -48,7 +48,7 @@ def announce_pending(board: Board, worker: Worker, tried: Collection[str]) -> It
 
 
 def _announce(key: str, commit: str, board: Board, worker: Worker) -> Result | None:
-    from harness.dispatch.announce import clear_pending
+    from harness.delivery.announce import clear_pending
 
     worker.project.remote.fetch([commit])
     evidence = board.evidence_at(commit, key)

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from harness.backlog.queue import Queue
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.dispatch.drain import not_run, standings
-from harness.dispatch.journal import CLAIM_STEP, Journal
-from harness.dispatch.placement import visible_gpus
-from harness.dispatch.plan import Claim
-from harness.dispatch.queue import Queue
 from harness.dispatch.results import Result
-from harness.dispatch.worker import Worker
 from harness.executors import LOCAL
 from harness.repository.remote import Refs
+from harness.run.journal import CLAIM_STEP, Journal
+from harness.run.placement import visible_gpus
+from harness.run.plan import Claim
+from harness.run.worker import Worker
+from harness.state.remote_state import Board
 from harness.system.errors import as_error
 
 # In polls: the longest rest after a failure, and how often all is read although nothing moved.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.backlog.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
 from harness.contract import paths
 from harness.contract.ids import next_task_id
 from harness.contract.markdown import parse_label, sections_named
@@ -14,7 +15,6 @@ from harness.contract.state import Entry
 from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.planning.publish import taken_ids
-from harness.planning.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
 from harness.system.escaping import one_line
 
 DEFAULT_BUDGET = 4000

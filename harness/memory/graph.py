@@ -5,13 +5,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from harness.backlog.status import MERGED, REJECTED, TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import parse_label
 from harness.contract.record import Record
 from harness.contract.state import Entry
 from harness.memory.recall import Memory
-from harness.planning.status import MERGED, REJECTED, TaskStatus
 
 ENTRY_KINDS = {
     "D": "decision",

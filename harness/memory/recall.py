@@ -2,6 +2,7 @@
 
 import functools
 
+from harness.backlog.status import read_status
 from harness.contract import paths
 from harness.contract.markdown import header_of, parse_label, sections_named, without_bullet
 from harness.contract.problems import Findings
@@ -9,8 +10,7 @@ from harness.contract.record import Record
 from harness.contract.state import first_label, term_of
 from harness.contract.trees import DiskTree
 from harness.contract.validator.index import ProjectIndex
-from harness.dispatch.board import Board
-from harness.planning.status import read_status
+from harness.state.remote_state import Board
 
 
 class Memory:

@@ -6,12 +6,12 @@ import itertools
 from collections import Counter
 from pathlib import Path
 
+from harness.backlog.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target
 from harness.memory import charts
 from harness.memory.graph import ASIDES, RANKS, Graph, Node
 from harness.memory.recall import Memory
-from harness.planning.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
 
 MAX_CHARTS = 200
 MAX_ROWS = 300

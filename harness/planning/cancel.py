@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from harness.contract.ids import task_id_fault, task_key
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.dispatch.claim import claim_commit, new_note, send_claim
 from harness.planning.drafts import require_waiting
-from harness.project import Project
 from harness.repository.remote import Answer, Refs, Update, attempts
+from harness.state.project import Project
+from harness.state.remote_state import Board
 
 _TRIES = 12
 

@@ -8,9 +8,9 @@ from harness.contract.problems import Findings, HarnessError
 from harness.contract.registries import Item, RegistryKind, is_example, items_of, read_registry
 from harness.contract.trees import DiskTree, Tree
 from harness.contract.validator.index import ProjectIndex
-from harness.dispatch.board import Board
-from harness.project import open_project
 from harness.repository.checkout import Checkout
+from harness.state.project import open_project
+from harness.state.remote_state import Board
 
 
 def registered_items(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.dispatch.journal import KEPT, Journal
+from harness.run.journal import KEPT, Journal
 from harness.system.disk import remove_tree
 
 

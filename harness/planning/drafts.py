@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from harness.backlog.queue import Item, Queue
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import parse_inbox
@@ -11,9 +12,8 @@ from harness.contract.task import check_agreement, read_trigger
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy, Trigger
-from harness.dispatch.board import Board
-from harness.dispatch.queue import Item, Queue
 from harness.planning.spec import TRIGGER_KEYS, Draft, amended
+from harness.state.remote_state import Board
 from harness.system.user_files import read_user_file
 
 

@@ -8,10 +8,10 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import Record
 from harness.contract.text import clean_text
-from harness.dispatch.board import Board
-from harness.dispatch.journal import KEPT, RUNS, Journal
 from harness.executors.log import read_log
 from harness.planning.drafts import unknown_task
+from harness.run.journal import KEPT, RUNS, Journal
+from harness.state.remote_state import Board
 
 
 @dataclass(frozen=True)

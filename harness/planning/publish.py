@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from harness.backlog.eligibility import admit
+from harness.backlog.queue import Queue
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
 from harness.contract.ids import next_task_id, task_key
@@ -16,16 +18,14 @@ from harness.contract.task import Task, read_trigger, require_task
 from harness.contract.text import as_term
 from harness.contract.trees import DraftTree, Tree
 from harness.contract.trigger import Autonomy, DeliveryMode
-from harness.dispatch.admission import admit
-from harness.dispatch.board import Board
 from harness.dispatch.check import check_scripts
-from harness.dispatch.queue import Queue
 from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
-from harness.planning.land import Proposal, commit_on_tip, land
 from harness.planning.spec import Draft, set_label
-from harness.project import Project
 from harness.repository.remote import HEADS
+from harness.state.base_branch import Proposal, commit_on_tip, land
+from harness.state.project import Project
+from harness.state.remote_state import Board
 from harness.system.clock import timestamp
 from harness.system.escaping import for_forge
 

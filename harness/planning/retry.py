@@ -3,18 +3,18 @@
 import re
 from dataclasses import replace
 
+from harness.backlog.queue import Queue, Standing
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.markdown import fenced, parse_sections, sections_named
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import outcome_label
 from harness.contract.text import CONFLICT_MARKER, clean_text
-from harness.dispatch.board import Board, Evidence
-from harness.dispatch.outbox import ACCOUNT_HEADING, reason_line
-from harness.dispatch.queue import Queue, Standing
+from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
 from harness.planning.drafts import draft_at, unknown_task
 from harness.planning.publish import taken_ids
 from harness.planning.spec import Draft, set_label
+from harness.state.remote_state import Board, Evidence
 from harness.system.escaping import plain
 
 _HEADING = "The earlier attempt"

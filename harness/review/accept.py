@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from harness.contract.problems import HarnessError
 from harness.contract.record import outcome_label
 from harness.contract.trees import DraftTree
-from harness.dispatch.board import Board
-from harness.dispatch.validation import new_errors
-from harness.planning.land import Landed, Proposal, commit_on_tip, land
-from harness.project import Project
 from harness.review.checks import review
-from harness.review.compress import Judgement, compress
+from harness.review.findings import Judgement, compress
 from harness.review.refresh import merged_with_base, refresh
 from harness.review.subject import Subject, load_subject
+from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
+from harness.state.project import Project
+from harness.state.remote_state import Board
+from harness.state.validation import new_errors
 
 
 @dataclass(frozen=True)

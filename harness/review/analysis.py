@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from harness.contract.documents import parse_json
 from harness.contract.problems import shorten
 from harness.contract.text import clean_text
-from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Attempt
-from harness.dispatch.work import Work
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import check_out_work, make_job
 from harness.engines import OWN_COMMAND, Access
 from harness.engines.assignment import report_path
 from harness.executors import Watch, local
 from harness.executors.log import read_log
 from harness.research.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
 from harness.review.subject import Subject
+from harness.run.journal import Journal
+from harness.run.plan import Attempt
+from harness.run.work import Work
+from harness.run.worker import Worker
+from harness.run.workspace import check_out_work, make_job
 from harness.system.disk import scratch_folder
 
 ANALYST = "analyst"

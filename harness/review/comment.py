@@ -1,8 +1,8 @@
 """A review as Markdown: for the terminal, a planner, and the pull request's one comment."""
 
 from harness.contract.problems import shorten
-from harness.project import Project
 from harness.review.checks import Review
+from harness.state.project import Project
 from harness.system.escaping import for_forge, one_line
 
 _MAX_LINES = 20

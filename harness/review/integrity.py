@@ -5,9 +5,9 @@ from hashlib import sha256
 
 from harness.contract import paths
 from harness.contract.trees import SYMLINK
-from harness.dispatch.merge import merge
-from harness.dispatch.validation import branch_errors, not_already_in
 from harness.review.subject import Subject
+from harness.state.merge import merge
+from harness.state.validation import branch_errors, not_already_in
 
 
 def integrity_faults(subject: Subject) -> list[str]:

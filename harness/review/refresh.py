@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.backlog.status import IN_REVIEW, read_status
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.dispatch.announce import post_verdict
-from harness.dispatch.board import Board
-from harness.dispatch.merge import merge
-from harness.dispatch.validation import branch_errors
-from harness.planning.status import IN_REVIEW, read_status
+from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update, attempts
 from harness.review.subject import Subject, load_subject
+from harness.state.merge import merge
+from harness.state.remote_state import Board
+from harness.state.validation import branch_errors
 
 CONFLICT = "conflict"
 

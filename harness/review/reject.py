@@ -3,13 +3,13 @@
 from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.contract.record import outcome_label
-from harness.dispatch.board import Board
-from harness.dispatch.validation import new_errors
-from harness.planning.land import Landed, Proposal, commit_on_tip, land
-from harness.project import Project
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
 from harness.review.subject import Subject, load_subject
+from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
+from harness.state.project import Project
+from harness.state.remote_state import Board
+from harness.state.validation import new_errors
 from harness.system.escaping import for_forge, quoted
 
 

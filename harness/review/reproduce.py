@@ -14,22 +14,22 @@ from harness.contract.resources import Resources
 from harness.contract.task import require_task
 from harness.contract.trees import CommitTree
 from harness.dispatch.check import check_plan
-from harness.dispatch.execute import run_engine
-from harness.dispatch.gate import GateResult, run_gate
-from harness.dispatch.guard import guard
-from harness.dispatch.inputs import recorded_artifacts
-from harness.dispatch.journal import TRIALS, Journal
-from harness.dispatch.machine import describe_machine
-from harness.dispatch.make_plan import make_plan
-from harness.dispatch.plan import Attempt, Plan
-from harness.dispatch.work import Work
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import prepare
 from harness.engines import SHELL
 from harness.executors import LOCAL
 from harness.executors.sandbox import NO_ISOLATION
 from harness.review.analysis import ANALYST, replay_differences
 from harness.review.subject import Subject
+from harness.run.execute import run_engine
+from harness.run.gate import GateResult, run_gate
+from harness.run.guard.commit import guard
+from harness.run.inputs import recorded_artifacts
+from harness.run.journal import TRIALS, Journal
+from harness.run.machine import describe_machine
+from harness.run.make_plan import make_plan
+from harness.run.plan import Attempt, Plan
+from harness.run.work import Work
+from harness.run.worker import Worker
+from harness.run.workspace import prepare
 
 DEFAULT_TOLERANCE = 1e-6
 

@@ -7,9 +7,9 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import Record
 from harness.contract.trees import CommitTree
-from harness.dispatch.board import Board
 from harness.planning.drafts import unknown_task
 from harness.repository.remote import HEADS
+from harness.state.remote_state import Board
 
 
 @dataclass(frozen=True)

@@ -17,20 +17,20 @@ from harness.contract.task import require_task
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree, DraftTree, Tree
 from harness.contract.validator import validate
-from harness.dispatch.board import Board
 from harness.dispatch.check import check_machine
-from harness.dispatch.journal import Journal
-from harness.dispatch.worker import Observer, Worker
 from harness.engines import ENGINES, load_engine
 from harness.engines.command import parse_command
 from harness.executors import LOCAL, load_executor
 from harness.executors.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
 from harness.forges.github import GitHub
 from harness.forges.github_api import PULL_REQUEST_SETTING
-from harness.project import Project, open_project
 from harness.repository.checkout import Checkout, is_path
 from harness.repository.commands import Git
 from harness.repository.remote import Answer, Refs, Update
+from harness.run.journal import Journal
+from harness.run.worker import Observer, Worker
+from harness.state.project import Project, open_project
+from harness.state.remote_state import Board
 from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 

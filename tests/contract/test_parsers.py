@@ -16,8 +16,8 @@ from harness.contract.problems import Findings
 from harness.contract.schema import SCHEMA_FOLDER, find_faults, load_schema
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator import validate
-from harness.dispatch.account import read_account
 from harness.planning.spec import draft_from_spec, set_label
+from harness.run.engine_report import read_account
 from tests.support.files import TEMPLATE, policy_text
 
 SCHEMAS = sorted(path.name.partition(".")[0] for path in SCHEMA_FOLDER.iterdir())

@@ -49,11 +49,11 @@ def has_flatlined(lab):
 def _die_at(boundary):
     sys.path[0] = str(Path(__file__).resolve().parents[2])
     from harness.cli import terminal
-    from harness.dispatch.journal import Journal
     from harness.executors import local
     from harness.forges.github import GitHub
     from harness.repository.commands import Git
     from harness.repository.remote import Remote
+    from harness.run.journal import Journal
 
     passed = 0
 

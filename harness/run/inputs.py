@@ -9,11 +9,11 @@ from harness.contract.problems import HarnessError, nearest, shorten, unknown_id
 from harness.contract.record import Record
 from harness.contract.registries import ARTIFACTS, SOURCES, items_of
 from harness.contract.trees import Tree
-from harness.dispatch.board import Board, Evidence
-from harness.dispatch.merge import merge
 from harness.provenance.content import base_name, is_stored
 from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
+from harness.state.merge import merge
+from harness.state.remote_state import Board, Evidence
 
 _MAX_SCRIPT_BYTES = 200_000
 

@@ -3,18 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from harness.backlog.queue import Item, Queue, Standing
+from harness.backlog.refusals import recall_refusal
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import Record, outcome_label
-from harness.dispatch.board import Board, ClaimNote
-from harness.dispatch.journal import CLAIM_STEP, Journal
-from harness.dispatch.plan import Claim
-from harness.dispatch.queue import Item, Queue, Standing
-from harness.dispatch.refusals import recall_refusal
 from harness.dispatch.results import UNDELIVERED, next_step
 from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
+from harness.run.journal import CLAIM_STEP, Journal
+from harness.run.plan import Claim
+from harness.state.remote_state import Board, ClaimNote
 from harness.system.clock import timestamp
 
 RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from harness.dispatch.account import Account
 from harness.provenance.store import Artifact
+from harness.run.engine_report import Account
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.dispatch.history import Version
+from harness.state.history import Version
 from harness.system.disk import write_atomically
 
 

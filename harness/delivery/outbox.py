@@ -8,8 +8,8 @@ from harness.contract.markdown import fenced
 from harness.contract.problems import shorten
 from harness.contract.record import Record, outcome_label
 from harness.contract.text import CONFLICT_MARKER
-from harness.dispatch.account import DISPATCHER_LABELS, RECORDED_MARK, Account
 from harness.executors.sandbox import NO_ISOLATION
+from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, Account
 from harness.system.escaping import code_span, one_line, plain, quoted
 
 ACCOUNT_HEADING = "## The engine's account"

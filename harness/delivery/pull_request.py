@@ -6,7 +6,7 @@ from harness.contract import paths
 from harness.contract.problems import Problem, shorten
 from harness.contract.record import Outcome, Record, outcome_label
 from harness.contract.text import clean_text
-from harness.dispatch.outbox import (
+from harness.delivery.outbox import (
     ACCOUNT_HEADING,
     environment_text,
     files_text,

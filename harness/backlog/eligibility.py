@@ -6,11 +6,11 @@ from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.task import Task, read_inbox, read_trigger
 from harness.contract.trees import Tree
 from harness.contract.trigger import Autonomy
-from harness.dispatch.board import Board
-from harness.dispatch.inputs import continued_run, declared_inputs, used_sources
-from harness.dispatch.placement import resources_of
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
+from harness.run.inputs import continued_run, declared_inputs, used_sources
+from harness.run.placement import resources_of
+from harness.state.remote_state import Board
 
 
 def admit(task: Task, tree: Tree, board: Board) -> None:

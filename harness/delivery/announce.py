@@ -4,12 +4,12 @@ from harness.contract import paths
 from harness.contract.problems import HarnessError, Problem
 from harness.contract.text import clean_text
 from harness.contract.trigger import DeliveryMode
-from harness.dispatch.board import Evidence
-from harness.dispatch.pull_request import evidence_request
-from harness.dispatch.validation import branch_errors
+from harness.delivery.pull_request import evidence_request
 from harness.forges import Forge
-from harness.project import Project
 from harness.repository.remote import Answer, Refs, Update, attempts
+from harness.state.project import Project
+from harness.state.remote_state import Evidence
+from harness.state.validation import branch_errors
 
 
 def announce(evidence: Evidence, forge: Forge, project: Project) -> tuple[str | None, str]:

@@ -9,13 +9,13 @@ from harness.contract.documents import parse_json
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import EndedBy, job_trouble
 from harness.contract.text import clean_text
-from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Attempt
-from harness.dispatch.work import Work
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import EXCHANGE, check_out_work, make_job
 from harness.engines import SHELL
 from harness.executors import Ending, Watch, load_executor
+from harness.run.journal import Journal
+from harness.run.plan import Attempt
+from harness.run.work import Work
+from harness.run.worker import Worker
+from harness.run.workspace import EXCHANGE, check_out_work, make_job
 from harness.system.disk import read_regular, remove_tree
 
 MAX_METRICS = 1_000

@@ -5,10 +5,10 @@ from harness.contract.ids import split_retry, task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
 from harness.contract.task import read_trigger
 from harness.contract.trigger import Autonomy
-from harness.dispatch.board import Board
 from harness.planning.drafts import unknown_task
 from harness.planning.retry import draft_retry
 from harness.planning.spec import Draft, amended
+from harness.state.remote_state import Board
 
 PAGE_BYTES = 20_000
 

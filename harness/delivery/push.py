@@ -3,12 +3,12 @@
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.trigger import DeliveryMode
-from harness.dispatch.board import Board, Evidence
-from harness.dispatch.journal import Journal
-from harness.dispatch.merge import merge
-from harness.dispatch.record import Run, record_run
-from harness.project import Project
+from harness.delivery.record import Run, record_run
 from harness.repository.remote import HEADS, Answer, Push, Refs, Update, attempts
+from harness.run.journal import Journal
+from harness.state.merge import merge
+from harness.state.project import Project
+from harness.state.remote_state import Board, Evidence
 
 _PUSHES = 5
 _DIRECT_PUSHES = 3
@@ -48,7 +48,7 @@ def deliver(run: Run, journal: Journal, project: Project) -> Evidence:
 
 def _deliver_directly(run: Run, journal: Journal, project: Project) -> Evidence | str:
     """The evidence once it has landed, or why it must come for review."""
-    from harness.dispatch.direct import landing_commit, objection_to_direct
+    from harness.delivery.direct import landing_commit, objection_to_direct
 
     for _ in attempts(_DIRECT_PUSHES):
         board = Board(project)

@@ -11,9 +11,9 @@ from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings
 from harness.contract.record import Record, read_record
 from harness.contract.trees import CommitTree
-from harness.dispatch.history import Version, read_history
-from harness.project import Project
 from harness.repository.remote import Refs
+from harness.state.history import Version, read_history
+from harness.state.project import Project
 
 
 @dataclass(frozen=True)

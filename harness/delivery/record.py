@@ -8,17 +8,17 @@ from harness.contract.problems import Findings
 from harness.contract.record import EndedBy, Record, judge
 from harness.contract.registries import ARTIFACTS, Item, read_registry
 from harness.contract.trigger import DeliveryMode
-from harness.dispatch.board import Evidence
-from harness.dispatch.execute import Execution
-from harness.dispatch.gate import GateResult
-from harness.dispatch.journal import Journal
-from harness.dispatch.outbox import render_outbox
-from harness.dispatch.plan import Claim
-from harness.dispatch.work import Work
+from harness.delivery.outbox import render_outbox
 from harness.executors.log import read_log
-from harness.project import Project
 from harness.provenance.store import Artifact, storage_scope
 from harness.repository.mirror import Edit
+from harness.run.execute import Execution
+from harness.run.gate import GateResult
+from harness.run.journal import Journal
+from harness.run.plan import Claim
+from harness.run.work import Work
+from harness.state.project import Project
+from harness.state.remote_state import Evidence
 from harness.system.clock import timestamp
 from harness.system.escaping import plain
 

@@ -9,20 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
-from harness.dispatch.account import blank_outbox
-from harness.dispatch.inventory import take_baseline
-from harness.dispatch.journal import Journal
-from harness.dispatch.machine import passed_variables, search_path
-from harness.dispatch.plan import Attempt, Plan
-from harness.dispatch.work import Work
 from harness.engines import OWN_COMMAND, Access, after_setup
 from harness.executors import Job
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
-from harness.project import Project
 from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content, make_clone
 from harness.repository.commands import NO_USER_CONFIG
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
+from harness.run.engine_report import blank_outbox
+from harness.run.guard.inventory import take_baseline
+from harness.run.journal import Journal
+from harness.run.machine import passed_variables, search_path
+from harness.run.plan import Attempt, Plan
+from harness.run.work import Work
+from harness.state.project import Project
 from harness.system.settings import PACKAGE_FOLDER, variable
 
 BASELINE_STEP = "baseline"

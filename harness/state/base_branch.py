@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
-from harness.dispatch.board import Board
 from harness.forges import PullRequest
-from harness.project import Project
 from harness.repository.mirror import Edit
 from harness.repository.remote import HEADS, Answer, Update, attempts
+from harness.state.project import Project
+from harness.state.remote_state import Board
 
 T = TypeVar("T")
 

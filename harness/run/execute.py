@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from harness.contract.record import EndedBy
-from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Attempt, Claim, Plan
-from harness.dispatch.spending import Spending, Usage
-from harness.dispatch.worker import Worker
-from harness.dispatch.workspace import EXCHANGE, make_job
 from harness.executors import Ending, load_executor
 from harness.provenance.requests import REQUESTS_FILE
+from harness.run.journal import Journal
+from harness.run.plan import Attempt, Claim, Plan
+from harness.run.spending import Spending, Usage
+from harness.run.worker import Worker
+from harness.run.workspace import EXCHANGE, make_job
 
 EXECUTION_STEP = "execution"
 

@@ -10,11 +10,11 @@ from typing import Protocol
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import EndedBy
-from harness.dispatch.plan import Attempt
 from harness.dispatch.results import DETACHED
 from harness.executors import Executor, Watch, load_executor
-from harness.project import Project
 from harness.repository.remote import Refs
+from harness.run.plan import Attempt
+from harness.state.project import Project
 
 
 class Observer(Protocol):

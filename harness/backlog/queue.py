@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from harness.backlog.eligibility import admit
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
@@ -15,10 +16,9 @@ from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import Task, require_task
 from harness.contract.text import read_text
 from harness.contract.trigger import Autonomy
-from harness.dispatch.admission import admit
-from harness.dispatch.board import Board
-from harness.dispatch.history import Version
 from harness.repository.mirror import Mirror
+from harness.state.history import Version
+from harness.state.remote_state import Board
 
 _SECONDS_A_DAY = 86_400
 

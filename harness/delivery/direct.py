@@ -3,11 +3,11 @@
 from harness.contract import paths
 from harness.contract.record import Outcome
 from harness.contract.registries import REGISTRIES
-from harness.dispatch.board import Board, Evidence
-from harness.dispatch.merge import merge
-from harness.dispatch.record import Run, describe
-from harness.dispatch.validation import new_errors
+from harness.delivery.record import Run, describe
 from harness.repository.remote import Refs
+from harness.state.merge import merge
+from harness.state.remote_state import Board, Evidence
+from harness.state.validation import new_errors
 
 
 def objection_to_direct(run: Run, board: Board) -> str | None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from harness.contract import paths
 from harness.contract.registries import REGISTRIES
 from harness.contract.trees import CommitTree
-from harness.dispatch.inventory import Inventory, is_litter, size_of
-from harness.dispatch.plan import Plan
 from harness.repository.staging import Staging
+from harness.run.guard.inventory import Inventory, is_litter, size_of
+from harness.run.plan import Plan
 from harness.system.disk import read_regular
 
 MAX_FILES = 5_000

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 from harness.contract.policy import tightest
 from harness.contract.task import Task
-from harness.dispatch.board import Board
-from harness.dispatch.inputs import (
+from harness.executors.sandbox import choose_isolation
+from harness.repository.clone import fetch_content
+from harness.run.inputs import (
     continue_from,
     continued_run,
     declared_inputs,
     recorded_artifacts,
     used_sources,
 )
-from harness.dispatch.machine import search_path
-from harness.dispatch.placement import choose_gpus, resources_of
-from harness.dispatch.plan import Plan
-from harness.executors.sandbox import choose_isolation
-from harness.repository.clone import fetch_content
+from harness.run.machine import search_path
+from harness.run.placement import choose_gpus, resources_of
+from harness.run.plan import Plan
+from harness.state.remote_state import Board
 
 
 def make_plan(

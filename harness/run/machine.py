@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import harness
-from harness.dispatch.plan import Plan
+from harness.run.plan import Plan
 from harness.system.settings import variable
 
 _PASSED = (

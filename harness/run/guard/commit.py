@@ -11,20 +11,20 @@ from harness.contract.problems import Findings
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
-from harness.dispatch.account import MAX_ACCOUNT_BYTES, Account, read_account
-from harness.dispatch.intake import Scan, link_fault, scan
-from harness.dispatch.inventory import Inventory, size_of, take_inventory
-from harness.dispatch.journal import Journal
-from harness.dispatch.plan import Attempt
-from harness.dispatch.selection import Selector
-from harness.dispatch.work import FileChange, Remark, Work
-from harness.dispatch.workspace import BASELINE_STEP, EXCHANGE
-from harness.project import Project
 from harness.provenance.requests import REQUESTS_FILE, read_requests
 from harness.provenance.store import Artifact, artifact_id, keep
-from harness.repository.foreign import read_engine_history
+from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
+from harness.run.engine_report import MAX_ACCOUNT_BYTES, Account, read_account
+from harness.run.guard.inventory import Inventory, size_of, take_inventory
+from harness.run.guard.scan import Scan, link_fault, scan
+from harness.run.guard.selection import Selector
+from harness.run.journal import Journal
+from harness.run.plan import Attempt
+from harness.run.work import FileChange, Remark, Work
+from harness.run.workspace import BASELINE_STEP, EXCHANGE
+from harness.state.project import Project
 from harness.system.disk import read_regular, scratch_folder
 
 MAX_LFS_BYTES = 2_000_000_000

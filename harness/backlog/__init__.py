@@ -1,0 +1,1 @@
+"""The queue, which tasks may run, and every state that a task can be in."""

@@ -1,0 +1,1 @@
+"""Turns what an engine left in its clone into one commit that is safe to deliver."""
