@@ -10,27 +10,27 @@ from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
 from harness.run.inputs import continued_run, declared_inputs, used_sources
 from harness.run.placement import resources_of
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
-def admit(task: Task, tree: Tree, board: Board) -> None:
-    board.require_ledger()
-    _check_base_branch(task, board)
+def check_eligible(task: Task, tree: Tree, remote_state: RemoteState) -> None:
+    remote_state.require_ledger()
+    _check_base_branch(task, remote_state)
     resources_of(task)
     if name := labelled_engine(task.inbox):
         load_engine(name, task.policy).check_task(task, tree)
     _check_frozen(task, tree)
-    _check_branch_is_free(task, board)
-    _check_dependencies(task, tree, board)
-    _check_repairs(task, board)
-    _check_budgets(task, board)
+    _check_branch_is_free(task, remote_state)
+    _check_dependencies(task, tree, remote_state)
+    _check_repairs(task, remote_state)
+    _check_budgets(task, remote_state)
     declared_inputs(task.inbox, tree)
     used_sources(task.inbox, tree)
-    continued_run(task.inbox, board)
+    continued_run(task.inbox, remote_state)
 
 
-def _check_base_branch(task: Task, board: Board) -> None:
-    named, actual = task.trigger.base_branch, board.snapshot.base_branch
+def _check_base_branch(task: Task, remote_state: RemoteState) -> None:
+    named, actual = task.trigger.base_branch, remote_state.snapshot.base_branch
     if named not in (None, actual):
         message = (
             f'task.json has base_branch "{shorten(named or "")}", but it was read on "{actual}"'
@@ -50,9 +50,9 @@ def _check_frozen(task: Task, tree: Tree) -> None:
             raise HarnessError("frozen-missing", message, hint)
 
 
-def _check_branch_is_free(task: Task, board: Board) -> None:
+def _check_branch_is_free(task: Task, remote_state: RemoteState) -> None:
     wanted = HEADS + paths.work_branch(task.id)
-    for ref in board.snapshot.refs:
+    for ref in remote_state.snapshot.refs:
         if ref.startswith(HEADS):
             is_above = ref == HEADS + paths.WORK_BRANCH_PREFIX.rstrip("/")
             if is_above or paths.is_within(ref.lower(), [wanted.lower()]):
@@ -61,20 +61,20 @@ def _check_branch_is_free(task: Task, board: Board) -> None:
                 raise HarnessError("branch-exists", message, hint)
 
 
-def _check_dependencies(task: Task, tree: Tree, board: Board) -> None:
+def _check_dependencies(task: Task, tree: Tree, remote_state: RemoteState) -> None:
     merged = set(map(task_key, tree.folders(paths.RUNS))) if task.trigger.depends_on else set()
     for needed in filter(None, (*task.trigger.depends_on, task.inbox.value("Continues"))):
-        if board.is_rejected(task_key(needed)):
+        if remote_state.is_rejected(task_key(needed)):
             message = f"it builds on {needed}, whose work was rejected"
             raise HarnessError("rejected", message, "publish it without that link, to start afresh")
     for dependency in task.trigger.depends_on:
-        if task_key(dependency) not in merged and board.snapshot.get(Refs.CLAIM, dependency):
+        if task_key(dependency) not in merged and remote_state.snapshot.get(Refs.CLAIM, dependency):
             message = f"it depends on {dependency}, which was not merged when this was published"
             hint = "merge that evidence, then publish this task again"
             raise HarnessError("unknown-dependency", message, hint)
 
 
-def _check_repairs(task: Task, board: Board) -> None:
+def _check_repairs(task: Task, remote_state: RemoteState) -> None:
     if task.trigger.autonomy != Autonomy.AUTO_REPAIR:
         return
     first, inbox, chain = task.trigger, task.inbox, [task_key(task.id)]
@@ -83,8 +83,8 @@ def _check_repairs(task: Task, board: Board) -> None:
         earlier = inbox.value("Retry of") or inbox.value("Continues") or (stem if number else None)
         if earlier is None:
             break
-        commit = None if task_key(earlier) in chain else board.publishing_commit(earlier)
-        tree = board.tree(commit) if commit else None
+        commit = None if task_key(earlier) in chain else remote_state.publishing_commit(earlier)
+        tree = remote_state.tree(commit) if commit else None
         trigger = read_trigger(tree, Findings()) if tree else None
         text = read_inbox(tree, trigger.inbox_path, Findings()) if tree and trigger else None
         if trigger is None or text is None:
@@ -103,11 +103,11 @@ def _check_repairs(task: Task, board: Board) -> None:
             raise HarnessError("repair-budget", f"repair {repairs} passes {name}, {limit}", hint)
 
 
-def _check_budgets(task: Task, board: Board) -> None:
+def _check_budgets(task: Task, remote_state: RemoteState) -> None:
     total = task.policy.total_cost_usd
-    if total is not None and round(board.spent_usd + task.cost_usd, 6) > total:
+    if total is not None and round(remote_state.spent_usd + task.cost_usd, 6) > total:
         message = (
-            f"it may cost ${task.cost_usd:g}, and ${board.spent_usd:g} of the "
+            f"it may cost ${task.cost_usd:g}, and ${remote_state.spent_usd:g} of the "
             f"total_cost_usd of ${total:g} is spent or reserved"
         )
         hint = "give the task a lower Cost USD, or raise total_cost_usd; then publish again"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from harness.backlog.eligibility import admit
+from harness.backlog.eligibility import check_eligible
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
@@ -17,8 +17,8 @@ from harness.contract.task import Task, require_task
 from harness.contract.text import read_text
 from harness.contract.trigger import Autonomy
 from harness.repository.mirror import Mirror
-from harness.state.history import Version
-from harness.state.remote_state import Board
+from harness.state.history import TriggerVersion
+from harness.state.remote_state import RemoteState
 
 _SECONDS_A_DAY = 86_400
 
@@ -33,35 +33,36 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
-class Item:
-    version: Version
+class WaitingTask:
+    version: TriggerVersion
     standing: Standing
     why: HarnessError | None = None  # For every standing but QUEUED.
     task: Task | None = None  # With the stricter of its two policies.
 
 
 class Queue:
-    def __init__(self, board: Board) -> None:
-        self.board = board
+    def __init__(self, remote_state: RemoteState) -> None:
+        self.remote_state = remote_state
         self.newest = next(
-            (v for v in reversed(board.versions) if not (v.withdrawn or v.on_side_line)), None
+            (v for v in reversed(remote_state.versions) if not (v.withdrawn or v.on_side_line)),
+            None,
         )
         self._edits: dict[str, dict[str, list[tuple[str, bytes]]]] = {}
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[WaitingTask]:
         return map(self.judge, self.waiting)
 
-    def find(self, task_id: str) -> Item | None:
+    def find(self, task_id: str) -> WaitingTask | None:
         same = [v for v in self.waiting if task_key(v.task_id) == task_key(task_id)]
         exact = [version for version in same if version.task_id == task_id]
         return self.judge((exact or same)[-1]) if same else None
 
     @functools.cached_property
-    def waiting(self) -> list[Version]:
+    def waiting(self) -> list[TriggerVersion]:
         """The latest version of each unspent ID, oldest first."""
-        latest: dict[str, Version] = {}
-        for version in self.board.versions:
-            if task_key(version.task_id) in self.board.spent or not version.task_id:
+        latest: dict[str, TriggerVersion] = {}
+        for version in self.remote_state.versions:
+            if task_key(version.task_id) in self.remote_state.spent or not version.task_id:
                 continue
             earlier = latest.get(version.task_id)
             if not (version.withdrawn and earlier and not earlier.withdrawn):
@@ -72,52 +73,58 @@ class Queue:
             waiting.append(self.newest)
         return waiting
 
-    def judge(self, version: Version) -> Item:
+    def judge(self, version: TriggerVersion) -> WaitingTask:
         again = f"to run it, use `harness publish --again {version.task_id}`"
         if version.withdrawn:
             message = "an IDLE trigger or a revert withdrew it"
-            return Item(version, Standing.WITHDRAWN, HarnessError("withdrawn", message, again))
+            return WaitingTask(
+                version, Standing.WITHDRAWN, HarnessError("withdrawn", message, again)
+            )
         if version.on_side_line:
             message = (
                 "it is only on a merged side line: a draft in a PR, or displaced by `git pull`"
             )
-            return Item(version, Standing.STRANDED, HarnessError("stranded", message, again))
+            return WaitingTask(version, Standing.STRANDED, HarnessError("stranded", message, again))
         try:
             task = self._read(version)
         except HarnessError as error:
-            return self._wait(version, self.board.policy or Policy(), error, None, again)
+            return self._wait(version, self.remote_state.policy or Policy(), error, None, again)
         if task.trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
             hint = f"read it, then run `harness approve {task.id}`"
-            return Item(
+            return WaitingTask(
                 version, Standing.HELD, HarnessError("held", "it needs approval", hint), task
             )
         try:
-            admit(task, self.board.tree(version.commit), self.board)
+            check_eligible(task, self.remote_state.tree(version.commit), self.remote_state)
         except HarnessError as error:
             return self._wait(version, task.policy, error, task, again)
         return self._wait(version, task.policy, None, task, again)
 
     def _wait(
         self,
-        version: Version,
+        version: TriggerVersion,
         policy: Policy,
         fault: HarnessError | None,
         task: Task | None,
         again: str,
-    ) -> Item:
+    ) -> WaitingTask:
         if time.time() - version.time > policy.task_age_days * _SECONDS_A_DAY:
             message = f"it was published over {policy.task_age_days:g} days ago"
-            return Item(version, Standing.EXPIRED, HarnessError("expired", message, again), task)
+            return WaitingTask(
+                version, Standing.EXPIRED, HarnessError("expired", message, again), task
+            )
         if policy.paused:
             hint = f"set paused = false in {paths.POLICY}, push, then start a worker"
             why = HarnessError("paused", "the project is paused", hint)
-            return Item(version, Standing.HELD, why, task)
-        return Item(version, Standing.REFUSED if fault else Standing.QUEUED, fault, task)
+            return WaitingTask(version, Standing.HELD, why, task)
+        return WaitingTask(version, Standing.REFUSED if fault else Standing.QUEUED, fault, task)
 
-    def _read(self, version: Version) -> Task:
+    def _read(self, version: TriggerVersion) -> Task:
         key = task_key(version.task_id)
-        if key in self.board.spent:
-            hint = f"publish under a new ID, as `harness retry {self.board.spelling(key)}` does"
+        if key in self.remote_state.spent:
+            hint = (
+                f"publish under a new ID, as `harness retry {self.remote_state.spelling(key)}` does"
+            )
             raise HarnessError(
                 "spent-id", "its ID is already spent, whatever the letter case", hint
             )
@@ -125,7 +132,7 @@ class Queue:
             message = f"its ID differs from {first} only in letter case"
             raise HarnessError("duplicate-id", message, "publish it under a new ID")
         try:
-            task = require_task(self.board.tree(version.commit))
+            task = require_task(self.remote_state.tree(version.commit))
         except HarnessError as error:
             error.hint += "; a task runs as it was published, so then publish it again"
             raise
@@ -133,31 +140,31 @@ class Queue:
             message = f"its inbox was edited after it was published, in commit {edit[:10]}"
             hint = "run `harness publish` with the corrected inbox"
             raise HarnessError("inbox-edited", message, hint)
-        return replace(task, policy=task.policy.tightened_by(self.board.require_policy()))
+        return replace(task, policy=task.policy.tightened_by(self.remote_state.require_policy()))
 
     @functools.cached_property
     def _first_spelling(self) -> dict[str, str]:
         standing = (v.task_id for v in reversed(self.waiting) if not v.withdrawn)
         return {task_key(task_id): task_id for task_id in standing}
 
-    def _reuses_spent_id(self, version: Version) -> bool:
+    def _reuses_spent_id(self, version: TriggerVersion) -> bool:
         """Tells a spent ID that was published anew from the very version that spent it."""
-        board, key = self.board, task_key(version.task_id)
-        if key not in board.spent:
+        remote_state, key = self.remote_state, task_key(version.task_id)
+        if key not in remote_state.spent:
             return False
-        claim = board.claims([key]).get(key)
-        if claim is None or not board.project.mirror.has(claim.task_commit):
-            return key in board.spent_in(board.tree(version.commit))
-        if board.project.mirror.is_ancestor(version.commit, claim.task_commit):
+        claim = remote_state.claims([key]).get(key)
+        if claim is None or not remote_state.project.mirror.has(claim.task_commit):
+            return key in remote_state.spent_in(remote_state.tree(version.commit))
+        if remote_state.project.mirror.is_ancestor(version.commit, claim.task_commit):
             return False
-        claimed = board.tree(claim.task_commit).entry(paths.TRIGGER)
+        claimed = remote_state.tree(claim.task_commit).entry(paths.TRIGGER)
         return claimed is None or claimed[1] != version.blob
 
-    def _inbox_edit(self, version: Version, task: Task) -> str | None:
+    def _inbox_edit(self, version: TriggerVersion, task: Task) -> str | None:
         """A later commit, on any line, that gives this task another text."""
-        if version.commit == self.board.snapshot.tip:
+        if version.commit == self.remote_state.snapshot.tip:
             return None
-        path, mirror = task.inbox.path, self.board.project.mirror
+        path, mirror = task.inbox.path, self.remote_state.project.mirror
         published = _inbox_at(mirror, version.commit, path)[1]
         for commit, text in self._inbox_changes(path).get(task.id, ()):
             if text != published and not mirror.is_ancestor(commit, version.commit):
@@ -168,7 +175,7 @@ class Queue:
         """Read once for the whole queue, so that a long queue costs no more for each task."""
         if path not in self._edits:
             oldest = next(v for v in self.waiting if not (v.withdrawn or v.on_side_line))
-            tip, mirror = self.board.snapshot.tip, self.board.project.mirror
+            tip, mirror = self.remote_state.snapshot.tip, self.remote_state.project.mirror
             self._edits[path] = {}
             for commit in mirror.commits_touching(path, oldest.commit, tip):
                 owner, text = _inbox_at(mirror, commit, path)

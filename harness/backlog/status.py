@@ -3,18 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from harness.backlog.queue import Item, Queue, Standing
+from harness.backlog.queue import Queue, Standing, WaitingTask
 from harness.backlog.refusals import recall_refusal
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.contract.record import Record, outcome_label
+from harness.contract.record import RunRecord, outcome_label
 from harness.dispatch.results import UNDELIVERED, next_step
 from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.plan import Claim
-from harness.state.remote_state import Board, ClaimNote
+from harness.state.remote_state import ClaimNote, RemoteState
 from harness.system.clock import timestamp
 
 RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
@@ -37,44 +37,48 @@ class TaskStatus:
     label: str = ""  # The outcome as people should see it.
 
 
-def read_status(board: Board) -> list[TaskStatus]:
+def read_status(remote_state: RemoteState) -> list[TaskStatus]:
     """Oldest first."""
-    evidence = board.evidence(board.spent)
-    claims = board.claims(board.spent - evidence.keys())
-    journals = _journals_by_attempt(board)
+    evidence = remote_state.evidence(remote_state.spent)
+    claims = remote_state.claims(remote_state.spent - evidence.keys())
+    journals = _journals_by_attempt(remote_state)
     continued = {each.record.get("continues"): each.record["task_id"] for each in evidence.values()}
     retried = {each.record.get("retry_of") for each in evidence.values()}
     statuses = []
-    for key in sorted(board.spent):
+    for key in sorted(remote_state.spent):
         if key in evidence:
             record = evidence[key].record
             successor = continued.get(record["task_id"])
-            statuses.append(_finished(record, board, successor, record["task_id"] in retried))
+            statuses.append(
+                _finished(record, remote_state, successor, record["task_id"] in retried)
+            )
         elif key in claims:
-            statuses.append(_claimed(claims[key], journals.get(claims[key].attempt_id), board))
+            statuses.append(
+                _claimed(claims[key], journals.get(claims[key].attempt_id), remote_state)
+            )
         else:
             statuses.append(
-                TaskStatus(board.spelling(key), SPENT, reason="it has no readable record")
+                TaskStatus(remote_state.spelling(key), SPENT, reason="it has no readable record")
             )
-    statuses += (_waiting(item, board) for item in Queue(board).items())
-    order = {version.task_id: index for index, version in enumerate(board.versions)}
+    statuses += (_waiting(item, remote_state) for item in Queue(remote_state).items())
+    order = {version.task_id: index for index, version in enumerate(remote_state.versions)}
     return sorted(statuses, key=lambda status: order.get(status.task_id, -1))
 
 
-def _journals_by_attempt(board: Board) -> dict[str, Journal]:
+def _journals_by_attempt(remote_state: RemoteState) -> dict[str, Journal]:
     """By attempt, since a worker that died while losing a race leaves a journal too."""
     found = {}
-    for journal in Journal.all(board.project.state):
+    for journal in Journal.all(remote_state.project.state_folder):
         with suppress(HarnessError, OSError):
             found[journal.read(CLAIM_STEP, Claim).attempt_id] = journal
     return found
 
 
-def _waiting(item: Item, board: Board) -> TaskStatus:
+def _waiting(item: WaitingTask, remote_state: RemoteState) -> TaskStatus:
     task_id, title = item.version.task_id, item.task.inbox.title if item.task else ""
     if item.why:
         return TaskStatus(task_id, item.standing, title, item.why.message, item.why.hint)
-    if refusal := recall_refusal(board.project.state, item.version):
+    if refusal := recall_refusal(remote_state.project.state_folder, item.version):
         reason = f"on this machine, {refusal.message}"
         return TaskStatus(task_id, Standing.REFUSED, title, reason, refusal.hint)
     labels = ", ".join(item.task.inbox.runs_on if item.task else ())
@@ -82,8 +86,8 @@ def _waiting(item: Item, board: Board) -> TaskStatus:
     return TaskStatus(task_id, Standing.QUEUED, title, hint=hint)
 
 
-def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskStatus:
-    task_id, is_stopped = claim.task_id, board.snapshot.get(Refs.STOP, claim.task_id)
+def _claimed(claim: ClaimNote, journal: Journal | None, remote_state: RemoteState) -> TaskStatus:
+    task_id, is_stopped = claim.task_id, remote_state.snapshot.get(Refs.STOP, claim.task_id)
     retry, job = f"`harness retry {task_id}`", journal and Mailbox(journal.engine).read("id")
     if journal and not journal.is_alive():
         reason = "its worker on this machine stopped before the work was delivered"
@@ -107,18 +111,20 @@ def _claimed(claim: ClaimNote, journal: Journal | None, board: Board) -> TaskSta
     return TaskStatus(task_id, LOST, "", reason, hint)
 
 
-def _finished(record: Record, board: Board, successor: str | None, is_retried: bool) -> TaskStatus:
+def _finished(
+    record: RunRecord, remote_state: RemoteState, successor: str | None, is_retried: bool
+) -> TaskStatus:
     task_id, branch = record["task_id"], paths.work_branch(record["task_id"])
     reason, hint = record.get("reason", ""), ""
-    if board.is_rejected(task_key(task_id)):
+    if remote_state.is_rejected(task_key(task_id)):
         state, reason = REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
-    elif task_key(task_id) in board.merged:
+    elif task_key(task_id) in remote_state.merged:
         state = MERGED
     elif successor:
         state, reason = CLOSED, f"{successor} continues its work"
-    elif HEADS + branch not in board.snapshot.refs:
+    elif HEADS + branch not in remote_state.snapshot.refs:
         state, reason = CLOSED, f"its branch is gone; the evidence stays at {Refs.RUN.of(task_id)}"
-    elif board.snapshot.get(Refs.PENDING, task_id):
+    elif remote_state.snapshot.get(Refs.PENDING, task_id):
         state, reason = UNDELIVERED, f"{branch} is pushed, but its pull request is not confirmed"
         hint = "run `harness recover`, or the dispatch workflow"
     else:

@@ -12,7 +12,7 @@ from harness.review.findings import Judgement, parse_verdicts
 from harness.review.subject import load_subject
 from harness.state.base_branch import Landed
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 Text = str | None
 
@@ -71,7 +71,7 @@ def reject(
 
 
 def _ask(task_id: str, project: Project) -> tuple[str, list[str]]:
-    record = load_subject(task_id, Board(project)).record
+    record = load_subject(task_id, RemoteState(project)).record
     finding = typer.prompt("What did it show, in a sentence?", "", show_default=False)
     question = "Is {} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)"
     answers = {

@@ -14,7 +14,7 @@ def clean(
 ) -> None:
     """Delete delivered workspaces, and the withheld files in them."""
     with current_project() as project:
-        found = planning.clean(project.state, task_id, dry_run)
+        found = planning.clean(project.state_folder, task_id, dry_run)
     if as_json:
         say_json({"ok": True, "dry_run": dry_run, "workspaces": found})
         return

@@ -5,10 +5,10 @@ import typer
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import shorten
-from harness.contract.record import Record, outcome_label
+from harness.contract.record import RunRecord, outcome_label
 from harness.planning.log import RunLog, all_records, read_run
 from harness.run.engine_report import RECORDED_MARK
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
 def log(
@@ -18,8 +18,8 @@ def log(
 ) -> None:
     """List the runs, or show one run's outbox and log."""
     with current_project() as project:
-        board = Board(project)
-        found = read_run(task_id, board) if task_id else all_records(board)[:limit]
+        remote_state = RemoteState(project)
+        found = read_run(task_id, remote_state) if task_id else all_records(remote_state)[:limit]
     if as_json:
         say_json(found if isinstance(found, RunLog) else {"runs": found})
     elif isinstance(found, RunLog):
@@ -32,7 +32,7 @@ def log(
         say("\n".join(table([_row(record) for record in found])) or "No run yet.")
 
 
-def _row(record: Record) -> tuple[str, ...]:
+def _row(record: RunRecord) -> tuple[str, ...]:
     metrics = record["gate"]["metrics"] if record["gate"] else {}
     return (
         record.get("times", {}).get("recorded", ""),

@@ -11,7 +11,7 @@ import typer
 from harness.cli.options import Json, has_terminal
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import HarnessError, shorten, unknown_id
-from harness.contract.registries import ARTIFACTS, SOURCES, Item, RegistryKind
+from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, RegistryKind
 from harness.planning.catalogue import known_tasks, registered_items
 from harness.provenance import register
 from harness.provenance.audit import audit
@@ -114,7 +114,7 @@ def _root() -> Path:
     return Checkout.find(Path.cwd()).root
 
 
-def _given(**values: Text) -> Item:
+def _given(**values: Text) -> RegistryItem:
     return {key: value.strip() for key, value in values.items() if value and value.strip()}
 
 
@@ -122,7 +122,9 @@ def _warn(error: HarnessError) -> None:
     say(f"warning: only your checkout was read: {error.message}", aside=True)
 
 
-def _report_added(items: list[Item], kind: RegistryKind, detail: str, as_json: bool) -> None:
+def _report_added(
+    items: list[RegistryItem], kind: RegistryKind, detail: str, as_json: bool
+) -> None:
     if as_json:
         say_json({"ok": True, kind.key: items})
         return

@@ -19,7 +19,7 @@ from harness.planning.spec import (
     make_spec,
     read_spec,
 )
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 Text = str | None
 Texts = list[str] | None
@@ -106,18 +106,19 @@ def publish(
         message = "the task's text is given in two ways"
         raise HarnessError("usage", message, "use one of: an objective or --spec, --inbox, --again")
 
-    def make_draft(board: Board) -> Draft:
+    def make_draft(remote_state: RemoteState) -> Draft:
         if is_written_here:
             return draft_from_spec({**(read_spec(spec) if spec else {}), **flags})
         return amended(
-            draft_again(again, board) if again else draft_from_inbox(inbox, board), flags
+            draft_again(again, remote_state) if again else draft_from_inbox(inbox, remote_state),
+            flags,
         )
 
     publish_and_report(make_draft, as_pr, dry_run, as_json)
 
 
 def publish_and_report(
-    make_draft: Callable[[Board], Draft], as_pr: bool, dry_run: bool, as_json: bool
+    make_draft: Callable[[RemoteState], Draft], as_pr: bool, dry_run: bool, as_json: bool
 ) -> None:
     with options.current_project() as project:
         done = planning.publish(project, make_draft, dry_run, as_pr)

@@ -9,7 +9,7 @@ from harness.cli.worker import stopping_on_signals
 from harness.review import reproduce as reproducing
 from harness.review.subject import load_subject
 from harness.run.worker import Worker
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.escaping import one_line
 
 
@@ -24,7 +24,9 @@ def reproduce(
     with current_project() as project:
         worker = Worker(project, Progress(aside=as_json), obeys_stops=False)
         with stopping_on_signals(worker):
-            done = reproducing.reproduce(load_subject(task_id, Board(project)), tolerance, worker)
+            done = reproducing.reproduce(
+                load_subject(task_id, RemoteState(project)), tolerance, worker
+            )
     if as_json:
         say_json({"ok": not done.differences, **vars(done)})
     else:

@@ -6,7 +6,7 @@ from harness.cli import options
 from harness.cli.publish import publish_and_report
 from harness.planning.retry import draft_retry
 from harness.planning.spec import Draft, amended, make_spec
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
 def retry(
@@ -27,7 +27,7 @@ def retry(
     """Publish a finished task again under a new ID, with an account of how it ended."""
     changes = make_spec(autonomy=autonomy, wall_seconds=wall_seconds, cost_usd=cost_usd)
 
-    def make_draft(board: Board) -> Draft:
-        return amended(draft_retry(task_id, board, resume, note), changes)
+    def make_draft(remote_state: RemoteState) -> Draft:
+        return amended(draft_retry(task_id, remote_state, resume, note), changes)
 
     publish_and_report(make_draft, as_pr, dry_run, as_json)

@@ -8,7 +8,7 @@ from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
 from harness.contract.problems import shorten
 from harness.planning.drafts import unknown_task
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.escaping import one_line
 
 _SETTLED_SHOWN = 10
@@ -21,16 +21,20 @@ def status(
 ) -> None:
     """Show where each task stands, and what to do about it."""
     with current_project() as project:
-        board = Board(project)
+        remote_state = RemoteState(project)
         tasks = [
-            t for t in read_status(board) if not task_id or task_key(t.task_id) == task_key(task_id)
+            t
+            for t in read_status(remote_state)
+            if not task_id or task_key(t.task_id) == task_key(task_id)
         ]
         if task_id and not tasks:
-            raise unknown_task(task_id, board)
-        paused = bool(board.policy and board.policy.paused)
+            raise unknown_task(task_id, remote_state)
+        paused = bool(remote_state.policy and remote_state.policy.paused)
     if as_json:
         listed = [{k: v for k, v in vars(task).items() if k != "label"} for task in tasks]
-        say_json({"base_branch": board.snapshot.base_branch, "paused": paused, "tasks": listed})
+        say_json(
+            {"base_branch": remote_state.snapshot.base_branch, "paused": paused, "tasks": listed}
+        )
         return
     settled = [index for index, task in enumerate(tasks) if task.state in SETTLED]
     hidden = set(() if everything else settled[:-_SETTLED_SHOWN])

@@ -18,7 +18,7 @@ from harness.dispatch.results import UNFINISHED, ExitCode, Result
 from harness.run.journal import Journal
 from harness.run.worker import Worker
 from harness.state.project import open_project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.errors import as_error
 from harness.system.settings import variable
 
@@ -43,7 +43,7 @@ def run_worker(dry_run: bool, as_json: bool) -> int:
     if not dry_run:
         return work(drain, "Nothing to run.", as_json)[0]
     exit_code, results = work(
-        lambda worker: survey(Board(worker.project)), "Nothing to run.", as_json
+        lambda worker: survey(RemoteState(worker.project)), "Nothing to run.", as_json
     )
     if path := variable("GITHUB_OUTPUT"):
         needed = sorted({r.runs_on for r in results if r.state in (Standing.QUEUED, UNFINISHED)})
@@ -99,7 +99,7 @@ def work(steps: Steps, when_idle: str, as_json: bool) -> tuple[int, list[Result]
         codes = [result.exit_code for result in results]
         if failure:
             explain("error", failure.message, failure)
-            left = any(j.is_interrupted() for j in Journal.all(project.state))
+            left = any(j.is_interrupted() for j in Journal.all(project.state_folder))
             codes.append(ExitCode.UNDELIVERED if left else ExitCode.REFUSED)
     if worker.interrupted:
         progress.note("Stopped on request. Any other queued task waits for the next worker.")

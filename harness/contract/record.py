@@ -9,7 +9,7 @@ from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 
-Record = dict[str, Any]  # Checked against run.schema.json, which defines it.
+RunRecord = dict[str, Any]  # Checked against run.schema.json, which defines it.
 
 
 class Outcome(StrEnum):
@@ -37,7 +37,7 @@ _CUT_SHORT = {
 }
 
 
-def judge(record: Record) -> tuple[Outcome, str]:
+def judge(record: RunRecord) -> tuple[Outcome, str]:
     """The outcome that a record's facts give, and why. An engine can only lower it."""
     gate, engine = record["gate"], record["engine"]
     if violations := record.get("violations"):
@@ -62,17 +62,17 @@ def judge(record: Record) -> tuple[Outcome, str]:
     return Outcome.PARTIAL, "the engine exited 0, with no gate and no verdict of its own"
 
 
-def job_trouble(job: Record | None) -> str | None:
+def job_trouble(job: RunRecord | None) -> str | None:
     if job and job.get("trouble"):
         return f"{'Slurm job ' + job['id'] if job.get('id') else 'its Slurm job'} {job['trouble']}"
     return None
 
 
-def is_verified_pass(record: Record) -> bool:
+def is_verified_pass(record: RunRecord) -> bool:
     return record["outcome"] == Outcome.PASS and record["gate"] is not None
 
 
-def outcome_label(record: Record) -> str:
+def outcome_label(record: RunRecord) -> str:
     unverified = record["outcome"] == Outcome.PASS and not is_verified_pass(record)
     return f"{record['outcome']}{' (unverified)' if unverified else ''}"
 

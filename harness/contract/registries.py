@@ -9,7 +9,7 @@ from harness.contract.problems import Findings
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import Tree
 
-Item = dict[str, Any]
+RegistryItem = dict[str, Any]
 
 
 class RegistryKind(NamedTuple):
@@ -29,7 +29,7 @@ class Registry:
         self.kind, self.document = kind, document
         self.by_id = {item[kind.id_key]: item for _, item in self.items()}
 
-    def items(self) -> Iterator[tuple[int, Item]]:
+    def items(self) -> Iterator[tuple[int, RegistryItem]]:
         """Each item that has an ID, with its place in the list."""
         for index, item in enumerate(self.document.data[self.kind.key]):
             if isinstance(item, dict) and isinstance(item.get(self.kind.id_key), str):
@@ -41,22 +41,22 @@ class Registry:
     def only_adds_to(self, earlier: "Registry") -> bool:
         return all(self.by_id.get(key) == item for key, item in earlier.by_id.items())
 
-    def with_items(self, items: Iterable[Item]) -> bytes:
+    def with_items(self, items: Iterable[RegistryItem]) -> bytes:
         new = [item for item in items if item[self.kind.id_key] not in self.by_id]
         data = self.document.data
         return dump_json(data | {self.kind.key: [*data[self.kind.key], *new]})
 
 
-def is_same_thing(one: Item, other: Item) -> bool:
+def is_same_thing(one: RegistryItem, other: RegistryItem) -> bool:
     """Two people who register one source give it one ID, each with their own date and words."""
     return all(one.get(key) == other.get(key) for key in ("uri", "revision", "location", "sha256"))
 
 
-def is_example(item: Item) -> bool:
+def is_example(item: RegistryItem) -> bool:
     return any(isinstance(value, str) and is_placeholder(value) for value in item.values())
 
 
-def items_of(tree: Tree, kind: RegistryKind) -> dict[str, Item]:
+def items_of(tree: Tree, kind: RegistryKind) -> dict[str, RegistryItem]:
     """By ID. A registry that cannot be read has none; the validator says why."""
     registry = read_registry(tree, kind, Findings())
     return registry.by_id if registry else {}

@@ -3,18 +3,18 @@
 from harness.contract import paths
 from harness.contract.record import Outcome
 from harness.contract.registries import REGISTRIES
-from harness.delivery.record import Run, describe
+from harness.delivery.record import FinishedRun, describe
 from harness.repository.remote import Refs
 from harness.state.merge import merge
-from harness.state.remote_state import Board, Evidence
+from harness.state.remote_state import Evidence, RemoteState
 from harness.state.validation import new_errors
 
 
-def objection_to_direct(run: Run, board: Board) -> str | None:
-    plan, work, today = run.claim.plan, run.work, board.policy
+def objection_to_direct(run: FinishedRun, remote_state: RemoteState) -> str | None:
+    plan, work, today = run.claim.plan, run.work, remote_state.policy
     if not (plan.policy.allow_direct and today and today.allow_direct):
         return "the policy does not allow it"
-    if today.paused or board.snapshot.get(Refs.STOP, plan.task_id):
+    if today.paused or remote_state.snapshot.get(Refs.STOP, plan.task_id):
         return "the project was paused, or the task was cancelled"
     if run.gate is None or describe(run)["outcome"] != Outcome.PASS:
         return "that takes a PASS with a gate"
@@ -28,12 +28,12 @@ def objection_to_direct(run: Run, board: Board) -> str | None:
     return None
 
 
-def landing_commit(evidence: Evidence, board: Board) -> tuple[str | None, str | None]:
+def landing_commit(evidence: Evidence, remote_state: RemoteState) -> tuple[str | None, str | None]:
     """The merge that would land the evidence, or why there is none."""
     message = f"harness: deliver {evidence.record['task_id']} directly"
-    merged = merge(board.project.mirror, board.snapshot.tip, evidence.commit, message)
+    merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
         return None, f"the base branch has since changed {merged.conflicts[0]} too"
-    if errors := new_errors(board.tip, board.tree(merged.commit)):
+    if errors := new_errors(remote_state.tip, remote_state.tree(merged.commit)):
         return None, f"it would leave the base branch invalid ({errors[0]})"
     return merged.commit, None

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from harness.contract import paths
 from harness.contract.markdown import fenced
 from harness.contract.problems import shorten
-from harness.contract.record import Record, outcome_label
+from harness.contract.record import RunRecord, outcome_label
 from harness.contract.text import CONFLICT_MARKER
 from harness.executors.sandbox import NO_ISOLATION
-from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, Account
+from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, EngineReport
 from harness.system.escaping import code_span, one_line, plain, quoted
 
 ACCOUNT_HEADING = "## The engine's account"
 MAX_LISTED = 40
 
 
-def render_outbox(record: Record, account: Account) -> str:
+def render_outbox(record: RunRecord, account: EngineReport) -> str:
     values = (
         record["task_id"],
         record["times"]["recorded"],
@@ -42,7 +42,7 @@ def render_outbox(record: Record, account: Account) -> str:
     return CONFLICT_MARKER.sub(r" \g<0>", plain("\n\n".join(parts))) + "\n"
 
 
-def reason_line(record: Record) -> str:
+def reason_line(record: RunRecord) -> str:
     reason = shorten(one_line(record.get("reason", "")), 500)
     claimed = record["engine"].get("verdict")
     overruled = (
@@ -56,7 +56,7 @@ def reason_line(record: Record) -> str:
     return f"{reason[:1].upper()}{reason[1:]}.{overruled}{not_direct}"
 
 
-def gate_text(record: Record) -> str:
+def gate_text(record: RunRecord) -> str:
     if (gate := record["gate"]) is None:
         if record.get("gate_skipped"):
             return "Skipped, because the engine did not finish cleanly."
@@ -68,7 +68,7 @@ def gate_text(record: Record) -> str:
     return f"{verdict}. The dispatcher ran it on the delivered files.\n\n{_listed(metrics)}".strip()
 
 
-def environment_text(record: Record) -> str:
+def environment_text(record: RunRecord) -> str:
     engine, cost, limits = record["engine"], record["cost"], record["limits"]
     took = "" if engine["seconds"] is None else f" after {engine['seconds']:,.1f} s"
     code = "" if engine["exit_code"] is None else f", exit code {engine['exit_code']}"
@@ -93,7 +93,7 @@ def environment_text(record: Record) -> str:
     return _listed(lines)
 
 
-def _jobs(record: Record) -> Iterator[str]:
+def _jobs(record: RunRecord) -> Iterator[str]:
     for name in ("engine", "gate"):
         if (job := (record[name] or {}).get("job")) and job["id"]:
             waited = (
@@ -105,7 +105,7 @@ def _jobs(record: Record) -> Iterator[str]:
             yield f"Slurm job of the {name}: {one_line(', '.join(facts))}{waited}"
 
 
-def files_text(record: Record) -> str:
+def files_text(record: RunRecord) -> str:
     stored = {each["path"] for each in record["artifacts"]}
     offending = {each["path"] for each in record["violations"]}
     groups = {
@@ -126,7 +126,7 @@ def files_text(record: Record) -> str:
     return "\n\n".join(listed) or "No file changed."
 
 
-def _commands(record: Record) -> str:
+def _commands(record: RunRecord) -> str:
     engine, gate = record["engine"], record["gate"]
     is_script = engine["name"] == "script"
     blocks = {
@@ -139,7 +139,7 @@ def _commands(record: Record) -> str:
     return "\n\n".join(f"{name}:\n\n{fenced(text)}" for name, text in blocks.items() if text)
 
 
-def _remark(remark: Record) -> str:
+def _remark(remark: RunRecord) -> str:
     return f"{_path(remark['path'])}: {remark['reason']}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.contract import paths
 from harness.contract.problems import Problem, shorten
-from harness.contract.record import Outcome, Record, outcome_label
+from harness.contract.record import Outcome, RunRecord, outcome_label
 from harness.contract.text import clean_text
 from harness.delivery.outbox import (
     ACCOUNT_HEADING,
@@ -23,7 +23,7 @@ _MEASURED_SHARE = 20_000
 
 
 def evidence_request(
-    record: Record, outbox: str, outbox_url: str, errors: Sequence[Problem]
+    record: RunRecord, outbox: str, outbox_url: str, errors: Sequence[Problem]
 ) -> PullRequest:
     headline = f"{record['task_id']}: {outcome_label(record)}"
     title = f"{headline} — {record['title']}" if record["title"] else headline
@@ -51,7 +51,7 @@ def evidence_request(
     )
 
 
-def _alerts(record: Record, errors: Sequence[Problem]) -> list[str]:
+def _alerts(record: RunRecord, errors: Sequence[Problem]) -> list[str]:
     alerts = []
     if record["withheld"]:
         first = code_span(shorten(record["withheld"][0]["path"]))

@@ -3,18 +3,18 @@
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.trigger import DeliveryMode
-from harness.delivery.record import Run, record_run
+from harness.delivery.record import FinishedRun, record_run
 from harness.repository.remote import HEADS, Answer, Push, Refs, Update, attempts
 from harness.run.journal import Journal
 from harness.state.merge import merge
 from harness.state.project import Project
-from harness.state.remote_state import Board, Evidence
+from harness.state.remote_state import Evidence, RemoteState
 
 _PUSHES = 5
 _DIRECT_PUSHES = 3
 
 
-def deliver(run: Run, journal: Journal, project: Project) -> Evidence:
+def deliver(run: FinishedRun, journal: Journal, project: Project) -> Evidence:
     plan = run.claim.plan
     project.remote.push_lfs(run.work.lfs_objects)
     not_direct = None
@@ -28,39 +28,41 @@ def deliver(run: Run, journal: Journal, project: Project) -> Evidence:
         push = project.remote.push(*_updates(evidence, project))
         if push.answer == Answer.ACCEPTED:
             return evidence
-        board = Board(project)
-        if earlier := _already_pushed(run, board):
+        remote_state = RemoteState(project)
+        if earlier := _already_pushed(run, remote_state):
             return earlier
         if push.answer != Answer.DECLINED:
             continue
         # GitHub takes a branch that is behind on a workflow for a change to that workflow.
-        is_behind = not project.mirror.is_ancestor(board.snapshot.tip, evidence.commit)
+        is_behind = not project.mirror.is_ancestor(remote_state.snapshot.tip, evidence.commit)
         if "workflow" not in push.detail or not is_behind:
             break
         message = f"harness: merge {plan.base_branch} into {plan.branch}"
         if (
-            merged := merge(project.mirror, board.snapshot.tip, evidence.commit, message).commit
+            merged := merge(
+                project.mirror, remote_state.snapshot.tip, evidence.commit, message
+            ).commit
         ) is None:
             break
         evidence = Evidence(merged, evidence.record)
     raise _failure(push, plan.branch)
 
 
-def _deliver_directly(run: Run, journal: Journal, project: Project) -> Evidence | str:
+def _deliver_directly(run: FinishedRun, journal: Journal, project: Project) -> Evidence | str:
     """The evidence once it has landed, or why it must come for review."""
     from harness.delivery.direct import landing_commit, objection_to_direct
 
     for _ in attempts(_DIRECT_PUSHES):
-        board = Board(project)
-        if earlier := _already_pushed(run, board):
+        remote_state = RemoteState(project)
+        if earlier := _already_pushed(run, remote_state):
             return earlier
-        if objection := objection_to_direct(run, board):
+        if objection := objection_to_direct(run, remote_state):
             return objection
         evidence = record_run(run, None, journal, project)
-        landing, objection = landing_commit(evidence, board)
+        landing, objection = landing_commit(evidence, remote_state)
         if landing is None:
             return objection or ""
-        base = Update(HEADS + board.snapshot.base_branch, landing, board.snapshot.tip)
+        base = Update(HEADS + remote_state.snapshot.base_branch, landing, remote_state.snapshot.tip)
         answer = project.remote.push(base, *_updates(evidence, project)).answer
         if answer == Answer.ACCEPTED:
             return evidence
@@ -77,19 +79,23 @@ def _updates(evidence: Evidence, project: Project) -> list[Update]:
     return [Update(ref, evidence.commit) for ref in refs]
 
 
-def _already_pushed(run: Run, board: Board) -> Evidence | None:
+def _already_pushed(run: FinishedRun, remote_state: RemoteState) -> Evidence | None:
     """An earlier push of this run, whose reply was lost, or whose worker died."""
-    plan, refs, remote = run.claim.plan, board.snapshot.refs, board.project.remote
-    commit = board.snapshot.get(Refs.RUN, plan.task_id) or refs.get(HEADS + plan.branch)
+    plan, refs, remote = run.claim.plan, remote_state.snapshot.refs, remote_state.project.remote
+    commit = remote_state.snapshot.get(Refs.RUN, plan.task_id) or refs.get(HEADS + plan.branch)
     if commit is None:
         return None
     remote.fetch([commit])
-    evidence = board.evidence_at(commit, task_key(plan.task_id))
+    evidence = remote_state.evidence_at(commit, task_key(plan.task_id))
     if evidence is None or evidence.record["attempt_id"] != run.claim.attempt_id:
         message = f"someone else made the branch {plan.branch} while the task ran"
         raise HarnessError("branch-exists", message, "rename or delete that branch on the remote")
-    if not board.snapshot.get(Refs.RUN, plan.task_id):  # A server died half way through the push.
-        push = remote.push(*(u for u in _updates(evidence, board.project) if u.ref not in refs))
+    if not remote_state.snapshot.get(
+        Refs.RUN, plan.task_id
+    ):  # A server died half way through the push.
+        push = remote.push(
+            *(u for u in _updates(evidence, remote_state.project) if u.ref not in refs)
+        )
         if push.answer != Answer.ACCEPTED:
             raise _failure(push, plan.branch)
     return evidence

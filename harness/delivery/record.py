@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
 from harness.contract.problems import Findings
-from harness.contract.record import EndedBy, Record, judge
-from harness.contract.registries import ARTIFACTS, Item, read_registry
+from harness.contract.record import EndedBy, RunRecord, judge
+from harness.contract.registries import ARTIFACTS, RegistryItem, read_registry
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.outbox import render_outbox
 from harness.executors.log import read_log
@@ -24,17 +24,19 @@ from harness.system.escaping import plain
 
 
 @dataclass(frozen=True)
-class Run:
+class FinishedRun:
     claim: Claim
     execution: Execution
     work: Work
     gate: GateResult | None
 
 
-def record_run(run: Run, not_direct: str | None, journal: Journal, project: Project) -> Evidence:
+def record_run(
+    run: FinishedRun, not_direct: str | None, journal: Journal, project: Project
+) -> Evidence:
     """`not_direct` says why a task that asked for DIRECT comes for review instead."""
     plan, secrets = run.claim.plan, run.claim.secrets
-    record: Record = secrets.redact_json(describe(run, not_direct))
+    record: RunRecord = secrets.redact_json(describe(run, not_direct))
     outbox = secrets.redact_text(render_outbox(record, run.work.account)).encode()
     edits: dict[str, Edit] = {
         paths.OUTBOX: outbox,
@@ -52,10 +54,10 @@ def record_run(run: Run, not_direct: str | None, journal: Journal, project: Proj
     return Evidence(commit, record)
 
 
-def describe(run: Run, not_direct: str | None = None) -> Record:
+def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
     claim, plan, work, ending = run.claim, run.claim.plan, run.work, run.execution.ending
     cancelled_in_gate = run.gate and run.gate.ending.ended_by == EndedBy.CANCEL
-    record: Record = {
+    record: RunRecord = {
         "schema_version": SCHEMA_VERSION,
         "task_id": plan.task_id,
         "attempt_id": claim.attempt_id,
@@ -118,7 +120,7 @@ def describe(run: Run, not_direct: str | None = None) -> Record:
     return record
 
 
-def _gate(run: Run) -> Record | None:
+def _gate(run: FinishedRun) -> RunRecord | None:
     if run.gate is None:
         return None
     return {
@@ -132,7 +134,7 @@ def _gate(run: Run) -> Record | None:
     }
 
 
-def _budget(run: Run) -> Record:
+def _budget(run: FinishedRun) -> RunRecord:
     plan, execution = run.claim.plan, run.execution
     seconds = execution.ending.seconds
     measured = plan.gpus is not None and seconds is not None
@@ -159,7 +161,7 @@ def _budget(run: Run) -> Record:
     }
 
 
-def _log(run: Run, journal: Journal) -> str:
+def _log(run: FinishedRun, journal: Journal) -> str:
     folders = {"engine": journal.engine} | (
         {"gate": journal.folder / run.gate.folder} if run.gate else {}
     )
@@ -169,7 +171,7 @@ def _log(run: Run, journal: Journal) -> str:
     )
 
 
-def _registration(artifact: Artifact, claim: Claim) -> Item:
+def _registration(artifact: Artifact, claim: Claim) -> RegistryItem:
     return {
         "artifact_id": artifact.artifact_id,
         "task_id": claim.plan.task_id,

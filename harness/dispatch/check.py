@@ -24,7 +24,7 @@ from harness.run.make_plan import make_plan
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.run.workspace import make_job
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.disk import scratch_folder
 
 MIN_FREE_BYTES = 100_000_000
@@ -36,8 +36,10 @@ printf '\\n%s' "$PATH"
 """
 
 
-def check(task: Task, commit: str, board: Board, journal: Journal, worker: Worker) -> CheckedTask:
-    checked = check_machine(task, commit, board, journal, worker)
+def check(
+    task: Task, commit: str, remote_state: RemoteState, journal: Journal, worker: Worker
+) -> CheckedTask:
+    checked = check_machine(task, commit, remote_state, journal, worker)
     if worker.project.forge:
         worker.project.forge.check()
     return checked
@@ -49,16 +51,16 @@ def require_worker_system() -> None:
 
 
 def check_machine(
-    task: Task, commit: str, board: Board, journal: Journal, worker: Worker
+    task: Task, commit: str, remote_state: RemoteState, journal: Journal, worker: Worker
 ) -> CheckedTask:
     project = worker.project
     require_worker_system()
     name = choose_engine(task.inbox, project.settings.command_json, task.policy)
     engine = load_engine(name, task.policy)
-    engine.check_task(task, board.tree(commit))
+    engine.check_task(task, remote_state.tree(commit))
     launch = engine.launch(Request(task, str(journal.clone), project.settings.command_json))
     shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
-    plan = replace(make_plan(task, commit, board, name, list(shown)), access=launch.access)
+    plan = replace(make_plan(task, commit, remote_state, name, list(shown)), access=launch.access)
     _check_time_fits(plan, worker)
     check_scripts(task, name)
     program = launch.program or launch.argv[0]

@@ -10,7 +10,7 @@ from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.machine import describe_machine
 from harness.run.plan import CheckedTask, Claim
-from harness.state.remote_state import Board, ClaimNote
+from harness.state.remote_state import ClaimNote, RemoteState
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
 
@@ -20,17 +20,17 @@ CONFIRMED_STEP = "claimed"
 _SENDS = 5
 
 
-def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | None:
+def claim_task(task: CheckedTask, remote_state: RemoteState, journal: Journal) -> Claim | None:
     """None if another worker won, or the base moved and the queue must be read again."""
-    plan, project, now = task.plan, board.project, time.time()
+    plan, project, now = task.plan, remote_state.project, time.time()
     deadline = timestamp(now + plan.longest_seconds + plan.longest_wait_seconds)
-    note = new_note(plan.task_id, plan.task_commit, board, deadline, plan.cost_usd)
-    commit = claim_commit(note, board)
+    note = new_note(plan.task_id, plan.task_commit, remote_state, deadline, plan.cost_usd)
+    commit = claim_commit(note, remote_state)
     secrets = project.secrets.plus(Secrets.in_logins(plan.access.logins))
     claim = Claim(plan, secrets, note.attempt_id, commit, note.worker, now, describe_machine(plan))
     journal.write(CLAIM_STEP, claim)  # First, so that a crash during the push leaves a trace.
     try:
-        won = send_claim(note, commit, board)
+        won = send_claim(note, commit, remote_state)
     except HarnessError as error:
         if error.code != CLAIM_UNKNOWN:
             journal.retire(keep=False)
@@ -42,27 +42,29 @@ def claim_task(task: CheckedTask, board: Board, journal: Journal) -> Claim | Non
     return claim
 
 
-def new_note(task_id: str, commit: str, board: Board, deadline: str, cost_usd: float) -> ClaimNote:
+def new_note(
+    task_id: str, commit: str, remote_state: RemoteState, deadline: str, cost_usd: float
+) -> ClaimNote:
     # Two workers in the same second would build the same commit, and git would accept both pushes.
     attempt_id = os.urandom(16).hex()
-    worker = board.project.settings.worker_name
+    worker = remote_state.project.settings.worker_name
     return ClaimNote(task_id, attempt_id, commit, worker, deadline, cost_usd)
 
 
-def claim_commit(note: ClaimNote, board: Board) -> str:
+def claim_commit(note: ClaimNote, remote_state: RemoteState) -> str:
     edits = (
-        {paths.LEDGER: board.require_ledger().with_task(note.task_id)}
-        if _uses_ledger(board)
+        {paths.LEDGER: remote_state.require_ledger().with_task(note.task_id)}
+        if _uses_ledger(remote_state)
         else {}
     )
-    return board.project.mirror.commit(note.message(), [board.snapshot.tip], edits)
+    return remote_state.project.mirror.commit(note.message(), [remote_state.snapshot.tip], edits)
 
 
-def send_claim(note: ClaimNote, commit: str, board: Board, *also: Update) -> bool:
-    remote, snapshot = board.project.remote, board.snapshot
+def send_claim(note: ClaimNote, commit: str, remote_state: RemoteState, *also: Update) -> bool:
+    remote, snapshot = remote_state.project.remote, remote_state.snapshot
     claim_ref, base_ref = Refs.CLAIM.of(note.task_id), HEADS + snapshot.base_branch
     updates = [Update(claim_ref, commit), *also]
-    if _uses_ledger(board):
+    if _uses_ledger(remote_state):
         updates.append(Update(base_ref, commit, snapshot.tip))
     in_doubt = False
     for _ in attempts(_SENDS):
@@ -76,7 +78,7 @@ def send_claim(note: ClaimNote, commit: str, board: Board, *also: Update) -> boo
             if claim_ref in refs:
                 return refs[claim_ref] == commit
             # Once the base has moved, not even a push that is still in flight can land.
-            moved = _uses_ledger(board) and refs.get(base_ref) not in (snapshot.tip, commit)
+            moved = _uses_ledger(remote_state) and refs.get(base_ref) not in (snapshot.tip, commit)
             if moved and push.answer != Answer.UNCLEAR:
                 return False
         if push.answer == Answer.DECLINED and not in_doubt:
@@ -85,10 +87,10 @@ def send_claim(note: ClaimNote, commit: str, board: Board, *also: Update) -> boo
         message = f"the remote did not say whether the claim landed: {push.detail}"
         raise HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")
     hint = "check that your git login or token may push to this repository"
-    if push.hit_protection and _uses_ledger(board):
+    if push.hit_protection and _uses_ledger(remote_state):
         hint = f'if {snapshot.base_branch} is protected, set claim = "ref" in {paths.POLICY}'
     raise HarnessError("claim-refused", f"the remote refused the claim: {push.detail}", hint)
 
 
-def _uses_ledger(board: Board) -> bool:
-    return board.policy is None or board.policy.claim == "ledger"
+def _uses_ledger(remote_state: RemoteState) -> bool:
+    return remote_state.policy is None or remote_state.policy.claim == "ledger"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from harness.backlog.queue import Item, Queue, Standing
+from harness.backlog.queue import Queue, Standing, WaitingTask
 from harness.backlog.refusals import forget_refusal, remember_refusal
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
@@ -25,8 +25,8 @@ from harness.repository.remote import Refs
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import lacking_labels
 from harness.run.worker import Worker
-from harness.state.history import Version
-from harness.state.remote_state import Board
+from harness.state.history import TriggerVersion
+from harness.state.remote_state import RemoteState
 from harness.system.errors import as_error
 from harness.system.settings import Settings
 
@@ -37,14 +37,14 @@ _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness
 def recover(worker: Worker) -> Iterator[Result]:
     tried = yield from _recover_runs(worker)
     if worker.project.forge:
-        yield from announce_pending(Board(worker.project), worker, tried)
+        yield from announce_pending(RemoteState(worker.project), worker, tried)
 
 
 def drain(worker: Worker) -> Iterator[Result]:
     tried = yield from _recover_runs(worker)
-    board = Board(worker.project)
-    yield from announce_pending(board, worker, tried)
-    queue, settled, races = Queue(board), set[Version](), 0
+    remote_state = RemoteState(worker.project)
+    yield from announce_pending(remote_state, worker, tried)
+    queue, settled, races = Queue(remote_state), set[TriggerVersion](), 0
     while not worker.interrupted:
         item = yield from _next_runnable(queue, settled, worker)
         if item is None:
@@ -56,31 +56,33 @@ def drain(worker: Worker) -> Iterator[Result]:
             yield result
         if result is None or result.state not in (Standing.REFUSED, DEFERRED):
             worker.project.mirror.tidy()
-            queue = Queue(Board(worker.project))
+            queue = Queue(RemoteState(worker.project))
         if result is None and (lost := _lost_race(item, queue, races)):
             settled.add(item.version)
             yield lost
 
 
-def survey(board: Board) -> Iterator[Result]:
+def survey(remote_state: RemoteState) -> Iterator[Result]:
     """What some worker would find, judged from the repository alone. Nothing is claimed."""
-    for item in standings(queue := Queue(board), None):
+    for item in standings(queue := Queue(remote_state), None):
         result = not_run(item, item.standing, item.why, queue)
         yield replace(result, runs_on=item.task.inbox.runs_on if item.task else ())
-    for key in sorted({*board.unfinished, *board.snapshot.all(Refs.PENDING)}):
+    for key in sorted({*remote_state.unfinished, *remote_state.snapshot.all(Refs.PENDING)}):
         runs_on: tuple[str, ...] = ()
         with suppress(HarnessError):  # Its journal is on a machine with those labels.
-            commit = board.publishing_commit(key)
-            runs_on = require_task(board.tree(commit)).inbox.runs_on if commit else ()
-        yield Result(board.spelling(key), UNFINISHED, runs_on=runs_on)
+            commit = remote_state.publishing_commit(key)
+            runs_on = require_task(remote_state.tree(commit)).inbox.runs_on if commit else ()
+        yield Result(remote_state.spelling(key), UNFINISHED, runs_on=runs_on)
 
 
 def standings(
-    queue: Queue, settings: Settings | None, skip: Callable[[Version], bool] = lambda _: False
-) -> Iterator[Item]:
+    queue: Queue,
+    settings: Settings | None,
+    skip: Callable[[TriggerVersion], bool] = lambda _: False,
+) -> Iterator[WaitingTask]:
     """Oldest first. One with no `why` may run under these settings or, with None, somewhere."""
     for version in queue.waiting:
-        is_latest = version is queue.board.versions[-1]
+        is_latest = version is queue.remote_state.versions[-1]
         if skip(version) or (version.withdrawn and not is_latest):
             continue
         item = queue.judge(version)
@@ -104,8 +106,8 @@ def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
 
 
 def _next_runnable(
-    queue: Queue, settled: set[Version], worker: Worker
-) -> Generator[Result, None, Item | None]:
+    queue: Queue, settled: set[TriggerVersion], worker: Worker
+) -> Generator[Result, None, WaitingTask | None]:
     """Reports each task before it that cannot run."""
     for item in standings(
         queue, worker.project.settings, lambda v: v in settled or not worker.minds(v.task_id)
@@ -117,13 +119,13 @@ def _next_runnable(
     return None
 
 
-def _attempt(item: Item, queue: Queue, worker: Worker) -> Result | None:
-    version, state = item.version, worker.project.state
+def _attempt(item: WaitingTask, queue: Queue, worker: Worker) -> Result | None:
+    version, state = item.version, worker.project.state_folder
     assert item.task is not None
     forget_refusal(state, version)
     with closing(Journal.begin(state, version.task_id)) as journal:
         try:
-            return dispatch(item.task, version.commit, queue.board, journal, worker)
+            return dispatch(item.task, version.commit, queue.remote_state, journal, worker)
         except Exception as error:  # Whatever it was, the user must learn if the ID is spent.
             if journal.has(CLAIM_STEP):
                 return undelivered(version.task_id, error, journal.clone)
@@ -138,14 +140,14 @@ def _attempt(item: Item, queue: Queue, worker: Worker) -> Result | None:
                     journal.retire(keep=False)
 
 
-def not_run(item: Item, state: str, why: HarnessError | None, queue: Queue) -> Result:
+def not_run(item: WaitingTask, state: str, why: HarnessError | None, queue: Queue) -> Result:
     # One bad task must not turn a week of later runs red.
     is_red = state == Standing.REFUSED and item.version == queue.newest
     return Result(item.version.task_id, state, ExitCode.REFUSED if is_red else ExitCode.OK, why)
 
 
-def _lost_race(item: Item, queue: Queue, races: int) -> Result | None:
-    if task_key(item.version.task_id) in queue.board.spent:
+def _lost_race(item: WaitingTask, queue: Queue, races: int) -> Result | None:
+    if task_key(item.version.task_id) in queue.remote_state.spent:
         why = HarnessError(OUTRACED, "it was claimed elsewhere first", "see `harness status`")
         return not_run(item, OUTRACED, why, queue)
     if races >= _MAX_RACES:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.contract.task import Task
 from harness.delivery.push import deliver
-from harness.delivery.record import Run
+from harness.delivery.record import FinishedRun
 from harness.dispatch.check import check
 from harness.dispatch.claim import claim_task
 from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivered
@@ -16,15 +16,15 @@ from harness.run.plan import Claim
 from harness.run.work import Work
 from harness.run.worker import Worker
 from harness.run.workspace import prepare, release
-from harness.state.remote_state import Board, Evidence
+from harness.state.remote_state import Evidence, RemoteState
 from harness.system.redaction import Secrets
 
 
 def dispatch(
-    task: Task, commit: str, board: Board, journal: Journal, worker: Worker
+    task: Task, commit: str, remote_state: RemoteState, journal: Journal, worker: Worker
 ) -> Result | None:
-    checked = check(task, commit, board, journal, worker)
-    claim = None if worker.interrupted else claim_task(checked, board, journal)
+    checked = check(task, commit, remote_state, journal, worker)
+    claim = None if worker.interrupted else claim_task(checked, remote_state, journal)
     if claim is None:
         return None  # Another worker won, or the base moved.
     worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
@@ -42,7 +42,7 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     gate = None
     if claim.plan.gate and execution.ending.succeeded:
         gate = journal.once("gate", GateResult, lambda: run_gate(claim, work, journal, worker))
-    evidence = deliver(Run(claim, execution, work, gate), journal, worker.project)
+    evidence = deliver(FinishedRun(claim, execution, work, gate), journal, worker.project)
     workspace = release(work, journal)
     return replace(conclude(evidence, worker), workspace=workspace)
 

@@ -12,7 +12,7 @@ from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, TRASH, Journal
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.disk import remove_tree
 
 # A dead worker's push may still be on its way. After this long, it is not.
@@ -20,9 +20,9 @@ IN_FLIGHT_SECONDS = 3600
 
 
 def recover_runs(worker: Worker) -> Iterator[Result]:
-    for journal in Journal.all(worker.project.state, TRASH):
+    for journal in Journal.all(worker.project.state_folder, TRASH):
         remove_tree(journal.folder)
-    for journal in Journal.all(worker.project.state):
+    for journal in Journal.all(worker.project.state_folder):
         if worker.interrupted or not (worker.minds(journal.task_id) and journal.take()):
             continue
         with closing(journal):
@@ -34,26 +34,32 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
             yield result
 
 
-def announce_pending(board: Board, worker: Worker, tried: Collection[str]) -> Iterator[Result]:
+def announce_pending(
+    remote_state: RemoteState, worker: Worker, tried: Collection[str]
+) -> Iterator[Result]:
     """Opens the pull requests that some worker, on any machine, failed to open."""
-    pending = board.snapshot.all(Refs.PENDING) if worker.project.forge else {}
+    pending = remote_state.snapshot.all(Refs.PENDING) if worker.project.forge else {}
     if pending:
-        alive = {task_key(j.task_id) for j in Journal.all(worker.project.state) if j.is_alive()}
+        alive = {
+            task_key(j.task_id) for j in Journal.all(worker.project.state_folder) if j.is_alive()
+        }
         for key in filter(worker.minds, sorted(pending.keys() - alive - set(map(task_key, tried)))):
             try:
-                if result := _announce(key, pending[key], board, worker):
+                if result := _announce(key, pending[key], remote_state, worker):
                     yield result
             except Exception as error:
-                yield undelivered(board.spelling(key), error)
+                yield undelivered(remote_state.spelling(key), error)
 
 
-def _announce(key: str, commit: str, board: Board, worker: Worker) -> Result | None:
+def _announce(key: str, commit: str, remote_state: RemoteState, worker: Worker) -> Result | None:
     from harness.delivery.announce import clear_pending
 
     worker.project.remote.fetch([commit])
-    evidence = board.evidence_at(commit, key)
-    has_branch = evidence and HEADS + evidence.record["work_branch"] in board.snapshot.refs
-    if evidence is None or key in board.merged or not has_branch:  # A person has dealt with it.
+    evidence = remote_state.evidence_at(commit, key)
+    has_branch = evidence and HEADS + evidence.record["work_branch"] in remote_state.snapshot.refs
+    if (
+        evidence is None or key in remote_state.merged or not has_branch
+    ):  # A person has dealt with it.
         clear_pending(key, commit, worker.project)
         return None
     return conclude(evidence, worker)

@@ -5,7 +5,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.contract.record import Outcome, Record
+from harness.contract.record import Outcome, RunRecord
 from harness.system.errors import as_error
 
 DELIVERED, UNDELIVERED, OUTRACED, DEFERRED = "delivered", "undelivered", "outraced", "deferred"
@@ -25,14 +25,14 @@ class Result:
     state: str  # One of those above, or the task's standing in the queue.
     exit_code: ExitCode = ExitCode.OK
     why: HarnessError | None = None
-    record: Record | None = None
+    record: RunRecord | None = None
     url: str | None = None
     summary: str | None = None  # The pull request's body.
     workspace: Path | None = None  # Where withheld or undelivered files are.
     runs_on: tuple[str, ...] = ()  # The labels that its worker needs.
 
 
-def exit_code_of(record: Record) -> ExitCode:
+def exit_code_of(record: RunRecord) -> ExitCode:
     return ExitCode.OK if record["outcome"] == Outcome.PASS else ExitCode.NOT_PASS
 
 
@@ -43,7 +43,7 @@ def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Re
     return Result(task_id, UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace)
 
 
-def next_step(record: Record, offer_retry: bool = True) -> str:
+def next_step(record: RunRecord, offer_retry: bool = True) -> str:
     task_id = record["task_id"]
     if record["outcome"] == Outcome.PASS or not offer_retry:
         return f"`harness review {task_id}`, then accept or reject it"

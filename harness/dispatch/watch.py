@@ -19,7 +19,7 @@ from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import visible_gpus
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.errors import as_error
 
 # In polls: the longest rest after a failure, and how often all is read although nothing moved.
@@ -115,25 +115,26 @@ class Watcher:
         return self._poll_seconds
 
     def _read_queue(self) -> None:
-        board, wants, reported = Board(self._project), list[Want](), set[object]()
-        for found in standings(queue := Queue(board), self._project.settings):
+        remote_state, wants, reported = RemoteState(self._project), list[Want](), set[object]()
+        for found in standings(queue := Queue(remote_state), self._project.settings):
             if found.why:
                 reported.add(news := (found.version, found.why.message))
                 if news not in self._reported:
                     self._report(not_run(found, found.standing, found.why, queue))
             elif task := found.task:
                 gpus = task.inbox.resources.gpus if task.policy.executor == LOCAL else 0
-                reason = (found.version.commit, board.tip.entry(paths.POLICY))
+                reason = (found.version.commit, remote_state.tip.entry(paths.POLICY))
                 wants.append(Want(task.id, reason, gpus, may_claim=True))
         if self._project.forge:
             wants += (
-                Want(board.spelling(k), at) for k, at in board.snapshot.all(Refs.PENDING).items()
+                Want(remote_state.spelling(k), at)
+                for k, at in remote_state.snapshot.all(Refs.PENDING).items()
             )
         self._wants, self._reported, self._idle_polls = wants, reported, 0
-        self._seen = board.snapshot.base_branch, board.snapshot.tip
+        self._seen = remote_state.snapshot.base_branch, remote_state.snapshot.tip
 
     def _interrupted_runs(self) -> Iterator[Want]:
-        for journal in filter(Journal.is_interrupted, Journal.all(self._project.state)):
+        for journal in filter(Journal.is_interrupted, Journal.all(self._project.state_folder)):
             held: tuple[str, ...] = ()
             with suppress(HarnessError, OSError):
                 plan = journal.read(CLAIM_STEP, Claim).plan

@@ -25,7 +25,7 @@ _A_ROUND = 3
 _PRIORITIES = ("HIGH", "MEDIUM", "LOW")
 
 
-class Item(NamedTuple):
+class ContextLine(NamedTuple):
     section: str
     id: str | None
     text: str
@@ -74,7 +74,7 @@ def build_context(memory: Memory, budget: int) -> Context:
     return Context(text, -(-len(text.encode()) // BYTES_A_TOKEN), budget, included, omitted)
 
 
-def _fitting(ranked: list[Item], room: int) -> int:
+def _fitting(ranked: list[ContextLine], room: int) -> int:
     titles: set[str] = set()
     for count, item in enumerate(ranked):
         room -= len(item.text.encode()) + 1 + (len(item.section) + 5) * (item.section not in titles)
@@ -84,7 +84,7 @@ def _fitting(ranked: list[Item], room: int) -> int:
     return len(ranked)
 
 
-def _ids(items: Iterable[Item]) -> list[str]:
+def _ids(items: Iterable[ContextLine]) -> list[str]:
     return list(dict.fromkeys(item.id for item in items if item.id))
 
 
@@ -109,37 +109,39 @@ def _left_out(names: list[str], room: int) -> str:
     return text.removesuffix(", ") if names else f"{text}Part of {paths.PROJECT_STATE}"
 
 
-def _essentials(memory: Memory, room: int) -> Iterator[Item]:
-    board, policy = memory.board, memory.index.policy
+def _essentials(memory: Memory, room: int) -> Iterator[ContextLine]:
+    remote_state, policy = memory.remote_state, memory.index.policy
     goal = one_line(memory.goal).encode()[: room // 3].decode(errors="ignore")
-    yield Item("Goal", None, goal or "Not stated yet.")
+    yield ContextLine("Goal", None, goal or "Not stated yet.")
     paused = " The project is paused." if policy and policy.paused else ""
     status = shorten(memory.snapshot_label("status"), 20) or "not stated"
-    yield Item(
+    yield ContextLine(
         "State",
         None,
-        f"Status {status}.{paused} The next task ID is {next_task_id(taken_ids(board))}.",
+        f"Status {status}.{paused} The next task ID is {next_task_id(taken_ids(remote_state))}.",
     )
     if policy is None or policy.unset:
-        yield Item(
+        yield ContextLine(
             "Limits", None, f"{paths.POLICY} is broken or its limits are unset, so nothing runs."
         )
         return
     names = ("wall_seconds", "cost_usd", "total_cost_usd", "gpu_hours", "repair_attempts")
     limits = ", ".join(f"{n} {value:g}" for n in names if (value := getattr(policy, n)) is not None)
-    yield Item("Limits", None, f"{limits}. Reported or reserved so far: ${board.spent_usd:g}.")
+    yield ContextLine(
+        "Limits", None, f"{limits}. Reported or reserved so far: ${remote_state.spent_usd:g}."
+    )
 
 
-def _lists(memory: Memory) -> list[list[Item]]:
+def _lists(memory: Memory) -> list[list[ContextLine]]:
     def entries(path: str, *statuses: str) -> list[Entry]:
         found = reversed(memory.index.entries_in(path))
         return [entry for entry in found if not statuses or entry.status in statuses]
 
-    def tasks(section: str, wanted: Iterable[TaskStatus]) -> list[Item]:
-        return [Item(section, each.task_id or None, _task_line(each)) for each in wanted]
+    def tasks(section: str, wanted: Iterable[TaskStatus]) -> list[ContextLine]:
+        return [ContextLine(section, each.task_id or None, _task_line(each)) for each in wanted]
 
-    def listed(section: str, wanted: Iterable[Entry]) -> list[Item]:
-        return [Item(section, entry.id, _entry_line(entry)) for entry in wanted]
+    def listed(section: str, wanted: Iterable[Entry]) -> list[ContextLine]:
+        return [ContextLine(section, entry.id, _entry_line(entry)) for entry in wanted]
 
     newest, ledger = memory.statuses[::-1], entries(paths.CONTEXT_LEDGER)
     questions = [each for each in entries(paths.UNRESOLVED) if each.status != "RESOLVED"]
@@ -148,7 +150,7 @@ def _lists(memory: Memory) -> list[list[Item]]:
     flagged = [node for node in Graph(memory).nodes.values() if node.is_flagged]
     return [
         [
-            Item("State", None, f"- {title}{title and ': '}{shorten(one_line(text), 400)}")
+            ContextLine("State", None, f"- {title}{title and ': '}{shorten(one_line(text), 400)}")
             for title, texts in memory.snapshot
             for text in texts
         ],
@@ -164,7 +166,10 @@ def _lists(memory: Memory) -> list[list[Item]]:
         ),
         tasks("Recent results", (each for each in newest if each.state in (MERGED, REJECTED))),
         listed("Decisions", entries(paths.DECISIONS, "ACTIVE", "REVISED", "")),
-        [Item("Doubtful conclusions", n.id, f"- {n.id}: {n.doubts[0]}") for n in reversed(flagged)],
+        [
+            ContextLine("Doubtful conclusions", n.id, f"- {n.id}: {n.doubts[0]}")
+            for n in reversed(flagged)
+        ],
         listed("Evidence", (entry for entry in ledger if entry.id[0] == "E")),
     ]
 

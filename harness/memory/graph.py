@@ -9,7 +9,7 @@ from harness.backlog.status import MERGED, REJECTED, TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import parse_label
-from harness.contract.record import Record
+from harness.contract.record import RunRecord
 from harness.contract.state import Entry
 from harness.memory.recall import Memory
 
@@ -118,7 +118,7 @@ class Graph:
             title = str(item.get("description") or item.get("path", ""))
             self._add("artifact", Node(item["artifact_id"], "artifact", title, facts=facts))
 
-    def _add_task(self, status: TaskStatus, record: Record | None) -> None:
+    def _add_task(self, status: TaskStatus, record: RunRecord | None) -> None:
         metrics = ", ".join(f"{name} = {value}" for name, value in list(status.metrics.items())[:8])
         state = ", ".join(filter(None, (status.label, status.state)))
         task = self._add(
@@ -127,7 +127,7 @@ class Graph:
         if doubt := _doubt(status):
             self.nodes[task].doubts.append(f"{status.task_id} {doubt}")
         if record and status.branch and record.get("delivery_mode") != "DIRECT":
-            forge = self._memory.board.project.forge
+            forge = self._memory.remote_state.project.forge
             facts = {"url": forge.pull_request_link(status.branch) if forge else ""}
             pull = self._add(
                 "pull", Node(status.branch, "pull request", state=status.state, facts=facts)
@@ -157,7 +157,7 @@ class Graph:
             if pull and (url := entry.value("pull request")):
                 pull.facts["url"] = url
 
-    def _link_task(self, record: Record) -> None:
+    def _link_task(self, record: RunRecord) -> None:
         task = Target.of("task", record["task_id"])
         lower = {
             "retries": ("task", [record.get("retry_of")]),

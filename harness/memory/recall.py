@@ -6,23 +6,25 @@ from harness.backlog.status import read_status
 from harness.contract import paths
 from harness.contract.markdown import header_of, parse_label, sections_named, without_bullet
 from harness.contract.problems import Findings
-from harness.contract.record import Record
+from harness.contract.project_files import ProjectFiles
+from harness.contract.record import RunRecord
 from harness.contract.state import first_label, term_of
 from harness.contract.trees import DiskTree
-from harness.contract.validator.index import ProjectIndex
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
 class Memory:
-    def __init__(self, board: Board, local: bool = False) -> None:
+    def __init__(self, remote_state: RemoteState, local: bool = False) -> None:
         """With `local`, the state files are the checkout's. Runs always come from the remote."""
-        self.board = board
-        self.index = ProjectIndex(
-            DiskTree(board.project.checkout.root) if local else board.tip, Findings()
+        self.remote_state = remote_state
+        self.index = ProjectFiles(
+            DiskTree(remote_state.project.checkout.root) if local else remote_state.tip, Findings()
         )
-        self.statuses = read_status(board)
-        evidence = board.evidence(board.spent).values()
-        self.records: dict[str, Record] = {each.record["task_id"]: each.record for each in evidence}
+        self.statuses = read_status(remote_state)
+        evidence = remote_state.evidence(remote_state.spent).values()
+        self.records: dict[str, RunRecord] = {
+            each.record["task_id"]: each.record for each in evidence
+        }
 
     def snapshot_label(self, name: str) -> str:
         labels = (

@@ -42,12 +42,12 @@ def render_report(memory: Memory) -> str:
     nodes = list(graph.nodes.values())
     metrics = _metrics(tasks)
     page = environment.get_template("report.html").render(
-        name=memory.snapshot_label("project") or memory.board.project.checkout.root.name,
+        name=memory.snapshot_label("project") or memory.remote_state.project.checkout.root.name,
         status=memory.snapshot_label("status"),
         goal=memory.goal,
         snapshot=memory.snapshot,
-        commit=memory.board.snapshot.tip[:10],
-        base=memory.board.snapshot.base_branch,
+        commit=memory.remote_state.snapshot.tip[:10],
+        base=memory.remote_state.snapshot.base_branch,
         tasks=[(task, _task_tone(task), memory.records.get(task.task_id, {})) for task in tasks],
         outcomes=Counter(task.label for task in tasks if task.label).most_common(),
         waiting=[task for task in tasks if task.state not in SETTLED],
@@ -67,7 +67,7 @@ def render_report(memory: Memory) -> str:
         policy="default-src 'none'; img-src data:; "
         f"style-src {_hash(style)}; script-src {_hash(script)}",
     )
-    return memory.board.project.secrets.redact_text(page)
+    return memory.remote_state.project.secrets.redact_text(page)
 
 
 def _tone(word: str) -> str:
@@ -104,7 +104,7 @@ def _spending(memory: Memory, budget: float | None) -> dict[str, object]:
     return {
         "budget": budget,
         "spent": points[-1].value if points else None,
-        "reserved": memory.board.spent_usd - sum(reported.values()),
+        "reserved": memory.remote_state.spent_usd - sum(reported.values()),
         "unreported": len(memory.records.keys() - reported.keys()),
         "spending": charts.chart("US dollars, summed", points, budget, from_zero=True)
         if points

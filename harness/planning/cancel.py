@@ -8,7 +8,7 @@ from harness.dispatch.claim import claim_commit, new_note, send_claim
 from harness.planning.drafts import require_waiting
 from harness.repository.remote import Answer, Refs, Update, attempts
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 _TRIES = 12
 
@@ -22,20 +22,20 @@ class Cancellation:
 def cancel(task_id: str, project: Project) -> Cancellation:
     key, stop, detail = task_key(task_id), Refs.STOP.of(task_id), "the base branch keeps moving"
     for _ in attempts(_TRIES):
-        board = Board(project)
-        name = board.spelling(key)
-        if key not in board.spent:
-            version = require_waiting(task_id, board).version
+        remote_state = RemoteState(project)
+        name = remote_state.spelling(key)
+        if key not in remote_state.spent:
+            version = require_waiting(task_id, remote_state).version
             if fault := task_id_fault(name):
                 hint = "it can never run; publishing another task clears it"
                 raise HarnessError("bad-task-id", f'the task ID "{name}" {fault}', hint)
             # The same push that a worker would make, so that exactly one of the two wins.
-            note = new_note(name, version.commit, board, deadline="", cost_usd=0)
-            commit = claim_commit(note, board)
-            if send_claim(note, commit, board, Update(stop, commit)):
+            note = new_note(name, version.commit, remote_state, deadline="", cost_usd=0)
+            commit = claim_commit(note, remote_state)
+            if send_claim(note, commit, remote_state, Update(stop, commit)):
                 return Cancellation(name, was_claimed=False)
-        elif key in board.unfinished:
-            claim = board.snapshot.refs[Refs.CLAIM.of(key)]
+        elif key in remote_state.unfinished:
+            claim = remote_state.snapshot.refs[Refs.CLAIM.of(key)]
             project.remote.fetch([claim])
             push = project.remote.push(Update(stop, claim))
             if push.answer == Answer.ACCEPTED:
@@ -43,8 +43,8 @@ def cancel(task_id: str, project: Project) -> Cancellation:
             detail = push.detail
             if push.answer == Answer.DECLINED:
                 break
-        elif stop in board.snapshot.refs:
-            claims = board.claims([key])
+        elif stop in remote_state.snapshot.refs:
+            claims = remote_state.claims([key])
             return Cancellation(name, was_claimed=key in claims and bool(claims[key].deadline))
         else:
             hint = "to set its evidence aside, close its pull request"

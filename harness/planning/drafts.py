@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from harness.backlog.queue import Item, Queue
+from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import parse_inbox
@@ -13,12 +13,12 @@ from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy, Trigger
 from harness.planning.spec import TRIGGER_KEYS, Draft, amended
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.user_files import read_user_file
 
 
-def draft_from_inbox(file: Path | None, board: Board) -> Draft:
-    root = board.project.checkout.root
+def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
+    root = remote_state.project.checkout.root
     text = read_user_file(file or root / paths.INBOX)
     inbox = parse_inbox(text, paths.INBOX, Findings())
     task_id = None if is_placeholder(inbox.task_id) else inbox.task_id or None
@@ -31,19 +31,23 @@ def draft_from_inbox(file: Path | None, board: Board) -> Draft:
         return Draft(text, task_id, fields)
     findings = Findings()
     trigger = read_trigger(DiskTree(root), findings)
-    if paths.TRIGGER in board.project.checkout.uncommitted():  # Both were written by hand.
+    if paths.TRIGGER in remote_state.project.checkout.uncommitted():  # Both were written by hand.
         if trigger:
             check_agreement(trigger, inbox, findings)
         findings.raise_errors()
         assert trigger is not None
         return Draft(text, task_id, _settings(trigger), (paths.INBOX, paths.TRIGGER))
-    if trigger and trigger.task_id == task_id and task_key(trigger.task_id) not in board.spent:
+    if (
+        trigger
+        and trigger.task_id == task_id
+        and task_key(trigger.task_id) not in remote_state.spent
+    ):
         fields = _settings(trigger) | fields  # A correction keeps the waiting task's settings.
     return Draft(text, task_id, fields, (paths.INBOX,))
 
 
-def draft_at(commit: str, board: Board) -> Draft:
-    findings, tree = Findings(), board.tree(commit)
+def draft_at(commit: str, remote_state: RemoteState) -> Draft:
+    findings, tree = Findings(), remote_state.tree(commit)
     trigger = read_trigger(tree, findings)
     inbox = read_text(tree, trigger.inbox_path, findings) if trigger else None
     findings.raise_errors()
@@ -56,35 +60,40 @@ def draft_at(commit: str, board: Board) -> Draft:
     return Draft(inbox, trigger.task_id, _settings(trigger))
 
 
-def draft_again(task_id: str, board: Board) -> Draft:
-    item = require_waiting(task_id, board)
+def draft_again(task_id: str, remote_state: RemoteState) -> Draft:
+    item = require_waiting(task_id, remote_state)
     if item.why and item.why.code == "inbox-edited":
         raise item.why
-    return draft_at(item.version.commit, board)
+    return draft_at(item.version.commit, remote_state)
 
 
-def draft_approval(task_id: str, board: Board) -> Draft:
-    item = require_waiting(task_id, board)
+def draft_approval(task_id: str, remote_state: RemoteState) -> Draft:
+    item = require_waiting(task_id, remote_state)
     if item.why is None or item.why.code != "held":
         why = f": {item.why.message}" if item.why else ""
         hint = item.why.hint if item.why else "a worker will run it as it is"
         raise HarnessError(
             "not-held", f"{task_id} awaits no approval; it is {item.standing}{why}", hint
         )
-    return amended(draft_at(item.version.commit, board), {"autonomy": Autonomy.AUTO_CONTINUE})
+    return amended(
+        draft_at(item.version.commit, remote_state), {"autonomy": Autonomy.AUTO_CONTINUE}
+    )
 
 
-def require_waiting(task_id: str, board: Board) -> Item:
-    if task_key(task_id) in board.spent:
+def require_waiting(task_id: str, remote_state: RemoteState) -> WaitingTask:
+    if task_key(task_id) in remote_state.spent:
         hint = f"to run it again under a new ID, use `harness retry {task_id}`"
         raise HarnessError("spent-id", f"{task_id} is already claimed", hint)
-    if item := Queue(board).find(task_id):
+    if item := Queue(remote_state).find(task_id):
         return item
-    raise unknown_task(task_id, board)
+    raise unknown_task(task_id, remote_state)
 
 
-def unknown_task(task_id: str, board: Board) -> HarnessError:
-    known = {*map(board.spelling, board.spent), *(each.task_id for each in board.versions)}
+def unknown_task(task_id: str, remote_state: RemoteState) -> HarnessError:
+    known = {
+        *map(remote_state.spelling, remote_state.spent),
+        *(each.task_id for each in remote_state.versions),
+    }
     return unknown_id("task", task_id, known, "`harness status` lists the tasks")
 
 

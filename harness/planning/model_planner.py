@@ -8,37 +8,41 @@ from harness.contract.trigger import Autonomy
 from harness.planning.drafts import unknown_task
 from harness.planning.retry import draft_retry
 from harness.planning.spec import Draft, amended
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 PAGE_BYTES = 20_000
 
 
-def draft_repair(task_id: str, board: Board, resume: bool, note: str | None) -> Draft:
+def draft_repair(task_id: str, remote_state: RemoteState, resume: bool, note: str | None) -> Draft:
     """Otherwise a planner could cancel a held task and retry it, or retry for ever."""
     family = split_retry(task_key(task_id))[0]
-    for version in board.versions:
+    for version in remote_state.versions:
         if split_retry(task_key(version.task_id))[0] == family:
-            trigger = read_trigger(board.tree(version.commit), Findings())
+            trigger = read_trigger(remote_state.tree(version.commit), Findings())
             if trigger and trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
                 message = (
                     f"{version.task_id} was held for human review, so only a person may retry it"
                 )
                 raise HarnessError("held", message, f"ask someone to run `harness retry {task_id}`")
-    return amended(draft_retry(task_id, board, resume, note), {"autonomy": Autonomy.AUTO_REPAIR})
+    return amended(
+        draft_retry(task_id, remote_state, resume, note), {"autonomy": Autonomy.AUTO_REPAIR}
+    )
 
 
 def read_evidence_file(
-    task_id: str, path: str | None, offset: int, board: Board
+    task_id: str, path: str | None, offset: int, remote_state: RemoteState
 ) -> dict[str, object]:
     """One page of a file as the run delivered it. It is read from git, never from a disk."""
     key = task_key(task_id)
-    if (evidence := board.as_delivered(key) or board.evidence([key]).get(key)) is None:
-        raise unknown_task(task_id, board)
+    if (
+        evidence := remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
+    ) is None:
+        raise unknown_task(task_id, remote_state)
     name = evidence.record["task_id"]
     files = [paths.outbox_copy_path(name), paths.record_path(name), paths.log_path(name)]
     files += [each["path"] for each in evidence.record.get("files", ()) if each.get("sha256")]
     chosen, end = paths.normalize(path or files[0]) or "", max(offset, 0) + PAGE_BYTES
-    if (data := board.tree(evidence.commit).read(chosen, end + 1)) is None:
+    if (data := remote_state.tree(evidence.commit).read(chosen, end + 1)) is None:
         raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files[:30]))
     page = data[end - PAGE_BYTES : end]
     return {

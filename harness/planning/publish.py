@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.backlog.eligibility import admit
+from harness.backlog.eligibility import check_eligible
 from harness.backlog.queue import Queue
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, dump_json
@@ -25,7 +25,7 @@ from harness.planning.spec import Draft, set_label
 from harness.repository.remote import HEADS
 from harness.state.base_branch import Proposal, commit_on_tip, land
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.escaping import for_forge
 
@@ -49,15 +49,17 @@ class Publication:
 
 def publish(
     project: Project,
-    make_draft: Callable[[Board], Draft],
+    make_draft: Callable[[RemoteState], Draft],
     dry_run: bool = False,
     as_pr: bool = False,
 ) -> Publication:
-    def propose(board: Board) -> Proposal[tuple[Draft, Publication]]:
-        draft = make_draft(board)
-        composed = _compose(draft, board)
+    def propose(remote_state: RemoteState) -> Proposal[tuple[Draft, Publication]]:
+        draft = make_draft(remote_state)
+        composed = _compose(draft, remote_state)
         commit = (
-            None if dry_run else commit_on_tip(board, f"publish {composed.task_id}", composed.files)
+            None
+            if dry_run
+            else commit_on_tip(remote_state, f"publish {composed.task_id}", composed.files)
         )
         inbox = fenced(for_forge(composed.inbox[: MAX_BODY_CHARACTERS // 8]), "markdown")
         body = f"Merging this publishes the task, and a worker may then run it.\n\n{inbox}"
@@ -71,29 +73,31 @@ def publish(
     return _catch_up(draft, publication, project) if landed.on_base else publication
 
 
-def taken_ids(board: Board) -> set[str]:
+def taken_ids(remote_state: RemoteState) -> set[str]:
     prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
     proposed = (
         ref[len(prefix) :].rpartition("-")[0]
-        for ref in board.snapshot.refs
+        for ref in remote_state.snapshot.refs
         if ref.startswith(prefix)
     )
-    return board.spent.union(map(task_key, [*proposed, *(each.task_id for each in board.versions)]))
+    return remote_state.spent.union(
+        map(task_key, [*proposed, *(each.task_id for each in remote_state.versions)])
+    )
 
 
-def _compose(draft: Draft, board: Board) -> Publication:
-    _require_pushed(board)
-    task_id = draft.task_id or next_task_id(taken_ids(board))
-    _require_unspent(task_id, board)
+def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
+    _require_pushed(remote_state)
+    task_id = draft.task_id or next_task_id(taken_ids(remote_state))
+    _require_unspent(task_id, remote_state)
     trigger: dict[str, Any] = {
         "schema_version": SCHEMA_VERSION,
         "task_id": task_id,
         "status": "READY",
         "autonomy": Autonomy.AUTO_CONTINUE,
         "delivery_mode": DeliveryMode.PULL_REQUEST,
-        "base_branch": board.snapshot.base_branch,
+        "base_branch": remote_state.snapshot.base_branch,
         "depends_on": None,
-        "issued_at": _fresh_time(task_id, board),
+        "issued_at": _fresh_time(task_id, remote_state),
         "failure_budget": 0,
         "inbox_path": paths.INBOX,
         "notes": "",
@@ -102,30 +106,34 @@ def _compose(draft: Draft, board: Board) -> Publication:
     for key, label in (("autonomy", "Autonomy decision"), ("delivery_mode", "Delivery mode")):
         trigger[key] = as_term(str(trigger[key]))
         inbox = set_label(inbox, label, trigger[key]) if label_lines(inbox, label) else inbox
-    current = read_trigger(board.tip, Findings())
+    current = read_trigger(remote_state.tip, Findings())
     trigger_text = dump_json((current.document.data if current else {}) | trigger).decode()
     held = trigger["autonomy"] == Autonomy.HUMAN_REVIEW_REQUIRED
     inbox = inbox.encode(errors="replace").decode()
-    publication = Publication(task_id, board.snapshot.base_branch, inbox, trigger_text, held, ())
-    return replace(publication, warnings=_check(publication, draft, board))
+    publication = Publication(
+        task_id, remote_state.snapshot.base_branch, inbox, trigger_text, held, ()
+    )
+    return replace(publication, warnings=_check(publication, draft, remote_state))
 
 
-def _check(publication: Publication, draft: Draft, board: Board) -> tuple[str, ...]:
+def _check(publication: Publication, draft: Draft, remote_state: RemoteState) -> tuple[str, ...]:
     """Raises whatever a worker would refuse. Returns the warnings."""
-    findings, tree = Findings(), DraftTree(board.tip, publication.files)
-    if board.project.secrets.found_in(b"\n".join(publication.files.values())):
+    findings, tree = Findings(), DraftTree(remote_state.tip, publication.files)
+    if remote_state.project.secrets.found_in(b"\n".join(publication.files.values())):
         hint = "take it out; an engine gets a secret through the policy's pass_env"
         raise HarnessError("secret", "the task's text holds what looks like a secret", hint)
     task = require_task(tree, findings)
-    admit(task, tree, board)
+    check_eligible(task, tree, remote_state)
     warnings = [str(problem) for problem in findings.problems]
-    warnings += _engine_warnings(task, tree, board.project)
-    waiting = Queue(board).find(task.id)
+    warnings += _engine_warnings(task, tree, remote_state.project)
+    waiting = Queue(remote_state).find(task.id)
     if waiting and waiting.task and waiting.task.inbox.title != task.inbox.title:
         warnings.append(f'this replaces the waiting {task.id}, "{waiting.task.inbox.title}"')
     if task.policy.paused:
         warnings.append("the project is paused, so nothing runs until the policy says otherwise")
-    if unseen := [p for p in board.project.checkout.uncommitted() if p not in draft.edited_files]:
+    if unseen := [
+        p for p in remote_state.project.checkout.uncommitted() if p not in draft.edited_files
+    ]:
         more = f" and {len(unseen) - 1} more" if unseen[1:] else ""
         warnings.append(f"the task will not see your uncommitted changes to {unseen[0]}{more}")
     return tuple(warnings)
@@ -142,12 +150,12 @@ def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:
     return []
 
 
-def _require_pushed(board: Board) -> None:
+def _require_pushed(remote_state: RemoteState) -> None:
     """A task runs on what the remote has. Running it without its code would waste the ID."""
-    checkout, base = board.project.checkout, board.snapshot.base_branch
+    checkout, base = remote_state.project.checkout, remote_state.snapshot.base_branch
     if checkout.branch == base and (head := checkout.head):
         tracked = f"refs/remotes/origin/{base}"
-        is_pushed = board.project.mirror.is_ancestor(head, board.snapshot.tip)
+        is_pushed = remote_state.project.mirror.is_ancestor(head, remote_state.snapshot.tip)
         if not is_pushed and checkout.ask("merge-base", "--is-ancestor", head, tracked) is None:
             message = (
                 f"your {base} has commits that origin lacks, and the task would run without them"
@@ -155,14 +163,16 @@ def _require_pushed(board: Board) -> None:
             raise HarnessError("unpushed", message, "run `git pull --rebase` and `git push` first")
 
 
-def _require_unspent(task_id: str, board: Board) -> None:
-    key, following = task_key(task_id), next_task_id(taken_ids(board))
-    if key in board.spent:
+def _require_unspent(task_id: str, remote_state: RemoteState) -> None:
+    key, following = task_key(task_id), next_task_id(taken_ids(remote_state))
+    if key in remote_state.spent:
         hint = (
             f"for a new task, add `--id {following}`; for the same one, `harness retry {task_id}`"
         )
-        raise HarnessError("spent-id", f"the ID {board.spelling(key)} is already spent", hint)
-    for version in board.versions:
+        raise HarnessError(
+            "spent-id", f"the ID {remote_state.spelling(key)} is already spent", hint
+        )
+    for version in remote_state.versions:
         if (
             task_key(version.task_id) == key
             and version.task_id != task_id
@@ -172,12 +182,12 @@ def _require_unspent(task_id: str, board: Board) -> None:
             raise HarnessError("duplicate-id", message, f"use that spelling, or `--id {following}`")
 
 
-def _fresh_time(task_id: str, board: Board) -> str:
+def _fresh_time(task_id: str, remote_state: RemoteState) -> str:
     """A trigger that equals an earlier one, byte for byte, would be read as a revert."""
     now = time.time()
-    read = board.project.mirror.objects.read
+    read = remote_state.project.mirror.objects.read
     earlier = [
-        read(version.blob) or b"" for version in board.versions if version.task_id == task_id
+        read(version.blob) or b"" for version in remote_state.versions if version.task_id == task_id
     ]
     while any(timestamp(now).encode() in data for data in earlier):
         now += 1

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.contract.problems import HarnessError
-from harness.contract.registries import Item, RegistryKind
+from harness.contract.registries import RegistryItem, RegistryKind
 from harness.provenance.content import OnProgress, is_stored, local_file, measure
 from harness.repository.upstream import has_commit, is_commit
 
@@ -22,7 +22,11 @@ class Audit:
 
 
 def audit(
-    item: Item, kind: RegistryKind, root: Path, machine: str, progress: OnProgress | None = None
+    item: RegistryItem,
+    kind: RegistryKind,
+    root: Path,
+    machine: str,
+    progress: OnProgress | None = None,
 ) -> Audit:
     name, place = item[kind.id_key], str(item.get(kind.file_key) or "")
     try:
@@ -39,7 +43,7 @@ def audit(
 
 
 def _audit_content(
-    name: str, item: Item, location: str, machine: str, progress: OnProgress | None
+    name: str, item: RegistryItem, location: str, machine: str, progress: OnProgress | None
 ) -> Audit:
     if (found := measure(location, progress)) is None:
         scope = str(item.get("storage_scope"))

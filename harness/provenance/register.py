@@ -10,7 +10,7 @@ from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.registries import (
     ARTIFACTS,
     SOURCES,
-    Item,
+    RegistryItem,
     RegistryKind,
     is_same_thing,
     read_registry,
@@ -26,7 +26,7 @@ from harness.system.disk import locked, write_atomically
 from harness.system.settings import read_settings, variable
 
 
-def add_source(root: Path, target: str, given: Item, progress: OnProgress) -> Item:
+def add_source(root: Path, target: str, given: RegistryItem, progress: OnProgress) -> RegistryItem:
     """`given` holds what the user said of it: name, kind, revision, uri, license, notes, ID."""
     path = local_file(target) or Path(target)
     if given.get("kind") in ("git", "repository") or (
@@ -34,7 +34,7 @@ def add_source(root: Path, target: str, given: Item, progress: OnProgress) -> It
     ):
         commit, ref = resolve_revision(target, given.pop("revision", "HEAD"))
         uri = str(path.resolve()) if path.exists() else _without_login(target)
-        found: Item = {"kind": "repository", "uri": uri, "revision": commit, "ref": ref}
+        found: RegistryItem = {"kind": "repository", "uri": uri, "revision": commit, "ref": ref}
     elif path.exists():
         place, sha256, size = _measure_here(root, path, progress)
         uri = place if not Path(place).is_absolute() else Path(place).as_uri()
@@ -53,7 +53,9 @@ def add_source(root: Path, target: str, given: Item, progress: OnProgress) -> It
     return _register(root, SOURCES, [_with_id(item)])[0]
 
 
-def add_retrieved(root: Path, documents: Iterable[tuple[str, str, str]], notes: str) -> list[Item]:
+def add_retrieved(
+    root: Path, documents: Iterable[tuple[str, str, str]], notes: str
+) -> list[RegistryItem]:
     """Pins each title, URL and text to the checksum of that text, since a page can change."""
     items = [
         {
@@ -69,15 +71,15 @@ def add_retrieved(root: Path, documents: Iterable[tuple[str, str, str]], notes: 
     return _register(root, SOURCES, list(map(_with_id, items)))
 
 
-def _with_id(source: Item) -> Item:
+def _with_id(source: RegistryItem) -> RegistryItem:
     # From what it is, so that parallel tasks neither collide nor register one source twice.
     digest = hashlib.sha256(f"{source['uri']} {source['revision']}".encode(errors="replace"))
     return {"source_id": f"SRC-{digest.hexdigest()[:8]}"} | source
 
 
 def add_artifact(
-    root: Path, target: str, task_id: str, given: Item, in_place: bool, progress: OnProgress
-) -> list[Item]:
+    root: Path, target: str, task_id: str, given: RegistryItem, in_place: bool, progress: OnProgress
+) -> list[RegistryItem]:
     settings, requests = read_settings(), variable("HARNESS_ARTIFACT_REQUESTS")
     path = (local_file(target) or Path(target)).resolve() if "://" not in target else None
     location = path.as_uri() if path else target
@@ -111,7 +113,7 @@ def _measure_here(root: Path, path: Path, progress: OnProgress) -> tuple[str, st
     return (path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)), *found
 
 
-def _register(root: Path, kind: RegistryKind, items: list[Item]) -> list[Item]:
+def _register(root: Path, kind: RegistryKind, items: list[RegistryItem]) -> list[RegistryItem]:
     with locked(root / ".git" / "harness.flock") if (root / ".git").is_dir() else nullcontext():
         findings = Findings()
         registry = read_registry(DiskTree(root), kind, findings)

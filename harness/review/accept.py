@@ -6,12 +6,12 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import outcome_label
 from harness.contract.trees import DraftTree
 from harness.review.checks import review
-from harness.review.findings import Judgement, compress
+from harness.review.findings import Judgement, record_finding
 from harness.review.refresh import merged_with_base, refresh
-from harness.review.subject import Subject, load_subject
+from harness.review.subject import RunInReview, load_subject
 from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.state.validation import new_errors
 
 
@@ -25,31 +25,31 @@ class Drafted:
 def accept(
     task_id: str, project: Project, judgement: Judgement, force: bool, dry_run: bool
 ) -> Landed[Drafted]:
-    subject = load_subject(task_id, Board(project))
+    subject = load_subject(task_id, RemoteState(project))
     _check_acceptable(subject, judgement, force)
     pull = project.forge.find_pull_request(subject.branch) if project.forge else None
     url = pull.url if pull else None
     # Tried in full first, so that a conflict or a mistyped verdict changes nothing.
     _, drafted = _draft(subject, judgement, url)
     if dry_run:
-        return Landed(drafted, subject.board.snapshot.base_branch, None)
+        return Landed(drafted, subject.remote_state.snapshot.base_branch, None)
     by_forge = bool(pull and pull.is_open and not subject.is_settled)
     if project.forge and by_forge:
         project.forge.merge_pull_request(subject.branch, refresh(subject))
 
-    def propose(board: Board) -> Proposal[Drafted]:
-        current = load_subject(task_id, board)
+    def propose(remote_state: RemoteState) -> Proposal[Drafted]:
+        current = load_subject(task_id, remote_state)
         if not current.is_settled and (by_forge or current.head != subject.head):
             message = f"{subject.branch} is not merged as it was reviewed"
             raise HarnessError("moved", message, "review it and accept it again")
         parent, now = _draft(current, judgement, url)
         commit = (
-            commit_on_tip(board, f"accept {subject.task_id}", now.after, parent)
+            commit_on_tip(remote_state, f"accept {subject.task_id}", now.after, parent)
             if now.after
             else parent
         )
         body = f"Writes what {subject.task_id} showed into canonical state."
-        is_news = commit != board.snapshot.tip
+        is_news = commit != remote_state.snapshot.tip
         return Proposal(
             commit if is_news else None, subject.task_id, f"Accept {subject.task_id}", body, now
         )
@@ -57,8 +57,8 @@ def accept(
     return land(project, propose)
 
 
-def _check_acceptable(subject: Subject, judgement: Judgement, force: bool) -> None:
-    if subject.board.is_rejected(subject.key):
+def _check_acceptable(subject: RunInReview, judgement: Judgement, force: bool) -> None:
+    if subject.remote_state.is_rejected(subject.key):
         hint = f"`harness retry {subject.task_id}` runs it afresh"
         raise HarnessError("rejected", f"{subject.task_id} was rejected", hint)
     if force:
@@ -75,15 +75,15 @@ def _check_acceptable(subject: Subject, judgement: Judgement, force: bool) -> No
         raise HarnessError("finding", message, "accept it without that verdict, or add --force")
 
 
-def _draft(subject: Subject, judgement: Judgement, url: str | None) -> tuple[str, Drafted]:
+def _draft(subject: RunInReview, judgement: Judgement, url: str | None) -> tuple[str, Drafted]:
     """The commit that holds the merged evidence, and the compression to put on top of it."""
-    board = subject.board
-    parent = board.snapshot.tip
+    remote_state = subject.remote_state
+    parent = remote_state.snapshot.tip
     if not subject.is_settled:
         parent = merged_with_base(subject, f"harness: merge {subject.task_id}")
-    tree = board.tree(parent)
-    after = compress(tree, subject.record, judgement, url)
-    if errors := new_errors(board.tip, DraftTree(tree, after)):
+    tree = remote_state.tree(parent)
+    after = record_finding(tree, subject.record, judgement, url)
+    if errors := new_errors(remote_state.tip, DraftTree(tree, after)):
         first, *others = errors
         raise HarnessError("invalid", f"the base would be invalid: {first}", first.hint, others)
     before = {path: tree.read(path) or b"" for path in after}

@@ -10,7 +10,7 @@ from harness.engines.assignment import report_path
 from harness.executors import Watch, local
 from harness.executors.log import read_log
 from harness.research.analyst import DIFFERS, FINDINGS, NOT_CHECKABLE, UNTRACED, check_machine
-from harness.review.subject import Subject
+from harness.review.subject import RunInReview
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
 from harness.run.work import Work
@@ -22,7 +22,7 @@ ANALYST = "analyst"
 
 
 def judge_findings(
-    subject: Subject, settled: list[str], faults: list[str], questions: list[str]
+    subject: RunInReview, settled: list[str], faults: list[str], questions: list[str]
 ) -> None:
     path = f"{report_path(subject.task_id)}/{FINDINGS}"
     try:

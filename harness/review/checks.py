@@ -19,7 +19,7 @@ from harness.provenance.audit import audit
 from harness.provenance.content import local_file
 from harness.review.analysis import ANALYST, judge_findings
 from harness.review.integrity import integrity_faults
-from harness.review.subject import Subject
+from harness.review.subject import RunInReview
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Review:
         return [finding for check in self.checks for finding in check.findings]
 
 
-def review(subject: Subject) -> Review:
+def review(subject: RunInReview) -> Review:
     faults, provenance = integrity_faults(subject), _provenance(subject)
     checks = [
         _execution(subject, faults),
@@ -63,7 +63,7 @@ def as_json(done: Review) -> dict[str, object]:
     return summary | {"commit": done.commit, "findings": done.findings, "checks": checks}
 
 
-def _execution(subject: Subject, faults: list[str]) -> Check:
+def _execution(subject: RunInReview, faults: list[str]) -> Check:
     record, check = subject.record, Check("Execution integrity", findings=list(faults))
     if not faults:
         check.settled.append("one claim, and the record is from that attempt")
@@ -81,7 +81,7 @@ def _execution(subject: Subject, faults: list[str]) -> Check:
     return check
 
 
-def _instrumentation(subject: Subject) -> Check:
+def _instrumentation(subject: RunInReview) -> Check:
     record, check = subject.record, Check("Instrumentation and controls")
     if (gate := record["gate"]) is None:
         check.questions.append(
@@ -105,7 +105,7 @@ def _instrumentation(subject: Subject) -> Check:
     return check
 
 
-def _validity(subject: Subject) -> Check:
+def _validity(subject: RunInReview) -> Check:
     check = Check("Scientific validity")
     for entry in entries_of(subject.before, paths.HYPOTHESES).values():
         if entry.id in subject.record.get("hypotheses", ()):
@@ -120,7 +120,7 @@ def _validity(subject: Subject) -> Check:
     return check
 
 
-def _reproducibility(subject: Subject) -> Check:
+def _reproducibility(subject: RunInReview) -> Check:
     check, command = Check("Reproducibility"), f"`harness reproduce {subject.task_id}`"
     if subject.record["engine"].get("name") == "script":
         check.settled.append("its commands and its publishing commit are recorded")
@@ -134,8 +134,8 @@ def _reproducibility(subject: Subject) -> Check:
     return check
 
 
-def _provenance(subject: Subject) -> Check:
-    check, project = Check("Provenance"), subject.board.project
+def _provenance(subject: RunInReview) -> Check:
+    check, project = Check("Provenance"), subject.remote_state.project
     registered = items_of(subject.after, SOURCES)
     for name in subject.record.get("sources", ()):
         if (source := registered.get(name)) is None or is_moving(str(source.get("revision"))):
@@ -165,7 +165,7 @@ def _provenance(subject: Subject) -> Check:
     return check
 
 
-def _impact(subject: Subject) -> Check:
+def _impact(subject: RunInReview) -> Check:
     check, proposals = Check("Impact on canonical state"), list[str]()
     changed = {file["path"] for file in subject.record.get("files", ())}
     for path in paths.CANONICAL_STATE:
@@ -183,7 +183,7 @@ def _impact(subject: Subject) -> Check:
     return check
 
 
-def _proposals(path: str, subject: Subject) -> list[str]:
+def _proposals(path: str, subject: RunInReview) -> list[str]:
     old, new = entries_of(subject.before, path), entries_of(subject.after, path)
     proposals = [f"adds {name} {new[name].status}".strip() for name in new if name not in old]
     moved = (name for name in old if name in new and old[name].status != new[name].status)

@@ -8,7 +8,7 @@ from harness.contract.ids import entry_id
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import Section, without_bullet
 from harness.contract.problems import HarnessError, choice_hint, shorten, unknown_id
-from harness.contract.record import Record, is_verified_pass, outcome_label
+from harness.contract.record import RunRecord, is_verified_pass, outcome_label
 from harness.contract.state import VOCABULARY, Entry
 from harness.contract.text import as_term
 from harness.contract.trees import Tree
@@ -46,7 +46,9 @@ def parse_verdicts(words: list[str]) -> dict[str, str]:
     return verdicts
 
 
-def compress(tree: Tree, record: Record, judgement: Judgement, url: str | None) -> dict[str, bytes]:
+def record_finding(
+    tree: Tree, record: RunRecord, judgement: Judgement, url: str | None
+) -> dict[str, bytes]:
     """The files that change. For a run that the ledger cites already, no second entry is made."""
     ledger, hypotheses, snapshot = files = [
         StateFile(tree, path)
@@ -80,7 +82,7 @@ def _citing_entry(ledger: StateFile, task_id: str) -> str | None:
 
 
 def _ledger_entry(
-    name: str, record: Record, judgement: Judgement, hypotheses: list[str], url: str | None
+    name: str, record: RunRecord, judgement: Judgement, hypotheses: list[str], url: str | None
 ) -> str:
     task_id, gate = record["task_id"], record["gate"]
     metrics = [f"{key} = {value}" for key, value in (gate["metrics"] if gate else {}).items()]

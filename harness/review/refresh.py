@@ -8,9 +8,9 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update, attempts
-from harness.review.subject import Subject, load_subject
+from harness.review.subject import RunInReview, load_subject
 from harness.state.merge import merge
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.state.validation import branch_errors
 
 CONFLICT = "conflict"
@@ -23,15 +23,15 @@ class Refreshed:
     why: HarnessError | None = None
 
 
-def refresh_all(board: Board, task_id: str | None) -> Iterator[Refreshed]:
-    forge = board.project.forge
+def refresh_all(remote_state: RemoteState, task_id: str | None) -> Iterator[Refreshed]:
+    forge = remote_state.project.forge
     if task_id:
-        subjects = [load_subject(task_id, board)]
+        subjects = [load_subject(task_id, remote_state)]
         if subjects[0].is_settled or not subjects[0].has_branch:
             raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
     else:
-        waiting = (each.task_id for each in read_status(board) if each.state == IN_REVIEW)
-        subjects = [load_subject(task_key(name), board) for name in waiting]
+        waiting = (each.task_id for each in read_status(remote_state) if each.state == IN_REVIEW)
+        subjects = [load_subject(task_key(name), remote_state) for name in waiting]
     for subject in subjects:
         try:
             pull = forge.find_pull_request(subject.branch) if forge and not task_id else None
@@ -44,10 +44,10 @@ def refresh_all(board: Board, task_id: str | None) -> Iterator[Refreshed]:
             )
 
 
-def merged_with_base(subject: Subject, message: str) -> str:
+def merged_with_base(subject: RunInReview, message: str) -> str:
     """The base is the first parent, so the queue's history stays on its own line."""
-    board = subject.board
-    merged = merge(board.project.mirror, board.snapshot.tip, subject.head, message)
+    remote_state = subject.remote_state
+    merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, subject.head, message)
     if merged.commit is None:
         changed = ", ".join(merged.conflicts[:5])
         hint = (
@@ -57,11 +57,11 @@ def merged_with_base(subject: Subject, message: str) -> str:
     return merged.commit
 
 
-def refresh(subject: Subject) -> str:
+def refresh(subject: RunInReview) -> str:
     """Returns the branch's head. A branch that git could merge as it is stays untouched."""
-    board, project = subject.board, subject.board.project
+    remote_state, project = subject.remote_state, subject.remote_state.project
     ours = set(subject.after.changed_since(subject.before))
-    if ours.isdisjoint(board.tip.changed_since(subject.before)):
+    if ours.isdisjoint(remote_state.tip.changed_since(subject.before)):
         return subject.head
     commit = merged_with_base(subject, f"harness: refresh {subject.task_id}")
     for _ in attempts():
@@ -71,6 +71,6 @@ def refresh(subject: Subject) -> str:
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {subject.branch}: {push.detail}", "try again")
     if project.forge:
-        errors = branch_errors(board.tip, board.tree(commit), subject.branch)
+        errors = branch_errors(remote_state.tip, remote_state.tree(commit), subject.branch)
         post_verdict(commit, errors, project.forge, project)
     return commit

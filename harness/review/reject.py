@@ -5,10 +5,10 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import outcome_label
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
-from harness.review.subject import Subject, load_subject
+from harness.review.subject import RunInReview, load_subject
 from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.state.validation import new_errors
 from harness.system.escaping import for_forge, quoted
 
@@ -20,15 +20,17 @@ def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Land
             "usage", "a rejection needs a reason, with no secret in it", "give --reason"
         )
 
-    def propose(board: Board) -> Proposal[str]:
-        subject = load_subject(task_id, board)
+    def propose(remote_state: RemoteState) -> Proposal[str]:
+        subject = load_subject(task_id, remote_state)
         name, commit = subject.task_id, None
-        if subject.is_settled and not board.is_rejected(subject.key):
+        if subject.is_settled and not remote_state.is_rejected(subject.key):
             hint = f"revert its files by hand, and say why in {paths.FAILURES}"
             raise HarnessError("merged", f"{name} is already merged", hint)
         if not subject.is_settled:
-            commit = commit_on_tip(board, f"reject {name}", _edits(subject, reason, ruled_out))
-            for problem in new_errors(board.tip, board.tree(commit)):
+            commit = commit_on_tip(
+                remote_state, f"reject {name}", _edits(subject, reason, ruled_out)
+            )
+            for problem in new_errors(remote_state.tip, remote_state.tree(commit)):
                 raise HarnessError("invalid", f"the base would be invalid: {problem}", problem.hint)
         return Proposal(commit, name, f"Reject {name}", for_forge(quoted(reason)), name)
 
@@ -39,18 +41,18 @@ def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Land
     return landed
 
 
-def _edits(subject: Subject, reason: str, ruled_out: bool) -> dict[str, Edit]:
-    board, record = subject.board, subject.record
-    delivered = board.tree(subject.run_commit or subject.head)
+def _edits(subject: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
+    remote_state, record = subject.remote_state, subject.record
+    delivered = remote_state.tree(subject.run_commit or subject.head)
     # The branch also holds the records of the runs that it continues, whose work falls with it.
     edits: dict[str, Edit] = {
         path: delivered.entry(path)
-        for path in delivered.changed_since(board.tip, paths.RUNS)
+        for path in delivered.changed_since(remote_state.tip, paths.RUNS)
         if delivered.entry(path)
-        and not board.tip.entry(f"{paths.RUNS}/{paths.record_folder(path)}")
+        and not remote_state.tip.entry(f"{paths.RUNS}/{paths.record_folder(path)}")
     }
     tasks = sorted(set(filter(None, map(paths.record_folder, edits))))
-    failures = StateFile(board.tip, paths.FAILURES)
+    failures = StateFile(remote_state.tip, paths.FAILURES)
     name = failures.next_id("F")
     labels = {
         "Status": "RULED_OUT" if ruled_out else "FAILED",

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import EndedBy, Record
+from harness.contract.record import EndedBy, RunRecord
 from harness.contract.registries import REGISTRIES
 from harness.contract.resources import Resources
 from harness.contract.task import require_task
@@ -18,7 +18,7 @@ from harness.engines import SHELL
 from harness.executors import LOCAL
 from harness.executors.sandbox import NO_ISOLATION
 from harness.review.analysis import ANALYST, replay_differences
-from harness.review.subject import Subject
+from harness.review.subject import RunInReview
 from harness.run.execute import run_engine
 from harness.run.gate import GateResult, run_gate
 from harness.run.guard.commit import guard
@@ -46,8 +46,8 @@ class Reproduction:
     replayed: bool = False  # An analyst's saved scripts ran again, on its captured data.
 
 
-def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproduction:
-    record, state = subject.record, worker.project.state
+def reproduce(subject: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
+    record, state = subject.record, worker.project.state_folder
     for abandoned in Journal.all(state, TRIALS):
         if abandoned.take():
             with closing(abandoned):
@@ -68,14 +68,18 @@ def reproduce(subject: Subject, tolerance: float, worker: Worker) -> Reproductio
     )
 
 
-def _is_analysis(subject: Subject) -> bool:
+def _is_analysis(subject: RunInReview) -> bool:
     return bool(subject.record["engine"].get("name") == ANALYST)
 
 
 def _plan(
-    subject: Subject, gate_only: bool, journal: Journal, worker: Worker
+    subject: RunInReview, gate_only: bool, journal: Journal, worker: Worker
 ) -> tuple[Plan, list[str] | None]:
-    record, board, commits = subject.record, subject.board, subject.record.get("commits", {})
+    record, remote_state, commits = (
+        subject.record,
+        subject.remote_state,
+        subject.record.get("commits", {}),
+    )
     has_work = not gate_only or record["gate"] or _is_analysis(subject)
     if record["ended_by"] != EndedBy.EXIT or not has_work:
         why = (
@@ -89,19 +93,19 @@ def _plan(
         )
     needed = [commits.get("task", ""), commits.get("start", "")]
     needed += [commits["work"]] if gate_only and commits.get("work") else []
-    if not all(map(board.project.mirror.has, needed)):
+    if not all(map(remote_state.project.mirror.has, needed)):
         hint = "push refs/harness/* from the repository where it ran"
         raise HarnessError(
             "nothing-to-repeat", f"the commits of {subject.task_id} are not on the remote", hint
         )
     # The published text runs, never the record's copy of it.
-    task = require_task(board.tree(commits["task"]))
-    task = replace(task, policy=task.policy.tightened_by(board.require_policy()))
+    task = require_task(remote_state.tree(commits["task"]))
+    task = replace(task, policy=task.policy.tightened_by(remote_state.require_policy()))
     if not shutil.which("sbatch"):  # A reviewer's own machine will do.
         here = replace(task.inbox, resources=Resources(gpus=task.inbox.resources.gpus))
         task = replace(task, inbox=here, policy=replace(task.policy, executor=LOCAL))
     argv = None if gate_only else [*SHELL, task.inbox.commands or ""]
-    plan = make_plan(task, commits["task"], board, "script", argv or [], commits["start"])
+    plan = make_plan(task, commits["task"], remote_state, "script", argv or [], commits["start"])
     plan = replace(plan, artifact_store=str(journal.folder / "store"))
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
@@ -109,7 +113,7 @@ def _plan(
 
 
 def _repeat(
-    subject: Subject,
+    subject: RunInReview,
     attempt: Attempt,
     argv: list[str] | None,
     tolerance: float,
@@ -139,8 +143,8 @@ def _repeat(
         )
 
 
-def _file_differences(subject: Subject, work: Work) -> Iterator[str]:
-    record, board = subject.record, subject.board
+def _file_differences(subject: RunInReview, work: Work) -> Iterator[str]:
+    record, remote_state = subject.record, subject.remote_state
     then = {
         each["path"]: each.get("sha256")
         for each in (*record.get("files", ()), *record.get("artifacts", ()))
@@ -155,7 +159,9 @@ def _file_differences(subject: Subject, work: Work) -> Iterator[str]:
             yield f"{path} was changed {when}"
         elif then[path] != now[path] and path not in REGISTRIES:  # Their entries carry a date.
             trees = [
-                board.tree(c) for c in (original, work.commit or "") if board.project.mirror.has(c)
+                remote_state.tree(c)
+                for c in (original, work.commit or "")
+                if remote_state.project.mirror.has(c)
             ]
             yield f"{path} differs{_first_difference(path, trees)}"
 
@@ -177,7 +183,7 @@ def _first_difference(path: str, trees: list[CommitTree]) -> str:
     return ""
 
 
-def _gate_differences(recorded: Record, gate: GateResult, tolerance: float) -> Iterator[str]:
+def _gate_differences(recorded: RunRecord, gate: GateResult, tolerance: float) -> Iterator[str]:
     if recorded["passed"] != (gate.failure is None):
         yield (
             f"the gate had passed, and now {gate.failure}"
@@ -191,7 +197,7 @@ def _gate_differences(recorded: Record, gate: GateResult, tolerance: float) -> I
             yield f"the metric {name} was {was}, and is {has_become}"
 
 
-def _environment_differences(record: Record, plan: Plan) -> Iterator[str]:
+def _environment_differences(record: RunRecord, plan: Plan) -> Iterator[str]:
     then = record.get("environment", {}) | {"isolation": record.get("isolation", {}).get("kind")}
     now = describe_machine(plan) | {"isolation": plan.isolation}
     for name in (each for each in now if each in then):

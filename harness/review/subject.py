@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.contract.record import Record
+from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
 from harness.planning.drafts import unknown_task
 from harness.repository.remote import HEADS
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
 @dataclass(frozen=True)
-class Subject:
-    board: Board
-    record: Record
+class RunInReview:
+    remote_state: RemoteState
+    record: RunRecord
     run_commit: str | None  # None if the project was moved without its refs.
     head: str  # What a merge would bring in.
     fork: str  # Where that left the base branch.
@@ -35,35 +35,37 @@ class Subject:
     @property
     def is_settled(self) -> bool:
         """Merged or rejected."""
-        return self.key in self.board.merged
+        return self.key in self.remote_state.merged
 
     @property
     def has_branch(self) -> bool:
-        return HEADS + self.branch in self.board.snapshot.refs
+        return HEADS + self.branch in self.remote_state.snapshot.refs
 
     @property
     def before(self) -> CommitTree:
-        return self.board.tree(self.fork)
+        return self.remote_state.tree(self.fork)
 
     @property
     def after(self) -> CommitTree:
-        return self.board.tree(self.head)
+        return self.remote_state.tree(self.head)
 
 
-def load_subject(task_id: str, board: Board) -> Subject:
-    key, tip, mirror = task_key(task_id), board.snapshot.tip, board.project.mirror
-    delivered = board.as_delivered(key)
-    if (evidence := delivered or board.evidence([key]).get(key)) is None:
-        if key in board.spent or board.publishing_commit(task_id):
-            message = f"{board.spelling(key)} has delivered no evidence"
+def load_subject(task_id: str, remote_state: RemoteState) -> RunInReview:
+    key, tip, mirror = task_key(task_id), remote_state.snapshot.tip, remote_state.project.mirror
+    delivered = remote_state.as_delivered(key)
+    if (evidence := delivered or remote_state.evidence([key]).get(key)) is None:
+        if key in remote_state.spent or remote_state.publishing_commit(task_id):
+            message = f"{remote_state.spelling(key)} has delivered no evidence"
             raise HarnessError("no-record", message, "`harness status` says where it stands")
-        raise unknown_task(task_id, board)
+        raise unknown_task(task_id, remote_state)
     record, head = evidence.record, evidence.commit
-    if key not in board.merged:
-        head = board.snapshot.refs.get(HEADS + paths.work_branch(record["task_id"]), head)
-        board.project.remote.fetch([head])
+    if key not in remote_state.merged:
+        head = remote_state.snapshot.refs.get(HEADS + paths.work_branch(record["task_id"]), head)
+        remote_state.project.remote.fetch([head])
     fork = mirror.merge_base(tip, head)
     if fork in (None, head):
         published = record.get("commits", {}).get("task", "")
         fork = published if delivered and mirror.has(published) else head
-    return Subject(board, record, delivered.commit if delivered else None, head, fork or head)
+    return RunInReview(
+        remote_state, record, delivered.commit if delivered else None, head, fork or head
+    )

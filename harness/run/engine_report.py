@@ -11,7 +11,7 @@ from harness.contract.state import term_of
 from harness.contract.text import clean_text, is_placeholder, says_nothing
 from harness.system.settings import TEMPLATE_FOLDER
 
-MAX_ACCOUNT_BYTES = 500_000
+MAX_REPORT_BYTES = 500_000
 RECORDED_MARK = "<!-- Written by the dispatcher. Only the quoted text is the engine's. -->"
 DISPATCHER_LABELS = ("Task ID", "Completed", "Stage", "Status", "Delivery mode", "Work branch")
 
@@ -19,7 +19,7 @@ _DISPATCHER_NAMES = {name.lower() for name in DISPATCHER_LABELS}
 
 
 @dataclass(frozen=True)
-class Account:
+class EngineReport:
     verdict: Outcome | None = None
     prose: str = ""
     confidence: str = ""
@@ -30,10 +30,10 @@ def blank_outbox(task_id: str) -> str:
     return template.replace("**Task ID:** none", f"**Task ID:** {task_id}")
 
 
-def read_account(data: bytes, task_id: str, earlier: bytes) -> Account:
-    text = clean_text(data[:MAX_ACCOUNT_BYTES], errors="replace")
-    if len(data) > MAX_ACCOUNT_BYTES:
-        text += f"\n\n[Cut short at {MAX_ACCOUNT_BYTES:,} bytes.]"
+def read_engine_report(data: bytes, task_id: str, earlier: bytes) -> EngineReport:
+    text = clean_text(data[:MAX_REPORT_BYTES], errors="replace")
+    if len(data) > MAX_REPORT_BYTES:
+        text += f"\n\n[Cut short at {MAX_REPORT_BYTES:,} bytes.]"
     for guidance in re.findall(r"(?s)<!--.*?-->", blank_outbox(task_id)):
         text = text.replace(guidance, "")
     sections = parse_sections(text)
@@ -43,12 +43,12 @@ def read_account(data: bytes, task_id: str, earlier: bytes) -> Account:
     # An engine that ran `git checkout .` has restored an earlier run's text, which is no verdict.
     is_earlier = data == earlier or any(other.encode() in earlier for other in others)
     if is_earlier or RECORDED_MARK in text:
-        return Account()
+        return EngineReport()
     stated = _verdicts(header) or _verdicts(label for each in sections for label in each.labels)
     dropped = {label.line for label in header if label.name in _DISPATCHER_NAMES}
     confidence = {section.line for section in sections_named(sections, "interpretation confidence")}
     parts = _section_texts(text, sections, dropped)
-    return Account(
+    return EngineReport(
         verdict=stated[0] if stated and not others else None,
         prose="\n\n".join(
             f"{_heading(section)}{body}"

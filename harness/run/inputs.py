@@ -6,14 +6,14 @@ from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError, nearest, shorten, unknown_id
-from harness.contract.record import Record
+from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, SOURCES, items_of
 from harness.contract.trees import Tree
 from harness.provenance.content import base_name, is_stored
 from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
 from harness.state.merge import merge
-from harness.state.remote_state import Board, Evidence
+from harness.state.remote_state import Evidence, RemoteState
 
 _MAX_SCRIPT_BYTES = 200_000
 
@@ -64,17 +64,17 @@ def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*declared, *named]))
 
 
-def continued_run(inbox: Inbox, board: Board) -> Evidence | None:
+def continued_run(inbox: Inbox, remote_state: RemoteState) -> Evidence | None:
     if (earlier := inbox.value("Continues")) is None:
         return None
-    if evidence := board.evidence([task_key(earlier)]).get(task_key(earlier)):
+    if evidence := remote_state.evidence([task_key(earlier)]).get(task_key(earlier)):
         return evidence
     message = f'it continues "{shorten(earlier)}", which has delivered no work'
     hint = "run `harness recover` on the machine that ran it, or start afresh without Continues"
     raise HarnessError("nothing-to-continue", message, hint)
 
 
-def recorded_artifacts(record: Record) -> tuple[Artifact, ...]:
+def recorded_artifacts(record: RunRecord) -> tuple[Artifact, ...]:
     return tuple(
         Artifact(
             each["artifact_id"],
@@ -88,19 +88,21 @@ def recorded_artifacts(record: Record) -> tuple[Artifact, ...]:
     )
 
 
-def continue_from(earlier: Evidence, inbox: Inbox, task_commit: str, board: Board) -> str:
+def continue_from(
+    earlier: Evidence, inbox: Inbox, task_commit: str, remote_state: RemoteState
+) -> str:
     """The commit that the engine starts from: the publishing commit with the earlier work in it."""
-    task_id, mirror = earlier.record["task_id"], board.project.mirror
-    if board.tree(task_commit).entry(paths.record_path(task_id)):
+    task_id, mirror = earlier.record["task_id"], remote_state.project.mirror
+    if remote_state.tree(task_commit).entry(paths.record_path(task_id)):
         return task_commit
     # A reviewer may have pushed corrections to the branch.
-    work = board.snapshot.refs.get(HEADS + paths.work_branch(task_id), earlier.commit)
-    if task_key(task_id) in board.merged:
+    work = remote_state.snapshot.refs.get(HEADS + paths.work_branch(task_id), earlier.commit)
+    if task_key(task_id) in remote_state.merged:
         hint = "publish it again, so that it starts from the merged work"
         raise HarnessError(
             "continue-conflict", f"{task_id} was merged after this was published", hint
         )
-    board.project.remote.fetch([work])
+    remote_state.project.remote.fetch([work])
     message = f"harness: continue {task_id} as {inbox.task_id}"
     merged = merge(mirror, task_commit, work, message)
     hint = f"merge or mend the branch of {task_id} first, or retry without --continue"
@@ -108,8 +110,8 @@ def continue_from(earlier: Evidence, inbox: Inbox, task_commit: str, board: Boar
         conflict = f"{task_id} and the base branch both changed {merged.conflicts[0]}"
         raise HarnessError("continue-conflict", conflict, hint)
     protection = paths.Protection([inbox.path, *inbox.frozen])
-    before = board.tree(task_commit)
-    for path in board.tree(merged.commit).changed_since(before):
+    before = remote_state.tree(task_commit)
+    for path in remote_state.tree(merged.commit).changed_since(before):
         is_new_record = paths.is_within(path, [paths.RUNS]) and before.entry(path) is None
         if (protection.covers(path) or protection.steers_checkout(path)) and not is_new_record:
             message = f"the branch of {task_id} changes {path}, which is protected for this task"

@@ -16,29 +16,29 @@ from harness.run.inputs import (
 from harness.run.machine import search_path
 from harness.run.placement import choose_gpus, resources_of
 from harness.run.plan import Plan
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 
 def make_plan(
     task: Task,
     commit: str,
-    board: Board,
+    remote_state: RemoteState,
     engine: str,
     shown_argv: list[str],
     start: str | None = None,
 ) -> Plan:
-    inbox, policy, project = task.inbox, task.policy, board.project
+    inbox, policy, project = task.inbox, task.policy, remote_state.project
     if project.forge:
         policy = replace(policy, file_bytes=min(policy.file_bytes, project.forge.max_file_bytes))
-    earlier = continued_run(inbox, board)
-    start = start or (continue_from(earlier, inbox, commit, board) if earlier else commit)
+    earlier = continued_run(inbox, remote_state)
+    start = start or (continue_from(earlier, inbox, commit, remote_state) if earlier else commit)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
     gpus = inbox.resources.gpus
     gpu_seconds = policy.gpu_hours * 3600 / gpus if policy.gpu_hours and gpus else None
     return Plan(
         task_id=task.id,
         task_commit=commit,
-        base_branch=board.snapshot.base_branch,
+        base_branch=remote_state.snapshot.base_branch,
         autonomy=task.trigger.autonomy,
         delivery_mode=task.trigger.delivery_mode,
         inbox_path=inbox.path,
@@ -46,7 +46,7 @@ def make_plan(
         stage=inbox.value("Project stage"),
         hypotheses=inbox.hypotheses,
         experiments=inbox.experiments,
-        sources=used_sources(inbox, board.tree(commit)),
+        sources=used_sources(inbox, remote_state.tree(commit)),
         depends_on=task.trigger.depends_on,
         retry_of=inbox.value("Retry of"),
         continues=earlier.record["task_id"] if earlier else None,
@@ -57,7 +57,7 @@ def make_plan(
         engine=engine,
         shown_argv=tuple(shown_argv),
         start=fetch_content(project.remote, start),
-        inputs=declared_inputs(inbox, board.tree(commit)),
+        inputs=declared_inputs(inbox, remote_state.tree(commit)),
         restored=recorded_artifacts(earlier.record) if earlier else (),
         wall_seconds=wall,
         engine_seconds=tightest(wall, gpu_seconds) or 0,

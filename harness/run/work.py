@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.provenance.store import Artifact
-from harness.run.engine_report import Account
+from harness.run.engine_report import EngineReport
 
 
 @dataclass(frozen=True)
@@ -30,4 +30,4 @@ class Work:
     lfs_objects: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # Those that the engine registered.
     subjects: tuple[str, ...] = ()
-    account: Account = field(default_factory=Account)
+    account: EngineReport = field(default_factory=EngineReport)

@@ -30,7 +30,7 @@ from harness.repository.remote import Answer, Refs, Update
 from harness.run.journal import Journal
 from harness.run.worker import Observer, Worker
 from harness.state.project import Project, open_project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
@@ -57,24 +57,24 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
         yield _problem("repository", error)
         return
     with ExitStack() as stack:
-        board = None
+        remote_state = None
         try:
-            board = Board(stack.enter_context(open_project(start)))
-            yield from _remote(board)
+            remote_state = RemoteState(stack.enter_context(open_project(start)))
+            yield from _remote(remote_state)
         except (HarnessError, OSError) as error:
             yield _problem("remote", error)
         # Workers read the remote's files. Without a remote, the checkout's are the next best.
-        tree: Tree = board.tip if board else DiskTree(checkout.root)
+        tree: Tree = remote_state.tip if remote_state else DiskTree(checkout.root)
         policy = read_policy(tree, Findings())
         yield from _run("files", lambda: _files(tree))
         if policy:
-            yield from _run("limits", lambda: _limits(policy, checkout, board is not None))
+            yield from _run("limits", lambda: _limits(policy, checkout, remote_state is not None))
             yield from _run("sandbox", lambda: _sandbox(policy))
             yield from _run("cluster", lambda: _cluster(policy))
-            yield from _run("engine", lambda: _engine(policy, board, observer))
-        if board:
-            yield from _run("forge", lambda: _forge(board))
-            yield from _run("runs", lambda: _runs(board.project))
+            yield from _run("engine", lambda: _engine(policy, remote_state, observer))
+        if remote_state:
+            yield from _run("forge", lambda: _forge(remote_state))
+            yield from _run("runs", lambda: _runs(remote_state.project))
 
 
 def _run(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
@@ -96,9 +96,11 @@ def _git(start: Path) -> Iterator[Check]:
     yield Check("git", "ok", said)
 
 
-def _remote(board: Board) -> Iterator[Check]:
-    snapshot = board.snapshot
-    push = board.project.remote.push(Update(Refs.CLAIM.of("doctor-"), snapshot.tip), dry_run=True)
+def _remote(remote_state: RemoteState) -> Iterator[Check]:
+    snapshot = remote_state.snapshot
+    push = remote_state.project.remote.push(
+        Update(Refs.CLAIM.of("doctor-"), snapshot.tip), dry_run=True
+    )
     if push.answer != Answer.ACCEPTED:
         fix = "give this machine a git login or token with write access"
         yield Check("remote", "problem", f"origin takes no pushes from here: {push.detail}", fix)
@@ -160,7 +162,9 @@ def _cluster(policy: Policy) -> Iterator[Check]:
     yield Check("cluster", "note", f"compute nodes must see {places}")
 
 
-def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator[Check]:
+def _engine(
+    policy: Policy, remote_state: RemoteState | None, observer: Observer
+) -> Iterator[Check]:
     command_json = read_settings().command_json
     for name in sorted(set(policy.allowed or ()) - ENGINES.keys()):
         yield Check(
@@ -173,8 +177,8 @@ def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator
     load_engine(name, policy)
     program = {"script": "bash"}.get(name, name)
     program = parse_command(command_json)[0] if name == "command" else program
-    if board and not policy.unset:
-        _try_task(board, observer)
+    if remote_state and not policy.unset:
+        _try_task(remote_state, observer)
     elif name in ("script", "command") and not (
         policy.setup or "/" in program or shutil.which(program)
     ):
@@ -184,16 +188,18 @@ def _engine(policy: Policy, board: Board | None, observer: Observer) -> Iterator
     yield Check("engine", "ok", f'the default, "{name}", {what}')
 
 
-def _try_task(board: Board, observer: Observer) -> None:
+def _try_task(remote_state: RemoteState, observer: Observer) -> None:
     """The worker's own checks, on a task that is never published."""
-    project = board.project
-    task = require_task(DraftTree(board.tip, _TRIAL))
+    project = remote_state.project
+    task = require_task(DraftTree(remote_state.tip, _TRIAL))
     task = replace(task, policy=replace(task.policy, executor=LOCAL))  # The cluster has its line.
     if not _can_isolate(task.policy):  # The sandbox's own line says so.
         task = replace(task, policy=replace(task.policy, isolation="off", network=True))
-    with closing(Journal.begin(project.state, task.id)) as journal:
+    with closing(Journal.begin(project.state_folder, task.id)) as journal:
         try:
-            check_machine(task, board.snapshot.tip, board, journal, Worker(project, observer))
+            check_machine(
+                task, remote_state.snapshot.tip, remote_state, journal, Worker(project, observer)
+            )
         finally:
             journal.retire(keep=False)
 
@@ -202,21 +208,21 @@ def _can_isolate(policy: Policy) -> bool:
     return policy.isolation != "off" and bubblewrap_fault() is None
 
 
-def _forge(board: Board) -> Iterator[Check]:
-    forge, base = board.project.forge, board.snapshot.base_branch
+def _forge(remote_state: RemoteState) -> Iterator[Check]:
+    forge, base = remote_state.project.forge, remote_state.snapshot.base_branch
     if forge is None:
         fix = "for pull requests, set GITEA_TOKEN on Gitea, or GH_HOST on GitHub Enterprise"
-        is_hosted = not is_path(board.project.remote.url)
+        is_hosted = not is_path(remote_state.project.remote.url)
         yield Check("forge", "ok", "plain git: a pushed branch is the delivery", fix * is_hosted)
         return
     if forge.name == GitHub.name:
-        yield from _workflow(board, base)
+        yield from _workflow(remote_state, base)
     forge.check()
     yield Check("forge", "ok", f"{forge.name} accepts the token")
 
 
-def _workflow(board: Board, base: str) -> Iterator[Check]:
-    workflow = read_text(board.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
+def _workflow(remote_state: RemoteState, base: str) -> Iterator[Check]:
+    workflow = read_text(remote_state.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
     if not re.search(rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]""", workflow):
         fix = f'set `branches: ["{base}"]` there, or start workers with `harness run`'
         yield Check("workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix)
@@ -225,8 +231,8 @@ def _workflow(board: Board, base: str) -> Iterator[Check]:
 
 
 def _runs(project: Project) -> Iterator[Check]:
-    for journal in Journal.all(project.state):
+    for journal in Journal.all(project.state_folder):
         if journal.is_interrupted():
             message = f"{journal.task_id} was interrupted on this machine"
             yield Check("runs", "warning", message, "run `harness recover`")
-    yield Check("state", "ok", f"journals and workspaces are in {project.state}")
+    yield Check("state", "ok", f"journals and workspaces are in {project.state_folder}")

@@ -11,7 +11,7 @@ from harness.forges import PullRequest
 from harness.repository.mirror import Edit
 from harness.repository.remote import HEADS, Answer, Update, attempts
 from harness.state.project import Project
-from harness.state.remote_state import Board
+from harness.state.remote_state import RemoteState
 
 T = TypeVar("T")
 
@@ -41,28 +41,28 @@ class Landed(Generic[T]):
 
 
 def commit_on_tip(
-    board: Board, subject: str, edits: Mapping[str, Edit], parent: str | None = None
+    remote_state: RemoteState, subject: str, edits: Mapping[str, Edit], parent: str | None = None
 ) -> str:
     # Without the random line, the same change made twice in one second would be one commit.
     message = f"harness: {subject}\n\nChange-ID: {os.urandom(8).hex()}"
-    project = board.project
+    project = remote_state.project
     return project.mirror.commit(
-        message, [parent or board.snapshot.tip], edits, project.checkout.identity
+        message, [parent or remote_state.snapshot.tip], edits, project.checkout.identity
     )
 
 
 def land(
-    project: Project, propose: Callable[[Board], Proposal[T]], as_pr: bool = False
+    project: Project, propose: Callable[[RemoteState], Proposal[T]], as_pr: bool = False
 ) -> Landed[T]:
     """Asks for a new proposal each time the base has moved."""
     sent: list[Proposal[T]] = []
     for _ in attempts(_PUSHES):
-        board = Board(project)
-        base, tip = board.snapshot.base_branch, board.snapshot.tip
+        remote_state = RemoteState(project)
+        base, tip = remote_state.snapshot.base_branch, remote_state.snapshot.tip
         for earlier in sent:  # Its reply may have been lost.
             if project.mirror.is_ancestor(earlier.commit or "", tip):
                 return Landed(earlier.payload, base, earlier.commit)
-        proposal = propose(board)
+        proposal = propose(remote_state)
         if proposal.commit is None:
             return Landed(proposal.payload, base, None)
         if as_pr:

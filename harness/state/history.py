@@ -14,7 +14,7 @@ from harness.system.disk import write_atomically
 _CACHE = "history-1.json"  # Renumber it when the rules in this file change.
 
 
-class Version(NamedTuple):
+class TriggerVersion(NamedTuple):
     task_id: str  # Empty when the file is too broken to say.
     commit: str
     blob: str
@@ -23,7 +23,7 @@ class Version(NamedTuple):
     withdrawn: bool = False
 
 
-def read_history(mirror: Mirror, tip: str, state: Path) -> list[Version]:
+def read_history(mirror: Mirror, tip: str, state: Path) -> list[TriggerVersion]:
     """Oldest first. History is read once; later calls read only what landed since."""
     known_tip, versions = _load(state / _CACHE)
     if known_tip == tip:
@@ -39,10 +39,10 @@ def read_history(mirror: Mirror, tip: str, state: Path) -> list[Version]:
     return versions
 
 
-def _load(cache: Path) -> tuple[str | None, list[Version]]:
+def _load(cache: Path) -> tuple[str | None, list[TriggerVersion]]:
     try:
         tip, rows = json.loads(cache.read_bytes())
-        return tip, list(map(Version._make, rows))
+        return tip, list(map(TriggerVersion._make, rows))
     except (OSError, ValueError, TypeError):
         return None, []
 
@@ -57,7 +57,9 @@ def _first_parent_line(commits: list[Commit], tip: str) -> list[Commit]:
 
 
 class _Replay:
-    def __init__(self, mirror: Mirror, versions: list[Version], commits: list[Commit]) -> None:
+    def __init__(
+        self, mirror: Mirror, versions: list[TriggerVersion], commits: list[Commit]
+    ) -> None:
         self._mirror, self._versions = mirror, versions
         self._unvisited = {commit.id: (order, commit) for order, commit in enumerate(commits)}
         every_commit = {each for commit in commits for each in (commit.id, *commit.parents)}
@@ -102,7 +104,7 @@ class _Replay:
             return
         self._origin[blob] = len(self._versions)
         self._standing.append(len(self._versions))
-        self._versions.append(Version(task_id, commit.id, blob, commit.time, on_side_line))
+        self._versions.append(TriggerVersion(task_id, commit.id, blob, commit.time, on_side_line))
 
     def _withdraw(self, after: int, by: Commit, on_side_line: bool) -> None:
         later = []

@@ -22,7 +22,7 @@ from harness.system.settings import Settings, read_settings
 class Project:
     settings: Settings
     checkout: Checkout
-    state: Path
+    state_folder: Path
     mirror: Mirror
     remote: Remote
     forge: Forge | None

@@ -9,10 +9,10 @@ from harness.contract.ids import task_key
 from harness.contract.ledger import Ledger, read_ledger
 from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings
-from harness.contract.record import Record, read_record
+from harness.contract.record import RunRecord, read_record
 from harness.contract.trees import CommitTree
 from harness.repository.remote import Refs
-from harness.state.history import Version, read_history
+from harness.state.history import TriggerVersion, read_history
 from harness.state.project import Project
 
 
@@ -55,10 +55,10 @@ class ClaimNote:
 @dataclass(frozen=True)
 class Evidence:
     commit: str  # Holds the record: the run's own commit, or the base's tip once it is merged.
-    record: Record
+    record: RunRecord
 
 
-class Board:
+class RemoteState:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.snapshot = project.snapshot()
@@ -69,8 +69,8 @@ class Board:
         return self.project.mirror.tree(commit)
 
     @functools.cached_property
-    def versions(self) -> list[Version]:
-        return read_history(self.project.mirror, self.snapshot.tip, self.project.state)
+    def versions(self) -> list[TriggerVersion]:
+        return read_history(self.project.mirror, self.snapshot.tip, self.project.state_folder)
 
     @functools.cached_property
     def policy(self) -> Policy | None:

@@ -17,7 +17,7 @@ from harness.contract.schema import SCHEMA_FOLDER, find_faults, load_schema
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator import validate
 from harness.planning.spec import draft_from_spec, set_label
-from harness.run.engine_report import read_account
+from harness.run.engine_report import read_engine_report
 from tests.support.files import TEMPLATE, policy_text
 
 SCHEMAS = sorted(path.name.partition(".")[0] for path in SCHEMA_FOLDER.iterdir())
@@ -116,7 +116,7 @@ def test_no_text_crashes_a_parser(text):
     parse_policy(f"```toml\n{text}\n```", findings)
 
     assert all(1 <= problem.line <= text.count("\n") + 3 for problem in findings.problems)
-    assert read_account(text.encode(), "T", b"").verdict is None
+    assert read_engine_report(text.encode(), "T", b"").verdict is None
 
 
 @given(values)

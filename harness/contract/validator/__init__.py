@@ -1,10 +1,10 @@
 """The validator: every rule of the contract, in one pass."""
 
 from harness.contract.problems import Findings, Problem
+from harness.contract.project_files import ProjectFiles
 from harness.contract.trees import Tree
 from harness.contract.validator.changes import Change, check_change
 from harness.contract.validator.files import check_files, check_waiting_task
-from harness.contract.validator.index import ProjectIndex
 from harness.contract.validator.memory import check_memory
 from harness.contract.validator.provenance import check_records, check_registries
 from harness.contract.validator.reports import check_bundles
@@ -12,7 +12,7 @@ from harness.contract.validator.reports import check_bundles
 
 def validate(tree: Tree, change: Change | None = None) -> list[Problem]:
     findings = Findings()
-    project = ProjectIndex(tree, findings)
+    project = ProjectFiles(tree, findings)
     check_files(project, findings)
     check_waiting_task(project, findings)
     check_memory(project, findings, merged=change.before if change else tree)

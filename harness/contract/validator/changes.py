@@ -12,12 +12,12 @@ from harness.contract.ids import task_key
 from harness.contract.ledger import IDS_KEY, read_ledger
 from harness.contract.markdown import parse_sections
 from harness.contract.problems import Findings, HarnessError
+from harness.contract.project_files import ProjectFiles
 from harness.contract.registries import is_example, read_registry
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.task import read_inbox, read_trigger
 from harness.contract.text import read_text
 from harness.contract.trees import CommitTree, Tree
-from harness.contract.validator.index import ProjectIndex
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def change_since(root: Path, base: str) -> Iterator[Change]:
         yield Change(CommitTree(objects, merge_base), changed, branch)
 
 
-def check_change(project: ProjectIndex, change: Change, findings: Findings) -> None:
+def check_change(project: ProjectFiles, change: Change, findings: Findings) -> None:
     _check_ledger_grew(project, change.before, findings)
     _check_nothing_deleted(project, change.before, findings)
     old_records = set(change.before.folders(paths.RUNS))
@@ -60,7 +60,7 @@ def check_change(project: ProjectIndex, change: Change, findings: Findings) -> N
     _check_evidence_branch(project, change, old_records, findings)
 
 
-def _check_ledger_grew(project: ProjectIndex, before: Tree, findings: Findings) -> None:
+def _check_ledger_grew(project: ProjectFiles, before: Tree, findings: Findings) -> None:
     earlier = read_ledger(before, Findings())
     if earlier is None or project.ledger is None:
         return
@@ -71,7 +71,7 @@ def _check_ledger_grew(project: ProjectIndex, before: Tree, findings: Findings) 
             findings.error("ledger-shrank", paths.LEDGER, line, f"{task_id} was removed", hint)
 
 
-def _check_nothing_deleted(project: ProjectIndex, before: Tree, findings: Findings) -> None:
+def _check_nothing_deleted(project: ProjectFiles, before: Tree, findings: Findings) -> None:
     hint = "put it back; mark it as superseded or resolved instead"
     present = {entry.id for entry in project.entries}
     for path in PREFIXES:
@@ -86,7 +86,7 @@ def _check_nothing_deleted(project: ProjectIndex, before: Tree, findings: Findin
 
 
 def _check_evidence_branch(
-    project: ProjectIndex, change: Change, old_records: set[str], findings: Findings
+    project: ProjectFiles, change: Change, old_records: set[str], findings: Findings
 ) -> None:
     trigger = read_trigger(change.before, Findings())
     owner = _evidence_owner(project, change, old_records, trigger.base_branch if trigger else None)
@@ -108,7 +108,7 @@ def _check_evidence_branch(
 
 
 def _evidence_owner(
-    project: ProjectIndex, change: Change, old_records: set[str], base_branch: str | None
+    project: ProjectFiles, change: Change, old_records: set[str], base_branch: str | None
 ) -> str | None:
     """A branch is evidence by its name, or because it brings a record."""
     if change.branch and change.branch.startswith(paths.WORK_BRANCH_PREFIX):

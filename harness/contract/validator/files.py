@@ -6,9 +6,9 @@ from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.ledger import IDS_KEY
 from harness.contract.problems import Findings
+from harness.contract.project_files import ProjectFiles
 from harness.contract.task import check_task
 from harness.contract.text import check_conflict_markers
-from harness.contract.validator.index import ProjectIndex
 
 MAX_SNAPSHOT_LINES = 150
 MAX_SNAPSHOT_CHARACTERS = 12_000
@@ -16,7 +16,7 @@ MAX_SNAPSHOT_CHARACTERS = 12_000
 _PLACEHOLDER = re.compile(r"\[(?:SET_ME|PROJECT[ _]|TASK-ID)[^][\n]{0,200}\]")
 
 
-def check_files(project: ProjectIndex, findings: Findings) -> None:
+def check_files(project: ProjectFiles, findings: Findings) -> None:
     for path, text in project.texts.items():
         check_conflict_markers(text, path, findings)
         if path != paths.OUTBOX and (left := list(_PLACEHOLDER.finditer(text))):
@@ -35,7 +35,7 @@ def check_files(project: ProjectIndex, findings: Findings) -> None:
     _check_ledger(project, findings)
 
 
-def check_waiting_task(project: ProjectIndex, findings: Findings) -> None:
+def check_waiting_task(project: ProjectFiles, findings: Findings) -> None:
     trigger = project.trigger
     if trigger is None or not trigger.ready:
         return
@@ -48,7 +48,7 @@ def check_waiting_task(project: ProjectIndex, findings: Findings) -> None:
         findings.error("duplicate-id", paths.TRIGGER, line, message, "give the task a new ID")
 
 
-def _check_ledger(project: ProjectIndex, findings: Findings) -> None:
+def _check_ledger(project: ProjectFiles, findings: Findings) -> None:
     if (ledger := project.ledger) is None:
         return
     first_index: dict[str, int] = {}

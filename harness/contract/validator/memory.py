@@ -6,10 +6,10 @@ from harness.contract import paths
 from harness.contract.links import Link, Target, find_links
 from harness.contract.markdown import Label, header_of, sections_named, without_bullet
 from harness.contract.problems import Findings, choice_hint, shorten
+from harness.contract.project_files import ProjectFiles
 from harness.contract.state import VOCABULARY, Entry, first_label, term_of
 from harness.contract.text import as_term, is_placeholder, says_nothing
 from harness.contract.trees import Tree
-from harness.contract.validator.index import ProjectIndex
 
 _DEFINED_BY = {
     "entry": "an entry's heading",
@@ -27,7 +27,7 @@ _NONE_YET = re.compile(
 )
 
 
-def check_memory(project: ProjectIndex, findings: Findings, merged: Tree) -> None:
+def check_memory(project: ProjectFiles, findings: Findings, merged: Tree) -> None:
     _check_entries(project, findings)
     cited = {
         entry.line: list(find_links(entry.sections, project.known, all_evidence=True))
@@ -56,7 +56,7 @@ def check_memory(project: ProjectIndex, findings: Findings, merged: Tree) -> Non
             findings.warning("uncited-run", paths.record_path(task_id), 1, message, hint)
 
 
-def _check_entries(project: ProjectIndex, findings: Findings) -> None:
+def _check_entries(project: ProjectFiles, findings: Findings) -> None:
     snapshot = project.sections[paths.PROJECT_STATE]
     # Elsewhere in the snapshot, a status is some hypothesis's or task's.
     about_project = [s for s in snapshot if s.name in _PROJECT_SECTIONS]
@@ -86,7 +86,7 @@ def _check_term(path: str, label: Label | None, findings: Findings) -> None:
         findings.error("vocabulary", path, label.line, message, choice_hint(label.value, choices))
 
 
-def _check_links(project: ProjectIndex, path: str, links: list[Link], findings: Findings) -> None:
+def _check_links(project: ProjectFiles, path: str, links: list[Link], findings: Findings) -> None:
     for link in links:
         if link.target not in project.known and project.can_judge(link.target):
             message = f"{shorten(link.text)} links to nothing"

@@ -7,9 +7,9 @@ from harness.contract.documents import Document
 from harness.contract.ids import task_key
 from harness.contract.links import Target
 from harness.contract.problems import Findings, shorten
+from harness.contract.project_files import ProjectFiles
 from harness.contract.record import Outcome, judge
-from harness.contract.registries import ARTIFACTS, Item, Registry, is_example
-from harness.contract.validator.index import ProjectIndex
+from harness.contract.registries import ARTIFACTS, Registry, RegistryItem, is_example
 
 _MOVING_REVISION = re.compile(
     r"(refs/heads|refs/remotes|origin|upstream)/.+"
@@ -22,7 +22,7 @@ def is_moving(revision: str) -> bool:
     return _MOVING_REVISION.fullmatch(revision.strip()) is not None
 
 
-def check_registries(project: ProjectIndex, findings: Findings) -> None:
+def check_registries(project: ProjectFiles, findings: Findings) -> None:
     for registry in filter(None, (project.sources, project.artifacts)):
         kind = registry.kind
         first_index: dict[str, int] = {}
@@ -40,7 +40,7 @@ def check_registries(project: ProjectIndex, findings: Findings) -> None:
 
 
 def _item_faults(
-    project: ProjectIndex, registry: Registry, item: Item
+    project: ProjectFiles, registry: Registry, item: RegistryItem
 ) -> list[tuple[str, str, str, str]]:
     """Each fault's code, the member that it is in, what is wrong, and a hint."""
     faults = []
@@ -64,7 +64,7 @@ def _item_faults(
     return faults
 
 
-def check_records(project: ProjectIndex, findings: Findings) -> None:
+def check_records(project: ProjectFiles, findings: Findings) -> None:
     first_folder: dict[str, str] = {}
     for folder, document in project.records.items():
         if (first := first_folder.setdefault(task_key(folder), folder)) != folder:

@@ -16,7 +16,7 @@ from harness.provenance.store import Artifact, artifact_id, keep
 from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
-from harness.run.engine_report import MAX_ACCOUNT_BYTES, Account, read_account
+from harness.run.engine_report import MAX_REPORT_BYTES, EngineReport, read_engine_report
 from harness.run.guard.inventory import Inventory, size_of, take_inventory
 from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
@@ -156,13 +156,13 @@ class _Guard:
             return None
         return [name for name in after.by_id if not (before and name in before.by_id)]
 
-    def _take_account(self) -> Account:
+    def _take_account(self) -> EngineReport:
         # Read past the limit, so that a secret cannot slip through by being cut in two.
-        data = read_regular(self._clone / paths.OUTBOX, 2 * MAX_ACCOUNT_BYTES) or b""
-        earlier = self._start.read(paths.OUTBOX, 2 * MAX_ACCOUNT_BYTES) or b""
+        data = read_regular(self._clone / paths.OUTBOX, 2 * MAX_REPORT_BYTES) or b""
+        earlier = self._start.read(paths.OUTBOX, 2 * MAX_REPORT_BYTES) or b""
         if leaked := self._secrets.found_in(data) - self._secrets.found_in(earlier):
             self._chosen.violations[paths.OUTBOX] = self._leak(min(leaked))
-        return read_account(self._secrets.redact(data), self._plan.task_id, earlier)
+        return read_engine_report(self._secrets.redact(data), self._plan.task_id, earlier)
 
     def _describe(
         self, edits: Mapping[str, Edit]

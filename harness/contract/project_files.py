@@ -14,7 +14,7 @@ from harness.contract.text import read_text
 from harness.contract.trees import Tree
 
 
-class ProjectIndex:
+class ProjectFiles:
     def __init__(self, tree: Tree, findings: Findings) -> None:
         self.tree = tree
         texts = {path: read_text(tree, path, findings) for path in paths.CORE_FILES}
