@@ -16,7 +16,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import harness
-from harness.backlog.status import SETTLED, read_status
+from harness.backlog.status import read_status
 from harness.contract.problems import HarnessError
 from harness.engines import ENGINES
 from harness.memory import trace as tracing
@@ -70,7 +70,7 @@ class Planner:
             tasks = [
                 t
                 for t in read_status(RemoteState(project))
-                if include_settled or t.state not in SETTLED
+                if include_settled or not t.state.is_settled
             ]
             listed = [vars(task) for task in tasks[-_MAX_TASKS:]]
             return _reply({"tasks": listed, "older_left_out": len(tasks) - len(listed)}, project)

@@ -5,9 +5,9 @@ import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from harness.backlog.eligibility import check_eligible
+from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
@@ -23,19 +23,10 @@ from harness.state.remote_state import RemoteState
 _SECONDS_A_DAY = 86_400
 
 
-class Standing(StrEnum):
-    QUEUED = "queued"
-    HELD = "held"
-    REFUSED = "refused"
-    STRANDED = "stranded"
-    EXPIRED = "expired"
-    WITHDRAWN = "withdrawn"
-
-
 @dataclass(frozen=True)
 class WaitingTask:
     version: TriggerVersion
-    standing: Standing
+    state: TaskState
     why: HarnessError | None = None  # For every standing but QUEUED.
     task: Task | None = None  # With the stricter of its two policies.
 
@@ -78,13 +69,15 @@ class Queue:
         if version.withdrawn:
             message = "an IDLE trigger or a revert withdrew it"
             return WaitingTask(
-                version, Standing.WITHDRAWN, HarnessError("withdrawn", message, again)
+                version, TaskState.WITHDRAWN, HarnessError("withdrawn", message, again)
             )
         if version.on_side_line:
             message = (
                 "it is only on a merged side line: a draft in a PR, or displaced by `git pull`"
             )
-            return WaitingTask(version, Standing.STRANDED, HarnessError("stranded", message, again))
+            return WaitingTask(
+                version, TaskState.STRANDED, HarnessError("stranded", message, again)
+            )
         try:
             task = self._read(version)
         except HarnessError as error:
@@ -92,7 +85,7 @@ class Queue:
         if task.trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
             hint = f"read it, then run `harness approve {task.id}`"
             return WaitingTask(
-                version, Standing.HELD, HarnessError("held", "it needs approval", hint), task
+                version, TaskState.HELD, HarnessError("held", "it needs approval", hint), task
             )
         try:
             check_eligible(task, self.remote_state.tree(version.commit), self.remote_state)
@@ -111,13 +104,13 @@ class Queue:
         if time.time() - version.time > policy.task_age_days * _SECONDS_A_DAY:
             message = f"it was published over {policy.task_age_days:g} days ago"
             return WaitingTask(
-                version, Standing.EXPIRED, HarnessError("expired", message, again), task
+                version, TaskState.EXPIRED, HarnessError("expired", message, again), task
             )
         if policy.paused:
             hint = f"set paused = false in {paths.POLICY}, push, then start a worker"
             why = HarnessError("paused", "the project is paused", hint)
-            return WaitingTask(version, Standing.HELD, why, task)
-        return WaitingTask(version, Standing.REFUSED if fault else Standing.QUEUED, fault, task)
+            return WaitingTask(version, TaskState.HELD, why, task)
+        return WaitingTask(version, TaskState.REFUSED if fault else TaskState.QUEUED, fault, task)
 
     def _read(self, version: TriggerVersion) -> Task:
         key = task_key(version.task_id)

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from harness.backlog.queue import Queue, Standing, WaitingTask
+from harness.backlog.queue import Queue, WaitingTask
 from harness.backlog.refusals import recall_refusal
+from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.contract.record import RunRecord, outcome_label
-from harness.dispatch.results import UNDELIVERED, next_step
+from harness.contract.record import Outcome, RunRecord, outcome_label
 from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, Journal
@@ -17,16 +17,11 @@ from harness.run.plan import Claim
 from harness.state.remote_state import ClaimNote, RemoteState
 from harness.system.clock import timestamp
 
-RUNNING, INTERRUPTED, LOST, CANCELLED = "running", "interrupted", "lost", "cancelled"
-IN_REVIEW, MERGED, CLOSED, SPENT = "in review", "merged", "closed", "spent"
-REJECTED = "rejected"
-SETTLED = (MERGED, REJECTED, CLOSED, CANCELLED, SPENT, Standing.WITHDRAWN)
-
 
 @dataclass(frozen=True)
 class TaskStatus:
     task_id: str
-    state: str
+    state: TaskState
     title: str = ""
     reason: str = ""
     hint: str = ""
@@ -58,7 +53,9 @@ def read_status(remote_state: RemoteState) -> list[TaskStatus]:
             )
         else:
             statuses.append(
-                TaskStatus(remote_state.spelling(key), SPENT, reason="it has no readable record")
+                TaskStatus(
+                    remote_state.spelling(key), TaskState.SPENT, reason="it has no readable record"
+                )
             )
     statuses += (_waiting(item, remote_state) for item in Queue(remote_state).items())
     order = {version.task_id: index for index, version in enumerate(remote_state.versions)}
@@ -77,13 +74,13 @@ def _journals_by_attempt(remote_state: RemoteState) -> dict[str, Journal]:
 def _waiting(item: WaitingTask, remote_state: RemoteState) -> TaskStatus:
     task_id, title = item.version.task_id, item.task.inbox.title if item.task else ""
     if item.why:
-        return TaskStatus(task_id, item.standing, title, item.why.message, item.why.hint)
+        return TaskStatus(task_id, item.state, title, item.why.message, item.why.hint)
     if refusal := recall_refusal(remote_state.project.state_folder, item.version):
         reason = f"on this machine, {refusal.message}"
-        return TaskStatus(task_id, Standing.REFUSED, title, reason, refusal.hint)
+        return TaskStatus(task_id, TaskState.REFUSED, title, reason, refusal.hint)
     labels = ", ".join(item.task.inbox.runs_on if item.task else ())
     hint = f"a worker{labels and f' with the labels {labels}'} will take it: `harness run`"
-    return TaskStatus(task_id, Standing.QUEUED, title, hint=hint)
+    return TaskStatus(task_id, TaskState.QUEUED, title, hint=hint)
 
 
 def _claimed(claim: ClaimNote, journal: Journal | None, remote_state: RemoteState) -> TaskStatus:
@@ -92,23 +89,27 @@ def _claimed(claim: ClaimNote, journal: Journal | None, remote_state: RemoteStat
     if journal and not journal.is_alive():
         reason = "its worker on this machine stopped before the work was delivered"
         reason += f"; its Slurm job is {job}" if job else ""
-        return TaskStatus(task_id, INTERRUPTED, "", reason, "run `harness recover` to deliver it")
+        return TaskStatus(
+            task_id, TaskState.INTERRUPTED, "", reason, "run `harness recover` to deliver it"
+        )
     if is_stopped and not journal:
         reason = "any work that its worker still delivers will show here" if claim.deadline else ""
         return TaskStatus(
-            task_id, CANCELLED, "", reason or "it never ran", f"to run it anew, {retry}"
+            task_id, TaskState.CANCELLED, "", reason or "it never ran", f"to run it anew, {retry}"
         )
     if journal or timestamp() <= claim.deadline:
         reason = (
             f"{'stopping' if is_stopped else 'claimed'} on {claim.worker}, due by {claim.deadline}"
         )
         reason += f", as Slurm job {job}" if job else ""
-        return TaskStatus(task_id, RUNNING, "", reason, f"to stop it, `harness cancel {task_id}`")
+        return TaskStatus(
+            task_id, TaskState.RUNNING, "", reason, f"to stop it, `harness cancel {task_id}`"
+        )
     reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
     hint = (
         f"run `harness recover` there; or give it up with `harness cancel {task_id}`, then {retry}"
     )
-    return TaskStatus(task_id, LOST, "", reason, hint)
+    return TaskStatus(task_id, TaskState.LOST, "", reason, hint)
 
 
 def _finished(
@@ -117,20 +118,36 @@ def _finished(
     task_id, branch = record["task_id"], paths.work_branch(record["task_id"])
     reason, hint = record.get("reason", ""), ""
     if remote_state.is_rejected(task_key(task_id)):
-        state, reason = REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
+        state, reason = TaskState.REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
     elif task_key(task_id) in remote_state.merged:
-        state = MERGED
+        state = TaskState.MERGED
     elif successor:
-        state, reason = CLOSED, f"{successor} continues its work"
+        state, reason = TaskState.CLOSED, f"{successor} continues its work"
     elif HEADS + branch not in remote_state.snapshot.refs:
-        state, reason = CLOSED, f"its branch is gone; the evidence stays at {Refs.RUN.of(task_id)}"
+        state, reason = (
+            TaskState.CLOSED,
+            f"its branch is gone; the evidence stays at {Refs.RUN.of(task_id)}",
+        )
     elif remote_state.snapshot.get(Refs.PENDING, task_id):
-        state, reason = UNDELIVERED, f"{branch} is pushed, but its pull request is not confirmed"
+        state, reason = (
+            TaskState.UNDELIVERED,
+            f"{branch} is pushed, but its pull request is not confirmed",
+        )
         hint = "run `harness recover`, or the dispatch workflow"
     else:
-        state, hint = IN_REVIEW, next_step(record, offer_retry=not is_retried)
+        state, hint = TaskState.IN_REVIEW, next_step(record, offer_retry=not is_retried)
     gate = record["gate"] or {"passed": False, "metrics": {}}
     return TaskStatus(
         *(task_id, state, record.get("title", ""), reason, hint, record["outcome"]),
         *(gate["passed"], gate["metrics"], branch, outcome_label(record)),
+    )
+
+
+def next_step(record: RunRecord, offer_retry: bool = True) -> str:
+    task_id = record["task_id"]
+    if record["outcome"] == Outcome.PASS or not offer_retry:
+        return f"`harness review {task_id}`, then accept or reject it"
+    return (
+        f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
+        f"and `harness retry {task_id} --continue` resumes from its files"
     )

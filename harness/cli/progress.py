@@ -3,13 +3,14 @@
 import time
 from contextlib import suppress
 
-from harness.backlog.queue import Standing
+from harness.backlog.states import TaskState
+from harness.backlog.status import next_step
 from harness.cli.terminal import annotate, count, explain, say
 from harness.contract.record import outcome_label
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.outbox import reason_line
 from harness.dispatch.claim import CLAIM_UNKNOWN
-from harness.dispatch.results import DEFERRED, UNDELIVERED, ExitCode, Result, next_step
+from harness.dispatch.results import ExitCode, Result
 from harness.system.escaping import code_span, for_forge, one_line
 from harness.system.redaction import Secrets
 from harness.system.settings import under_actions, variable
@@ -83,7 +84,7 @@ class Progress:
         why, name = result.why, result.task_id or "the published task"
         assert why is not None
         level = "warning" if result.exit_code == ExitCode.OK else "error"
-        if result.state == UNDELIVERED:
+        if result.state == TaskState.UNDELIVERED:
             headline = f"{name} is not delivered yet: {why.message}"
             kept = f"Its work is kept{f' in {result.workspace}' if result.workspace else ''}."
             cost = "Its ID may be spent." if why.code == CLAIM_UNKNOWN else kept
@@ -94,7 +95,7 @@ class Progress:
                 cost,
                 "`harness recover` finishes this, and starts no engine.",
             )
-        elif result.state in (Standing.REFUSED, DEFERRED):
+        elif result.state in (TaskState.REFUSED, TaskState.DEFERRED):
             headline = f"{name} was not started: {why.message}"
             cost = "Nothing ran." if why.code == "spent-id" else "The task ID is still unused."
             explain(level, headline, why, cost)

@@ -4,9 +4,10 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 
+from harness.backlog.states import TaskState
 from harness.cli.worker import work
 from harness.dispatch.drain import recover
-from harness.dispatch.results import DELIVERED, ExitCode, Result
+from harness.dispatch.results import ExitCode, Result
 from harness.run.worker import Worker
 
 
@@ -21,6 +22,10 @@ def run_recovery(as_json: bool) -> int:
         worker.leaves_jobs = True  # It did not start them.
         # Recovery has succeeded once a run is delivered, whatever its outcome.
         for result in recover(worker):
-            yield replace(result, exit_code=ExitCode.OK) if result.state == DELIVERED else result
+            yield (
+                replace(result, exit_code=ExitCode.OK)
+                if result.state == TaskState.DELIVERED
+                else result
+            )
 
     return work(steps, "Nothing to recover.", as_json)[0]

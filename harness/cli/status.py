@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from harness.backlog.status import SETTLED, read_status
+from harness.backlog.status import read_status
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
@@ -36,7 +36,7 @@ def status(
             {"base_branch": remote_state.snapshot.base_branch, "paused": paused, "tasks": listed}
         )
         return
-    settled = [index for index, task in enumerate(tasks) if task.state in SETTLED]
+    settled = [index for index, task in enumerate(tasks) if task.state.is_settled]
     hidden = set(() if everything else settled[:-_SETTLED_SHOWN])
     shown = [task for index, task in enumerate(tasks) if index not in hidden]
     rows = [
@@ -45,7 +45,7 @@ def status(
     lines = [f"({count(len(hidden), 'older task')} not shown; use --all)"] if hidden else []
     for task, row in zip(shown, table(rows), strict=True):
         lines.append(row)
-        if task_id or task.state not in SETTLED:
+        if task_id or not task.state.is_settled:
             lines += [
                 f"    {one_line(text)}"
                 for text in (task.reason, task.hint and f"next: {task.hint}")

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.backlog.queue import Standing
+from harness.backlog.states import TaskState
 from harness.cli.progress import Progress
 from harness.cli.terminal import explain, keep_out, say_json
 from harness.contract.problems import HarnessError
 from harness.dispatch.drain import drain, recover, survey
-from harness.dispatch.results import UNFINISHED, ExitCode, Result
+from harness.dispatch.results import ExitCode, Result
 from harness.run.journal import Journal
 from harness.run.worker import Worker
 from harness.state.project import open_project
@@ -46,7 +46,9 @@ def run_worker(dry_run: bool, as_json: bool) -> int:
         lambda worker: survey(RemoteState(worker.project)), "Nothing to run.", as_json
     )
     if path := variable("GITHUB_OUTPUT"):
-        needed = sorted({r.runs_on for r in results if r.state in (Standing.QUEUED, UNFINISHED)})
+        needed = sorted(
+            {r.runs_on for r in results if r.state in (TaskState.QUEUED, TaskState.UNFINISHED)}
+        )
         runners = [
             {"labels": ",".join(n), "runs_on": list(dict.fromkeys(["self-hosted", *n]))}
             for n in needed

@@ -5,22 +5,16 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from harness.backlog.queue import Queue, Standing, WaitingTask
+from harness.backlog.queue import Queue, WaitingTask
 from harness.backlog.refusals import forget_refusal, remember_refusal
+from harness.backlog.states import TaskState
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.task import require_task
 from harness.dispatch.check import NO_TIME_LEFT
 from harness.dispatch.pipeline import dispatch
 from harness.dispatch.recover import announce_pending, recover_runs
-from harness.dispatch.results import (
-    DEFERRED,
-    OUTRACED,
-    UNFINISHED,
-    ExitCode,
-    Result,
-    undelivered,
-)
+from harness.dispatch.results import ExitCode, Result, undelivered
 from harness.repository.remote import Refs
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import lacking_labels
@@ -54,7 +48,7 @@ def drain(worker: Worker) -> Iterator[Result]:
         if result:
             settled.add(item.version)
             yield result
-        if result is None or result.state not in (Standing.REFUSED, DEFERRED):
+        if result is None or result.state not in (TaskState.REFUSED, TaskState.DEFERRED):
             worker.project.mirror.tidy()
             queue = Queue(RemoteState(worker.project))
         if result is None and (lost := _lost_race(item, queue, races)):
@@ -65,14 +59,14 @@ def drain(worker: Worker) -> Iterator[Result]:
 def survey(remote_state: RemoteState) -> Iterator[Result]:
     """What some worker would find, judged from the repository alone. Nothing is claimed."""
     for item in standings(queue := Queue(remote_state), None):
-        result = not_run(item, item.standing, item.why, queue)
+        result = not_run(item, item.state, item.why, queue)
         yield replace(result, runs_on=item.task.inbox.runs_on if item.task else ())
     for key in sorted({*remote_state.unfinished, *remote_state.snapshot.all(Refs.PENDING)}):
         runs_on: tuple[str, ...] = ()
         with suppress(HarnessError):  # Its journal is on a machine with those labels.
             commit = remote_state.publishing_commit(key)
             runs_on = require_task(remote_state.tree(commit)).inbox.runs_on if commit else ()
-        yield Result(remote_state.spelling(key), UNFINISHED, runs_on=runs_on)
+        yield Result(remote_state.spelling(key), TaskState.UNFINISHED, runs_on=runs_on)
 
 
 def standings(
@@ -115,7 +109,7 @@ def _next_runnable(
         if item.why is None:
             return item
         settled.add(item.version)
-        yield not_run(item, item.standing, item.why, queue)
+        yield not_run(item, item.state, item.why, queue)
     return None
 
 
@@ -131,26 +125,28 @@ def _attempt(item: WaitingTask, queue: Queue, worker: Worker) -> Result | None:
                 return undelivered(version.task_id, error, journal.clone)
             why = as_error(error)
             if why.code == NO_TIME_LEFT:
-                return not_run(item, DEFERRED, why, queue)
+                return not_run(item, TaskState.DEFERRED, why, queue)
             remember_refusal(state, version, why)
-            return not_run(item, Standing.REFUSED, why, queue)
+            return not_run(item, TaskState.REFUSED, why, queue)
         finally:
             if journal.folder.exists() and not journal.has(CLAIM_STEP):
                 with suppress(OSError):
                     journal.retire(keep=False)
 
 
-def not_run(item: WaitingTask, state: str, why: HarnessError | None, queue: Queue) -> Result:
+def not_run(item: WaitingTask, state: TaskState, why: HarnessError | None, queue: Queue) -> Result:
     # One bad task must not turn a week of later runs red.
-    is_red = state == Standing.REFUSED and item.version == queue.newest
+    is_red = state == TaskState.REFUSED and item.version == queue.newest
     return Result(item.version.task_id, state, ExitCode.REFUSED if is_red else ExitCode.OK, why)
 
 
 def _lost_race(item: WaitingTask, queue: Queue, races: int) -> Result | None:
     if task_key(item.version.task_id) in queue.remote_state.spent:
-        why = HarnessError(OUTRACED, "it was claimed elsewhere first", "see `harness status`")
-        return not_run(item, OUTRACED, why, queue)
+        why = HarnessError(
+            TaskState.OUTRACED, "it was claimed elsewhere first", "see `harness status`"
+        )
+        return not_run(item, TaskState.OUTRACED, why, queue)
     if races >= _MAX_RACES:
         why = HarnessError("busy", "the base branch keeps moving", "start a worker again")
-        return not_run(item, DEFERRED, why, queue)
+        return not_run(item, TaskState.DEFERRED, why, queue)
     return None

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from harness.backlog.states import TaskState
 from harness.contract.task import Task
 from harness.delivery.push import deliver
 from harness.delivery.record import FinishedRun
 from harness.dispatch.check import check
 from harness.dispatch.claim import claim_task
-from harness.dispatch.results import DELIVERED, Result, exit_code_of, undelivered
+from harness.dispatch.results import Result, exit_code_of, undelivered
 from harness.run.execute import execute, read_execution
 from harness.run.gate import GateResult, run_gate
 from harness.run.guard.commit import guard
@@ -49,7 +50,7 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
 
 def conclude(evidence: Evidence, worker: Worker) -> Result:
     record, project = evidence.record, worker.project
-    result = Result(record["task_id"], DELIVERED, exit_code_of(record), record=record)
+    result = Result(record["task_id"], TaskState.DELIVERED, exit_code_of(record), record=record)
     if project.forge is None:
         return result
     from harness.delivery.announce import announce

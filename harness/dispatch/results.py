@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from harness.backlog.states import TaskState
 from harness.contract.problems import HarnessError
 from harness.contract.record import Outcome, RunRecord
+from harness.run.worker import DETACHED
 from harness.system.errors import as_error
-
-DELIVERED, UNDELIVERED, OUTRACED, DEFERRED = "delivered", "undelivered", "outraced", "deferred"
-UNFINISHED, DETACHED = "unfinished", "detached"
 
 
 class ExitCode(IntEnum):
@@ -22,7 +21,7 @@ class ExitCode(IntEnum):
 @dataclass(frozen=True)
 class Result:
     task_id: str
-    state: str  # One of those above, or the task's standing in the queue.
+    state: TaskState
     exit_code: ExitCode = ExitCode.OK
     why: HarnessError | None = None
     record: RunRecord | None = None
@@ -38,16 +37,8 @@ def exit_code_of(record: RunRecord) -> ExitCode:
 
 def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Result:
     if isinstance(error, HarnessError) and error.code == DETACHED:
-        return Result(task_id, DETACHED, ExitCode.UNDELIVERED, error)
+        return Result(task_id, TaskState.DETACHED, ExitCode.UNDELIVERED, error)
     workspace = clone if clone and clone.exists() else None
-    return Result(task_id, UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace)
-
-
-def next_step(record: RunRecord, offer_retry: bool = True) -> str:
-    task_id = record["task_id"]
-    if record["outcome"] == Outcome.PASS or not offer_retry:
-        return f"`harness review {task_id}`, then accept or reject it"
-    return (
-        f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
-        f"and `harness retry {task_id} --continue` resumes from its files"
+    return Result(
+        task_id, TaskState.UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace
     )

@@ -120,7 +120,7 @@ class Watcher:
             if found.why:
                 reported.add(news := (found.version, found.why.message))
                 if news not in self._reported:
-                    self._report(not_run(found, found.standing, found.why, queue))
+                    self._report(not_run(found, found.state, found.why, queue))
             elif task := found.task:
                 gpus = task.inbox.resources.gpus if task.policy.executor == LOCAL else 0
                 reason = (found.version.commit, remote_state.tip.entry(paths.POLICY))

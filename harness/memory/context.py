@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.backlog.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
+from harness.backlog.states import TaskState
+from harness.backlog.status import TaskStatus
 from harness.contract import paths
 from harness.contract.ids import next_task_id
 from harness.contract.markdown import parse_label, sections_named
@@ -160,11 +161,22 @@ def _lists(memory: Memory) -> list[list[ContextLine]]:
             [*entries(paths.HYPOTHESES, "REJECTED"), *exclusions, *entries(paths.FAILURES)],
         ),
         listed("Open questions", questions),
-        tasks("Pending reviews", (each for each in memory.statuses if each.state == IN_REVIEW)),
         tasks(
-            "Unfinished tasks", (each for each in newest if each.state not in (*SETTLED, IN_REVIEW))
+            "Pending reviews",
+            (each for each in memory.statuses if each.state == TaskState.IN_REVIEW),
         ),
-        tasks("Recent results", (each for each in newest if each.state in (MERGED, REJECTED))),
+        tasks(
+            "Unfinished tasks",
+            (
+                each
+                for each in newest
+                if not each.state.is_settled and each.state != TaskState.IN_REVIEW
+            ),
+        ),
+        tasks(
+            "Recent results",
+            (each for each in newest if each.state in (TaskState.MERGED, TaskState.REJECTED)),
+        ),
         listed("Decisions", entries(paths.DECISIONS, "ACTIVE", "REVISED", "")),
         [
             ContextLine("Doubtful conclusions", n.id, f"- {n.id}: {n.doubts[0]}")

@@ -5,7 +5,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from harness.backlog.status import MERGED, REJECTED, TaskStatus
+from harness.backlog.states import TaskState
+from harness.backlog.status import TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import parse_label
@@ -173,7 +174,7 @@ class Graph:
             self._connect(Target("entry", name), task, "tested by")
         for item in record.get("artifacts", ()):
             self._connect(Target.of("artifact", item["artifact_id"]), task, "made by")
-        if self.nodes.get(task) and self.nodes[task].state.endswith(MERGED):
+        if self.nodes.get(task) and self.nodes[task].state.endswith(TaskState.MERGED):
             words = [
                 *record["engine"].get("argv", ()),
                 *(f["path"] for f in record.get("files", ())),
@@ -218,7 +219,7 @@ def _relation(entry: Entry, context: str) -> str:
 
 
 def _doubt(status: TaskStatus) -> str | None:
-    if status.state == REJECTED:
+    if status.state == TaskState.REJECTED:
         return "was rejected"
     if status.outcome is None:
         return "has no record"
@@ -230,4 +231,4 @@ def _doubt(status: TaskStatus) -> str | None:
         )
     if not status.verified:
         return "is unverified: no gate ran"
-    return None if status.state == MERGED else "is not merged"
+    return None if status.state == TaskState.MERGED else "is not merged"

@@ -6,7 +6,8 @@ import itertools
 from collections import Counter
 from pathlib import Path
 
-from harness.backlog.status import IN_REVIEW, MERGED, REJECTED, SETTLED, TaskStatus
+from harness.backlog.states import TaskState
+from harness.backlog.status import TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target
 from harness.memory import charts
@@ -50,9 +51,9 @@ def render_report(memory: Memory) -> str:
         base=memory.remote_state.snapshot.base_branch,
         tasks=[(task, _task_tone(task), memory.records.get(task.task_id, {})) for task in tasks],
         outcomes=Counter(task.label for task in tasks if task.label).most_common(),
-        waiting=[task for task in tasks if task.state not in SETTLED],
-        in_review=sum(task.state == IN_REVIEW for task in tasks),
-        merged=sum(task.state == MERGED for task in tasks),
+        waiting=[task for task in tasks if not task.state.is_settled],
+        in_review=sum(task.state == TaskState.IN_REVIEW for task in tasks),
+        merged=sum(task.state == TaskState.MERGED for task in tasks),
         flagged=[node for node in nodes if node.is_flagged],
         hypotheses=[(n, _evidence(n, graph)) for n in nodes if n.kind == "hypothesis"],
         decisions=[(n, _evidence(n, graph)) for n in nodes if n.kind == "decision"],
@@ -75,7 +76,7 @@ def _tone(word: str) -> str:
 
 
 def _task_tone(task: TaskStatus) -> str:
-    return "bad" if task.state == REJECTED else _tone(task.label)
+    return "bad" if task.state == TaskState.REJECTED else _tone(task.label)
 
 
 def _evidence(node: Node, graph: Graph) -> list[tuple[str, Node]]:
@@ -120,7 +121,11 @@ def _graph_data(graph: Graph) -> dict[str, object]:
         node = graph.nodes[target]
         pull = graph.nodes.get(Target.of("pull", paths.work_branch(node.id)))
         facts = node.facts | ({"reviewed in": pull.facts.get("url", pull.id)} if pull else {})
-        tone = "bad" if node.state.endswith(REJECTED) else _tone(node.state.partition(",")[0])
+        tone = (
+            "bad"
+            if node.state.endswith(TaskState.REJECTED)
+            else _tone(node.state.partition(",")[0])
+        )
         nodes.append(
             vars(node)
             | {"facts": facts, "column": RANKS[node.kind], "tone": tone, "flagged": node.is_flagged}

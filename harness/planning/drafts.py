@@ -73,7 +73,7 @@ def draft_approval(task_id: str, remote_state: RemoteState) -> Draft:
         why = f": {item.why.message}" if item.why else ""
         hint = item.why.hint if item.why else "a worker will run it as it is"
         raise HarnessError(
-            "not-held", f"{task_id} awaits no approval; it is {item.standing}{why}", hint
+            "not-held", f"{task_id} awaits no approval; it is {item.state}{why}", hint
         )
     return amended(
         draft_at(item.version.commit, remote_state), {"autonomy": Autonomy.AUTO_CONTINUE}

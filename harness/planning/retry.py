@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from harness.backlog.queue import Queue, Standing
+from harness.backlog.queue import Queue
+from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.markdown import fenced, parse_sections, sections_named
@@ -62,7 +63,7 @@ def _next_retry_id(task_id: str, remote_state: RemoteState) -> str:
     latest = max(family, key=family.__getitem__)
     waiting = Queue(remote_state).find(latest) if latest not in remote_state.spent else None
     if latest in remote_state.unfinished or (
-        waiting and waiting.standing in (Standing.QUEUED, Standing.HELD)
+        waiting and waiting.state in (TaskState.QUEUED, TaskState.HELD)
     ):
         name = remote_state.spelling(latest)
         hint = f"wait for it, or run `harness cancel {name}`"

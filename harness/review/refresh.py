@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.backlog.status import IN_REVIEW, read_status
+from harness.backlog.states import TaskState
+from harness.backlog.status import read_status
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
@@ -30,7 +31,9 @@ def refresh_all(remote_state: RemoteState, task_id: str | None) -> Iterator[Refr
         if subjects[0].is_settled or not subjects[0].has_branch:
             raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
     else:
-        waiting = (each.task_id for each in read_status(remote_state) if each.state == IN_REVIEW)
+        waiting = (
+            each.task_id for each in read_status(remote_state) if each.state == TaskState.IN_REVIEW
+        )
         subjects = [load_subject(task_key(name), remote_state) for name in waiting]
     for subject in subjects:
         try:

@@ -10,11 +10,12 @@ from typing import Protocol
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import EndedBy
-from harness.dispatch.results import DETACHED
 from harness.executors import Executor, Watch, load_executor
 from harness.repository.remote import Refs
 from harness.run.plan import Attempt
 from harness.state.project import Project
+
+DETACHED = "detached"  # The code of the error with which a worker leaves a cluster's job running.
 
 
 class Observer(Protocol):

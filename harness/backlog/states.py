@@ -1,0 +1,51 @@
+"""Every state that a task can be in. The values are what `status` and a worker print."""
+
+from enum import StrEnum
+
+
+class TaskState(StrEnum):
+    # Published, and its ID is still unused.
+    QUEUED = "queued"
+    HELD = "held"  # It needs approval, or the project is paused.
+    REFUSED = "refused"  # It has a fault, and must be published again.
+    STRANDED = "stranded"  # It is only on a merged side line of history.
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"  # By an IDLE trigger or a revert.
+
+    # Claimed, with no record on the remote.
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"  # Its worker on this machine died.
+    LOST = "lost"  # Its deadline has passed.
+    CANCELLED = "cancelled"
+    SPENT = "spent"  # Nothing readable is left of it but its ID.
+
+    # Run, and recorded.
+    UNDELIVERED = "undelivered"  # Its push or its pull request is still to be done.
+    IN_REVIEW = "in review"
+    MERGED = "merged"
+    REJECTED = "rejected"
+    CLOSED = "closed"  # Its branch was deleted, or a later task continues it.
+
+    # Only a worker reports these: each is how its own turn with the task ended.
+    DELIVERED = "delivered"
+    OUTRACED = "outraced"  # Another worker claimed it first.
+    DEFERRED = "deferred"  # It stays queued for the next worker.
+    DETACHED = "detached"  # Its cluster job goes on without this worker.
+    UNFINISHED = "unfinished"  # A dry run found it claimed, and not yet delivered.
+
+    @property
+    def is_settled(self) -> bool:
+        """Nothing more will happen to the task, and nobody need act."""
+        return self in _SETTLED
+
+
+_SETTLED = frozenset(
+    {
+        TaskState.MERGED,
+        TaskState.REJECTED,
+        TaskState.CLOSED,
+        TaskState.CANCELLED,
+        TaskState.SPENT,
+        TaskState.WITHDRAWN,
+    }
+)
