@@ -7,7 +7,6 @@ from harness.cli.options import Json, current_project
 from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
 from harness.contract.problems import shorten
-from harness.planning.drafts import unknown_task
 from harness.state.remote_state import RemoteState
 from harness.system.escaping import one_line
 
@@ -28,7 +27,7 @@ def status(
             if not task_id or task_key(t.task_id) == task_key(task_id)
         ]
         if task_id and not tasks:
-            raise unknown_task(task_id, remote_state)
+            raise remote_state.unknown_task(task_id)
         paused = bool(remote_state.policy and remote_state.policy.paused)
     if as_json:
         listed = [{k: v for k, v in vars(task).items() if k != "label"} for task in tasks]

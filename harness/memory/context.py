@@ -15,7 +15,6 @@ from harness.contract.problems import HarnessError, shorten
 from harness.contract.state import Entry
 from harness.memory.graph import Graph
 from harness.memory.recall import Memory
-from harness.planning.publish import taken_ids
 from harness.system.escaping import one_line
 
 DEFAULT_BUDGET = 4000
@@ -119,7 +118,7 @@ def _essentials(memory: Memory, room: int) -> Iterator[ContextLine]:
     yield ContextLine(
         "State",
         None,
-        f"Status {status}.{paused} The next task ID is {next_task_id(taken_ids(remote_state))}.",
+        f"Status {status}.{paused} The next task ID is {next_task_id(remote_state.taken_ids)}.",
     )
     if policy is None or policy.unset:
         yield ContextLine(

@@ -7,7 +7,7 @@ from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import parse_inbox
-from harness.contract.problems import Findings, HarnessError, unknown_id
+from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import check_agreement, read_trigger
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import DiskTree
@@ -86,15 +86,7 @@ def require_waiting(task_id: str, remote_state: RemoteState) -> WaitingTask:
         raise HarnessError("spent-id", f"{task_id} is already claimed", hint)
     if item := Queue(remote_state).find(task_id):
         return item
-    raise unknown_task(task_id, remote_state)
-
-
-def unknown_task(task_id: str, remote_state: RemoteState) -> HarnessError:
-    known = {
-        *map(remote_state.spelling, remote_state.spent),
-        *(each.task_id for each in remote_state.versions),
-    }
-    return unknown_id("task", task_id, known, "`harness status` lists the tasks")
+    raise remote_state.unknown_task(task_id)
 
 
 def _settings(trigger: Trigger) -> dict[str, Any]:

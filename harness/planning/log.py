@@ -9,7 +9,6 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.text import clean_text
 from harness.executors.log import read_log
-from harness.planning.drafts import unknown_task
 from harness.run.journal import KEPT, RUNS, Journal
 from harness.state.remote_state import RemoteState
 
@@ -51,4 +50,4 @@ def read_run(task_id: str, remote_state: RemoteState) -> RunLog:
     if key in remote_state.spent or remote_state.publishing_commit(task_id):
         message = f"{task_id} has no record yet, and no log on this machine"
         raise HarnessError("no-record", message, "`harness status` says where it stands")
-    raise unknown_task(task_id, remote_state)
+    raise remote_state.unknown_task(task_id)

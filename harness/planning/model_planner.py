@@ -5,7 +5,6 @@ from harness.contract.ids import split_retry, task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
 from harness.contract.task import read_trigger
 from harness.contract.trigger import Autonomy
-from harness.planning.drafts import unknown_task
 from harness.planning.retry import draft_retry
 from harness.planning.spec import Draft, amended
 from harness.state.remote_state import RemoteState
@@ -37,7 +36,7 @@ def read_evidence_file(
     if (
         evidence := remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
     ) is None:
-        raise unknown_task(task_id, remote_state)
+        raise remote_state.unknown_task(task_id)
     name = evidence.record["task_id"]
     files = [paths.outbox_copy_path(name), paths.record_path(name), paths.log_path(name)]
     files += [each["path"] for each in evidence.record.get("files", ()) if each.get("sha256")]

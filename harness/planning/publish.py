@@ -22,7 +22,6 @@ from harness.dispatch.check import check_scripts
 from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.spec import Draft, set_label
-from harness.repository.remote import HEADS
 from harness.state.base_branch import Proposal, commit_on_tip, land
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
@@ -73,21 +72,9 @@ def publish(
     return _catch_up(draft, publication, project) if landed.on_base else publication
 
 
-def taken_ids(remote_state: RemoteState) -> set[str]:
-    prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
-    proposed = (
-        ref[len(prefix) :].rpartition("-")[0]
-        for ref in remote_state.snapshot.refs
-        if ref.startswith(prefix)
-    )
-    return remote_state.spent.union(
-        map(task_key, [*proposed, *(each.task_id for each in remote_state.versions)])
-    )
-
-
 def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
     _require_pushed(remote_state)
-    task_id = draft.task_id or next_task_id(taken_ids(remote_state))
+    task_id = draft.task_id or next_task_id(remote_state.taken_ids)
     _require_unspent(task_id, remote_state)
     trigger: dict[str, Any] = {
         "schema_version": SCHEMA_VERSION,
@@ -164,7 +151,7 @@ def _require_pushed(remote_state: RemoteState) -> None:
 
 
 def _require_unspent(task_id: str, remote_state: RemoteState) -> None:
-    key, following = task_key(task_id), next_task_id(taken_ids(remote_state))
+    key, following = task_key(task_id), next_task_id(remote_state.taken_ids)
     if key in remote_state.spent:
         hint = (
             f"for a new task, add `--id {following}`; for the same one, `harness retry {task_id}`"

@@ -12,8 +12,7 @@ from harness.contract.problems import HarnessError, shorten
 from harness.contract.record import outcome_label
 from harness.contract.text import CONFLICT_MARKER, clean_text
 from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
-from harness.planning.drafts import draft_at, unknown_task
-from harness.planning.publish import taken_ids
+from harness.planning.drafts import draft_at
 from harness.planning.spec import Draft, set_label
 from harness.state.remote_state import Evidence, RemoteState
 from harness.system.escaping import plain
@@ -27,7 +26,7 @@ _LOG_LINES = 30
 def draft_retry(task_id: str, remote_state: RemoteState, resume: bool, note: str | None) -> Draft:
     key = task_key(task_id)
     if (commit := remote_state.publishing_commit(task_id)) is None:
-        raise unknown_task(task_id, remote_state)
+        raise remote_state.unknown_task(task_id)
     task_id = remote_state.spelling(key)
     if key not in remote_state.spent:
         hint = "see `harness status`; an unspent task needs no retry"
@@ -57,7 +56,7 @@ def _next_retry_id(task_id: str, remote_state: RemoteState) -> str:
     stem = split_retry(task_id)[0]
     family = {
         key: split_retry(key)[1]
-        for key in taken_ids(remote_state)
+        for key in remote_state.taken_ids
         if split_retry(key)[0] == task_key(stem)
     }
     latest = max(family, key=family.__getitem__)

@@ -7,7 +7,6 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
-from harness.planning.drafts import unknown_task
 from harness.repository.remote import HEADS
 from harness.state.remote_state import RemoteState
 
@@ -57,7 +56,7 @@ def load_subject(task_id: str, remote_state: RemoteState) -> RunInReview:
         if key in remote_state.spent or remote_state.publishing_commit(task_id):
             message = f"{remote_state.spelling(key)} has delivered no evidence"
             raise HarnessError("no-record", message, "`harness status` says where it stands")
-        raise unknown_task(task_id, remote_state)
+        raise remote_state.unknown_task(task_id)
     record, head = evidence.record, evidence.commit
     if key not in remote_state.merged:
         head = remote_state.snapshot.refs.get(HEADS + paths.work_branch(record["task_id"]), head)

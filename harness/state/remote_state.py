@@ -8,10 +8,10 @@ from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.ledger import Ledger, read_ledger
 from harness.contract.policy import Policy, read_policy
-from harness.contract.problems import Findings
+from harness.contract.problems import Findings, HarnessError, unknown_id
 from harness.contract.record import RunRecord, read_record
 from harness.contract.trees import CommitTree
-from harness.repository.remote import Refs
+from harness.repository.remote import HEADS, Refs
 from harness.state.history import TriggerVersion, read_history
 from harness.state.project import Project
 
@@ -120,6 +120,20 @@ class RemoteState:
         """Claimed, with no record yet, and neither cancelled nor given up."""
         settled = (self.snapshot.all(Refs.RUN), self.snapshot.all(Refs.STOP), self.merged)
         return set(self.snapshot.all(Refs.CLAIM)).difference(*settled)
+
+    @functools.cached_property
+    def taken_ids(self) -> set[str]:
+        """Spent, published or proposed in a pull request: no new task may have one of these."""
+        prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
+        names = [version.task_id for version in self.versions]
+        for ref in self.snapshot.refs:
+            if ref.startswith(prefix):
+                names.append(ref.removeprefix(prefix).rpartition("-")[0])
+        return self.spent.union(map(task_key, names))
+
+    def unknown_task(self, task_id: str) -> HarnessError:
+        known = {*map(self.spelling, self.spent), *(each.task_id for each in self.versions)}
+        return unknown_id("task", task_id, known, "`harness status` lists the tasks")
 
     def spelling(self, key: str) -> str:
         return self._spellings.get(key, key)
