@@ -19,10 +19,11 @@ quickstart: setup ## Run a real experiment in a new local project
 test: dev ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-lint: dev ## Run ruff and mypy
+lint: dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: dev ## Format the code
 	$(BIN)/ruff check --quiet --fix-only .

@@ -1,3 +1,5 @@
+"""What import-linter, which holds the layers in `make lint`, cannot say."""
+
 import ast
 import sys
 
@@ -5,49 +7,18 @@ import pytest
 
 from tests.support.lab import PACKAGE
 
-# A module may import from its own layer and from those after it.
-LAYERS = [
-    ["cli", "mcp_server"],
-    ["memory", "planning", "review", "scaffold"],
-    ["dispatch", "backlog", "delivery", "run", "state"],
-    ["research"],
-    ["engines", "executors", "forges", "provenance"],
-    ["toolkits"],
-    ["models", "repository"],
-    ["system"],
-    ["contract"],
-]
-DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
-MODULES = [path for path in sorted(PACKAGE.rglob("*.py")) if "template" not in path.parts]
 
-
-def imports(path):
+def imported_packages(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.split(".")
-
-
-def layer(path):
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-
-
-def test_imports_point_downward():
-    upward = [
-        (path.name, ".".join(name))
-        for path in MODULES
-        for name in imports(path)
-        if name[0] == "harness"
-        and name[1:]
-        and DEPTH[name[1]] < DEPTH.get(layer(path), len(LAYERS))
-    ]
-
-    assert upward == []
+            yield node.module.partition(".")[0]
 
 
 def test_the_contract_needs_only_the_standard_library():
-    used = {name[0] for path in MODULES if layer(path) == "contract" for name in imports(path)}
+    modules = (PACKAGE / "contract").rglob("*.py")
+    used = {name for path in modules for name in imported_packages(path)}
 
     assert used - sys.stdlib_module_names == {"harness"}
 
