@@ -8,6 +8,7 @@ from harness.contract.markdown import fenced
 from harness.contract.problems import shorten
 from harness.contract.record import RunRecord, outcome_label
 from harness.contract.text import CONFLICT_MARKER
+from harness.engines import recorded_engine
 from harness.executors.sandbox import NO_ISOLATION
 from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, EngineReport
 from harness.system.escaping import code_span, one_line, plain, quoted
@@ -128,7 +129,7 @@ def files_text(record: RunRecord) -> str:
 
 def _commands(record: RunRecord) -> str:
     engine, gate = record["engine"], record["gate"]
-    is_script = engine["name"] == "script"
+    is_script = recorded_engine(engine["name"]).runs_commands
     blocks = {
         "Setup": engine["setup"],
         "Engine": engine["argv"][-1]

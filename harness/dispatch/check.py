@@ -13,7 +13,15 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
-from harness.engines import OWN_COMMAND, SHELL, Request, choose_engine, load_engine
+from harness.engines import (
+    OWN_COMMAND,
+    SHELL,
+    Engine,
+    Request,
+    choose_engine,
+    load_engine,
+    recorded_engine,
+)
 from harness.executors import Watch, load_executor, local
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
@@ -62,7 +70,7 @@ def check_machine(
     shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
     plan = replace(make_plan(task, commit, remote_state, name, list(shown)), access=launch.access)
     _check_time_fits(plan, worker)
-    check_scripts(task, name)
+    check_scripts(task, engine)
     program = launch.program or launch.argv[0]
     return CheckedTask(check_plan(plan, program, journal, worker), launch.argv)
 
@@ -101,9 +109,9 @@ def _check_time_fits(plan: Plan, worker: Worker) -> None:
         raise HarnessError(NO_TIME_LEFT, f"{needs}, and this job has {left:,.0f} s left", hint)
 
 
-def check_scripts(task: Task, engine: str) -> None:
+def check_scripts(task: Task, engine: Engine) -> None:
     scripts = {
-        f"the Commands block of {task.inbox.path}": engine == "script" and task.inbox.commands,
+        f"the Commands block of {task.inbox.path}": engine.runs_commands and task.inbox.commands,
         f"the Gate block of {task.inbox.path}": task.inbox.gate,
         f"the setup in {paths.POLICY}": task.policy.setup,
     }
@@ -146,7 +154,7 @@ def _check_program(plan: Plan, program: str, worker: Worker) -> None:
         return
     else:
         fault = "is not on PATH"
-    mend = "correct HARNESS_COMMAND_JSON" if plan.engine == "command" else "install it"
+    mend = recorded_engine(plan.engine).if_program_is_missing
     hint = f"{mend}, then run `harness doctor`"
     raise HarnessError("engine-missing", f'the engine "{shorten(program)}" {fault}', hint)
 

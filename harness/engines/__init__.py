@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
@@ -13,13 +14,13 @@ from harness.contract.trees import Tree
 from harness.system.settings import PACKAGE_FOLDER
 
 ENGINES = {
-    "script": "harness.engines.script",
-    "command": "harness.engines.command",
-    "claude": "harness.engines.agents.claude",
-    "codex": "harness.engines.agents.codex",
+    "script": "harness.engines.script:ENGINE",
+    "command": "harness.engines.command:ENGINE",
+    "claude": "harness.engines.agents.claude:ENGINE",
+    "codex": "harness.engines.agents.codex:ENGINE",
     "bundle": "harness.research.bundle.engine:RAW",
     "bundle-sdk": "harness.research.bundle.engine:SDK",
-    "analyst": "harness.research.analyst.engine",
+    "analyst": "harness.research.analyst.engine:ENGINE",
 }
 SHELL = ("bash", "-eo", "pipefail", "-c")
 # Always the worker's copy, never the one in an engine's clone.
@@ -50,12 +51,57 @@ class Launch:
     program: str | None = None  # What must be on PATH, if not the first word of `argv`.
 
 
+@dataclass
+class Assessment:
+    """What an engine makes of its own delivered files, for a review."""
+
+    settled: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A command that repeats an engine's computations on its delivered files, with no model."""
+
+    argv: list[str]
+    access: Access
+    difference_prefix: str  # Starts each printed line that names a difference.
+    check_machine: Callable[[], None]  # Raises if this machine cannot run it.
+
+
 class Engine(Protocol):
+    """Subclass it, and write `check_task` and `launch`. The rest has defaults."""
+
+    runs_commands: bool = False  # It runs the task's Commands block, which anyone can run again.
+    if_program_is_missing: str = "install it"
+
     def check_task(self, task: Task, tree: Tree) -> None:
         """Raises if the task lacks what this engine needs, on any machine."""
 
     def launch(self, request: Request) -> Launch:
         """Raises if this machine lacks what the engine needs."""
+
+    def program(self, command_json: str | None) -> str | None:
+        """The program that it starts, if that is known without a task."""
+        return None
+
+    def assess(self, task_id: str, delivered: Tree) -> Assessment:
+        """Reads the delivered files, and runs nothing."""
+        return Assessment()
+
+    def replay(self, task_id: str) -> Replay | None:
+        return None
+
+
+class _Uninstalled(Engine):
+    """Stands for the engine of a recorded run, when this machine does not have it."""
+
+    def check_task(self, task: Task, tree: Tree) -> None:
+        raise NotImplementedError
+
+    def launch(self, request: Request) -> Launch:
+        raise NotImplementedError
 
 
 def own_argv(engine: str) -> list[str]:
@@ -82,6 +128,13 @@ def load_engine(name: str, policy: Policy) -> Engine:
     if policy.allowed is not None and name not in policy.allowed:
         hint = "choose an engine that it lists under `allowed`, or add this one there"
         raise HarnessError("engine-not-allowed", f'the policy does not allow "{name}"', hint)
+    return cast(Engine, import_engine(name))
+
+
+def recorded_engine(name: str) -> Engine:
+    """The engine that a record names. It may be asked about that run, whatever the policy says."""
+    if name not in ENGINES:
+        return _Uninstalled()
     return cast(Engine, import_engine(name))
 
 

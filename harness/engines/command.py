@@ -6,23 +6,30 @@ from harness.contract.documents import parse_json
 from harness.contract.problems import HarnessError
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.engines import Launch, Request
+from harness.engines import Engine, Launch, Request
 
 _HINT = 'set HARNESS_COMMAND_JSON to a JSON list such as ["my-agent", "--task", "{inbox}"]'
 
 
-def check_task(task: Task, tree: Tree) -> None:
-    """Any task will do: the command reads the inbox itself."""
+class Command(Engine):
+    if_program_is_missing = "correct HARNESS_COMMAND_JSON"
 
+    def check_task(self, task: Task, tree: Tree) -> None:
+        """Any task will do: the command reads the inbox itself."""
 
-def launch(request: Request) -> Launch:
-    values = {
-        "task_id": request.task.inbox.task_id,
-        "inbox": f"{request.clone}/{request.task.inbox.path}",
-        "repo": request.clone,
-    }
-    words = parse_command(request.command_json)
-    return Launch([re.sub(r"\{(task_id|inbox|repo)\}", lambda m: values[m[1]], w) for w in words])
+    def program(self, command_json: str | None) -> str:
+        return parse_command(command_json)[0]
+
+    def launch(self, request: Request) -> Launch:
+        values = {
+            "task_id": request.task.inbox.task_id,
+            "inbox": f"{request.clone}/{request.task.inbox.path}",
+            "repo": request.clone,
+        }
+        words = parse_command(request.command_json)
+        return Launch(
+            [re.sub(r"\{(task_id|inbox|repo)\}", lambda m: values[m[1]], w) for w in words]
+        )
 
 
 def parse_command(command_json: str | None) -> list[str]:
@@ -38,3 +45,6 @@ def parse_command(command_json: str | None) -> list[str]:
     if not (is_text and words and words[0]):
         raise HarnessError("bad-setting", "HARNESS_COMMAND_JSON is not a list of strings", _HINT)
     return list(words)
+
+
+ENGINE = Command()

@@ -129,11 +129,12 @@ def _check(publication: Publication, draft: Draft, remote_state: RemoteState) ->
 def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:
     try:
         name = choose_engine(task.inbox, project.settings.command_json, task.policy)
-        load_engine(name, task.policy).check_task(task, tree)
+        engine = load_engine(name, task.policy)
+        engine.check_task(task, tree)
     except HarnessError as error:
         return [f"{error.message}, unless the worker has HARNESS_COMMAND_JSON"]
     if shutil.which("bash"):
-        check_scripts(task, name)
+        check_scripts(task, engine)
     return []
 
 

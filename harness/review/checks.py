@@ -17,7 +17,6 @@ from harness.contract.trees import Tree
 from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
-from harness.review.analysis import ANALYST, judge_findings
 from harness.review.integrity import integrity_faults
 from harness.review.subject import RunInReview
 
@@ -99,8 +98,10 @@ def _instrumentation(subject: RunInReview) -> Check:
             )
     if frozen := record.get("frozen"):
         check.settled.append(f"frozen for this run: {_some(frozen)}")
-    if record["engine"].get("name") == ANALYST:
-        judge_findings(subject, check.settled, check.findings, check.questions)
+    assessment = subject.engine.assess(subject.task_id, subject.after)
+    check.settled.extend(assessment.settled)
+    check.findings.extend(assessment.findings)
+    check.questions.extend(assessment.questions)
     check.questions.append("Is there a baseline or a control, and does it behave?")
     return check
 
@@ -122,10 +123,10 @@ def _validity(subject: RunInReview) -> Check:
 
 def _reproducibility(subject: RunInReview) -> Check:
     check, command = Check("Reproducibility"), f"`harness reproduce {subject.task_id}`"
-    if subject.record["engine"].get("name") == "script":
+    if subject.engine.runs_commands:
         check.settled.append("its commands and its publishing commit are recorded")
         check.questions.append(f"Does {command} give the same result?")
-    elif subject.record["engine"].get("name") == ANALYST:
+    elif subject.engine.replay(subject.task_id):
         check.questions.append(f"Does {command} get the same from its scripts and captured data?")
     else:
         check.questions.append(

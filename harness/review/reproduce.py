@@ -17,7 +17,7 @@ from harness.dispatch.check import check_plan
 from harness.engines import SHELL
 from harness.executors import LOCAL
 from harness.executors.sandbox import NO_ISOLATION
-from harness.review.analysis import ANALYST, replay_differences
+from harness.review.replay import replay_differences
 from harness.review.subject import RunInReview
 from harness.run.execute import run_engine
 from harness.run.gate import GateResult, run_gate
@@ -52,7 +52,8 @@ def reproduce(subject: RunInReview, tolerance: float, worker: Worker) -> Reprodu
         if abandoned.take():
             with closing(abandoned):
                 abandoned.retire(keep=False)
-    gate_only, replayed = record["engine"].get("name") != "script", _is_analysis(subject)
+    gate_only = not subject.engine.runs_commands
+    replayed = subject.engine.replay(subject.task_id) is not None
     with closing(Journal.begin(state, subject.task_id, TRIALS)) as journal:
         try:
             plan, argv = _plan(subject, gate_only, journal, worker)
@@ -68,10 +69,6 @@ def reproduce(subject: RunInReview, tolerance: float, worker: Worker) -> Reprodu
     )
 
 
-def _is_analysis(subject: RunInReview) -> bool:
-    return bool(subject.record["engine"].get("name") == ANALYST)
-
-
 def _plan(
     subject: RunInReview, gate_only: bool, journal: Journal, worker: Worker
 ) -> tuple[Plan, list[str] | None]:
@@ -80,7 +77,7 @@ def _plan(
         subject.remote_state,
         subject.record.get("commits", {}),
     )
-    has_work = not gate_only or record["gate"] or _is_analysis(subject)
+    has_work = not gate_only or record["gate"] or subject.engine.replay(subject.task_id)
     if record["ended_by"] != EndedBy.EXIT or not has_work:
         why = (
             "did not finish"
@@ -124,8 +121,9 @@ def _repeat(
     prepare(attempt, journal, worker.project)
     if argv is None:
         work = Work(record["commits"]["work"], artifacts=recorded_artifacts(record))
-        if _is_analysis(subject):
-            yield from replay_differences(attempt, work, journal, worker)
+        replay = subject.engine.replay(subject.task_id)
+        if replay:
+            yield from replay_differences(replay, attempt, work, journal, worker)
     else:
         ending = run_engine(attempt, argv, journal, worker).ending
         if (ending.ended_by, ending.exit_code) != (EndedBy.EXIT, record["engine"]["exit_code"]):

@@ -7,6 +7,7 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
+from harness.engines import Engine, recorded_engine
 from harness.repository.remote import HEADS
 from harness.state.remote_state import RemoteState
 
@@ -22,6 +23,10 @@ class RunInReview:
     @property
     def task_id(self) -> str:
         return str(self.record["task_id"])
+
+    @property
+    def engine(self) -> Engine:
+        return recorded_engine(self.record["engine"].get("name", ""))
 
     @property
     def key(self) -> str:

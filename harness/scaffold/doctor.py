@@ -19,7 +19,6 @@ from harness.contract.trees import DiskTree, DraftTree, Tree
 from harness.contract.validator import validate
 from harness.dispatch.check import check_machine
 from harness.engines import ENGINES, load_engine
-from harness.engines.command import parse_command
 from harness.executors import LOCAL, load_executor
 from harness.executors.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
 from harness.forges.github import GitHub
@@ -174,17 +173,16 @@ def _engine(
         fix = "set HARNESS_COMMAND_JSON or the policy's default, or name an Engine in each task"
         yield Check("engine", "warning", "there is no default engine", fix)
         return
-    load_engine(name, policy)
-    program = {"script": "bash"}.get(name, name)
-    program = parse_command(command_json)[0] if name == "command" else program
+    engine = load_engine(name, policy)
+    program = engine.program(command_json)
     if remote_state and not policy.unset:
         _try_task(remote_state, observer)
-    elif name in ("script", "command") and not (
-        policy.setup or "/" in program or shutil.which(program)
-    ):
+    elif program and not (policy.setup or "/" in program or shutil.which(program)):
         fix = "install it, or correct HARNESS_COMMAND_JSON"
         raise HarnessError("engine-missing", f'the engine "{program}" is not on PATH', fix)
-    what = "runs each task's Commands block" if name == "script" else f"runs {program}"
+    what = f"runs {program or name}"
+    if engine.runs_commands:
+        what = "runs each task's Commands block"
     yield Check("engine", "ok", f'the default, "{name}", {what}')
 
 

@@ -9,7 +9,7 @@ from harness.contract.inbox import Inbox
 from harness.contract.record import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.engines import Access, Launch, Request, own_argv, require_budget
+from harness.engines import Access, Engine, Launch, Request, own_argv, require_budget
 from harness.engines.assignment import Assignment
 from harness.models import variables_of
 from harness.research import choices
@@ -18,7 +18,7 @@ from harness.toolkits.search import search_variables
 
 
 @dataclass(frozen=True)
-class Bundler:
+class Bundler(Engine):
     name: str
     sdk: bool
 
