@@ -8,8 +8,9 @@ from harness.backlog.refusals import recall_refusal
 from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.ids import task_key
+from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError
-from harness.contract.record import Outcome, RunRecord, outcome_label
+from harness.contract.record import RunRecord
 from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, Journal
@@ -37,16 +38,14 @@ def read_status(remote_state: RemoteState) -> list[TaskStatus]:
     evidence = remote_state.evidence(remote_state.spent)
     claims = remote_state.claims(remote_state.spent - evidence.keys())
     journals = _journals_by_attempt(remote_state)
-    continued = {each.record.get("continues"): each.record["task_id"] for each in evidence.values()}
-    retried = {each.record.get("retry_of") for each in evidence.values()}
+    continued = {each.record.continues: each.record.task_id for each in evidence.values()}
+    retried = {each.record.retry_of for each in evidence.values()}
     statuses = []
     for key in sorted(remote_state.spent):
         if key in evidence:
             record = evidence[key].record
-            successor = continued.get(record["task_id"])
-            statuses.append(
-                _finished(record, remote_state, successor, record["task_id"] in retried)
-            )
+            successor = continued.get(record.task_id)
+            statuses.append(_finished(record, remote_state, successor, record.task_id in retried))
         elif key in claims:
             statuses.append(
                 _claimed(claims[key], journals.get(claims[key].attempt_id), remote_state)
@@ -115,8 +114,8 @@ def _claimed(claim: ClaimNote, journal: Journal | None, remote_state: RemoteStat
 def _finished(
     record: RunRecord, remote_state: RemoteState, successor: str | None, is_retried: bool
 ) -> TaskStatus:
-    task_id, branch = record["task_id"], paths.work_branch(record["task_id"])
-    reason, hint = record.get("reason", ""), ""
+    task_id, branch = record.task_id, paths.work_branch(record.task_id)
+    reason, hint = record.reason, ""
     if remote_state.is_rejected(task_key(task_id)):
         state, reason = TaskState.REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
     elif task_key(task_id) in remote_state.merged:
@@ -136,16 +135,23 @@ def _finished(
         hint = "run `harness recover`, or the dispatch workflow"
     else:
         state, hint = TaskState.IN_REVIEW, next_step(record, offer_retry=not is_retried)
-    gate = record["gate"] or {"passed": False, "metrics": {}}
     return TaskStatus(
-        *(task_id, state, record.get("title", ""), reason, hint, record["outcome"]),
-        *(gate["passed"], gate["metrics"], branch, outcome_label(record)),
+        task_id=task_id,
+        state=state,
+        title=record.title,
+        reason=reason,
+        hint=hint,
+        outcome=record.outcome,
+        verified=record.gate is not None and record.gate.passed,
+        metrics=record.metrics,
+        branch=branch,
+        label=record.label,
     )
 
 
 def next_step(record: RunRecord, offer_retry: bool = True) -> str:
-    task_id = record["task_id"]
-    if record["outcome"] == Outcome.PASS or not offer_retry:
+    task_id = record.task_id
+    if record.outcome == Outcome.PASS or not offer_retry:
         return f"`harness review {task_id}`, then accept or reject it"
     return (
         f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "

@@ -75,8 +75,7 @@ def _ask(task_id: str, project: Project) -> tuple[str, list[str]]:
     finding = typer.prompt("What did it show, in a sentence?", "", show_default=False)
     question = "Is {} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)"
     answers = {
-        h: typer.prompt(question.format(h), "", show_default=False)
-        for h in record.get("hypotheses", ())
+        h: typer.prompt(question.format(h), "", show_default=False) for h in record.hypotheses
     }
     return finding, [f"{name}={answer}" for name, answer in answers.items() if answer.strip()]
 

@@ -5,7 +5,7 @@ import typer
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import shorten
-from harness.contract.record import RunRecord, outcome_label
+from harness.contract.record import RunRecord
 from harness.planning.log import RunLog, all_records, read_run
 from harness.run.engine_report import RECORDED_MARK
 from harness.state.remote_state import RemoteState
@@ -33,11 +33,11 @@ def log(
 
 
 def _row(record: RunRecord) -> tuple[str, ...]:
-    metrics = record["gate"]["metrics"] if record["gate"] else {}
+    metrics = record.gate.metrics if record.gate else {}
     return (
-        record.get("times", {}).get("recorded", ""),
-        record["task_id"],
-        outcome_label(record),
-        shorten(record.get("title", ""), 50),
+        record.times.recorded,
+        record.task_id,
+        record.label,
+        shorten(record.title, 50),
         shorten(", ".join(f"{name}={value:g}" for name, value in metrics.items())),
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.cli.terminal import say
-from harness.contract.record import EndedBy
+from harness.contract.outcome import EndedBy
 from harness.executors import Watch, local
 from harness.executors.mailbox import Mailbox
 from harness.run.spending import Spending

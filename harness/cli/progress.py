@@ -6,7 +6,6 @@ from contextlib import suppress
 from harness.backlog.states import TaskState
 from harness.backlog.status import next_step
 from harness.cli.terminal import annotate, count, explain, say
-from harness.contract.record import outcome_label
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.outbox import reason_line
 from harness.dispatch.claim import CLAIM_UNKNOWN
@@ -63,20 +62,18 @@ class Progress:
     def _show_run(self, result: Result) -> None:
         record = result.record
         assert record is not None
-        lines = [f"{result.task_id}: {outcome_label(record)}. {reason_line(record)}"]
-        metrics = list(record["gate"]["metrics"].items()) if record["gate"] else []
+        lines = [f"{result.task_id}: {record.label}. {reason_line(record)}"]
+        metrics = list(record.gate.metrics.items()) if record.gate else []
         lines += [f"  {one_line(name)} = {value}" for name, value in metrics[:_METRICS_SHOWN]]
-        lines += [
-            f"  withheld: {one_line(w['path'])}: {w['reason']}" for w in record["withheld"][:5]
-        ]
-        if record["withheld"][5:]:
-            lines.append(f"  and {count(len(record['withheld']) - 5, 'other')}")
+        lines += [f"  withheld: {one_line(w.path)}: {w.reason}" for w in record.withheld[:5]]
+        if record.withheld[5:]:
+            lines.append(f"  and {count(len(record.withheld) - 5, 'other')}")
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
-        if record["delivery_mode"] == DeliveryMode.DIRECT:
-            lines.append(f"  delivered directly to {record['base_branch']}")
+        if record.delivery_mode == DeliveryMode.DIRECT:
+            lines.append(f"  delivered directly to {record.base_branch}")
         else:
-            lines.append(f"  evidence: {result.url or 'the branch ' + record['work_branch']}")
+            lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
             lines.append(f"  next: {next_step(record)}")
         self.note("\n".join(lines))
 
@@ -113,7 +110,5 @@ def _summary(result: Result) -> str:
     if result.why:
         return for_forge(f"{heading}\n\n{one_line(result.why.message)}\n\nNext: {result.why.hint}")
     if result.record:
-        return for_forge(
-            f"{heading}\n\n{outcome_label(result.record)}. {reason_line(result.record)}"
-        )
+        return for_forge(f"{heading}\n\n{result.record.label}. {reason_line(result.record)}")
     return heading

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from harness.contract.plain_data import Stored, to_plain
 from harness.contract.problems import HarnessError
 from harness.system.errors import as_error
 from harness.system.escaping import for_workflow_log, one_line, plain
@@ -103,4 +104,6 @@ def count(number: int, noun: str) -> str:
 def _as_json(value: object) -> object:
     if isinstance(value, HarnessError):
         return error_json(value)
+    if isinstance(value, Stored):
+        return to_plain(value)
     return str(value) if isinstance(value, os.PathLike) else vars(value)

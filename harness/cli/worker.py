@@ -118,7 +118,7 @@ def result_json(result: Result) -> dict[str, object]:
     return {
         "task_id": result.task_id,
         "state": result.state,
-        "outcome": result.record and result.record["outcome"],
+        "outcome": result.record and result.record.outcome,
         "reason": result.why,
         "url": result.url,
         "workspace": result.workspace,

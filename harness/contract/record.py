@@ -1,32 +1,185 @@
-"""`provenance/runs/<id>/run.json`, and the rule that decides a run's outcome."""
+"""`provenance/runs/<id>/run.json` as a type. `schemas/run.schema.json` publishes the same keys.
 
-from enum import StrEnum
-from typing import Any
+Keys are written in the order of the fields. A new field needs a default, for older records.
+"""
+
+from dataclasses import dataclass, field
 
 from harness.contract import paths
-from harness.contract.documents import Document, parse_document
+from harness.contract.documents import SCHEMA_VERSION, Document, parse_document
+from harness.contract.outcome import EndedBy, Outcome, outcome_label
+from harness.contract.plain_data import Stored, optional, revive
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 
-RunRecord = dict[str, Any]  # Checked against run.schema.json, which defines it.
+
+@dataclass(frozen=True)
+class Commits(Stored):
+    task: str = ""  # The one that published it.
+    claim: str = ""
+    start: str = ""  # What the engine started from.
+    work: str | None = None  # None when no file changed.
 
 
-class Outcome(StrEnum):
-    """From worst to best."""
+@dataclass(frozen=True)
+class Times(Stored):
+    claimed: str = ""
+    started: str | None = None
+    ended: str | None = None
+    recorded: str = ""
 
-    FAIL = "FAIL"
-    BLOCKED = "BLOCKED"
-    PARTIAL = "PARTIAL"
-    PASS = "PASS"
+
+@dataclass(frozen=True)
+class BatchJob(Stored):
+    """What a cluster's scheduler says of a job."""
+
+    id: str | None = None
+    state: str | None = None
+    node: str | None = None
+    queued_seconds: float | None = None
+    trouble: str | None = None  # Why the cluster, and not the command, ended it.
+
+    def describe_trouble(self) -> str | None:
+        if not self.trouble:
+            return None
+        name = f"Slurm job {self.id}" if self.id else "its Slurm job"
+        return f"{name} {self.trouble}"
 
 
-class EndedBy(StrEnum):
-    EXIT = "exit"
-    TIMEOUT = "timeout"
-    CANCEL = "cancel"
-    CRASH = "crash"
-    BUDGET = "budget"
+@dataclass(frozen=True, kw_only=True)
+class EngineRecord(Stored):
+    name: str = ""
+    argv: tuple[str, ...] = ()
+    setup: str = ""
+    exit_code: int | None
+    seconds: float | None = None
+    verdict: str | None = None  # The engine's own word.
+    commit_subjects: tuple[str, ...] = ()
+    job: BatchJob | None = None
+
+
+@dataclass(frozen=True)
+class GateRecord(Stored):
+    passed: bool
+    metrics: dict[str, float]
+    script: str = ""
+    exit_code: int | None = 0
+    seconds: float | None = None
+    failure: str | None = None
+    job: BatchJob | None = None
+
+
+@dataclass(frozen=True)
+class RunLimits(Stored):
+    wall_seconds: float | None = None
+    cost_usd: float | None = None
+    gpu_hours: float | None = None
+    file_bytes: float | None = None
+    not_enforced: tuple[str, ...] = ()  # Those that could not be measured.
+
+
+@dataclass(frozen=True)
+class Cost(Stored):
+    usd: float | None = None  # None when the engine reported nothing.
+    gpu_hours: float | None = None
+    unreadable_reports: int = 0
+    input_tokens: int | None = optional()
+    output_tokens: int | None = optional()
+    models: tuple[str, ...] | None = optional()
+    notional: bool | None = optional()  # At list prices, although a subscription paid.
+    unpriced: bool | None = optional()  # Some of it had no known price.
+
+
+@dataclass(frozen=True)
+class Isolation(Stored):
+    kind: str | None = None
+    network: bool = True
+
+
+@dataclass(frozen=True)
+class FileChange(Stored):
+    path: str
+    change: str  # added, modified or deleted
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class RecordedArtifact(Stored):
+    artifact_id: str
+    path: str
+    sha256: str | None
+    size_bytes: int | None = None
+    location: str = ""
+    kind: str = "output"
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Remark(Stored):
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord(Stored):
+    schema_version: int = SCHEMA_VERSION
+    task_id: str
+    attempt_id: str
+    title: str = ""
+    outcome: Outcome
+    reason: str = ""
+    verified: bool = False
+    ended_by: EndedBy
+    worker: str = ""
+    stage: str | None = None
+    autonomy: str = ""
+    delivery_mode: str = ""
+    not_direct: str | None = None  # Why a task that asked for DIRECT came for review.
+    base_branch: str = ""
+    work_branch: str = ""
+    hypotheses: tuple[str, ...] = ()
+    experiments: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    retry_of: str | None = None
+    continues: str | None = None
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    frozen: tuple[str, ...] = ()
+    commits: Commits = Commits()
+    times: Times = Times()
+    engine: EngineRecord
+    gate: GateRecord | None
+    gate_skipped: bool = False
+    limits: RunLimits = RunLimits()
+    cost: Cost = Cost()
+    executor: str = ""
+    resources: dict[str, object] = field(default_factory=dict)
+    environment: dict[str, object] = field(default_factory=dict)
+    isolation: Isolation = Isolation()
+    files: tuple[FileChange, ...] = ()
+    artifacts: tuple[RecordedArtifact, ...] = ()
+    withheld: tuple[Remark, ...]  # All that is not in the commit: violations and artifacts too.
+    violations: tuple[Remark, ...] = ()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.gate.metrics if self.gate else {}
+
+    @property
+    def left_on_worker(self) -> list[Remark]:
+        """What was withheld, and is neither a stored artifact nor a violation."""
+        others = {each.path for each in self.artifacts} | {each.path for each in self.violations}
+        return [each for each in self.withheld if each.path not in others]
+
+    @property
+    def is_verified_pass(self) -> bool:
+        return self.outcome == Outcome.PASS and self.gate is not None
+
+    @property
+    def label(self) -> str:
+        return outcome_label(self.outcome, has_gate=self.gate is not None)
 
 
 _CUT_SHORT = {
@@ -39,47 +192,39 @@ _CUT_SHORT = {
 
 def judge(record: RunRecord) -> tuple[Outcome, str]:
     """The outcome that a record's facts give, and why. An engine can only lower it."""
-    gate, engine = record["gate"], record["engine"]
-    if violations := record.get("violations"):
-        more = f", and {len(violations) - 1} more" if violations[1:] else ""
-        return (
-            Outcome.FAIL,
-            f"violation in {violations[0]['path']}: {violations[0]['reason']}{more}",
-        )
-    if record["ended_by"] in _CUT_SHORT:
-        outcome, reason = _CUT_SHORT[record["ended_by"]]
-        return outcome, job_trouble(engine.get("job")) or reason
-    if engine["exit_code"] != 0:
-        return Outcome.FAIL, f"the engine exited with code {engine['exit_code']}"
-    if gate and not gate["passed"]:
-        return Outcome.FAIL, gate.get("failure") or "the gate failed"
-    if (verdict := engine.get("verdict")) in (Outcome.FAIL, Outcome.BLOCKED, Outcome.PARTIAL):
-        return Outcome(verdict), f"the engine reported {verdict}"
-    if gate:
+    engine = record.engine
+    if record.violations:
+        first, *others = record.violations
+        more = f", and {len(others)} more" if others else ""
+        return Outcome.FAIL, f"violation in {first.path}: {first.reason}{more}"
+    if record.ended_by in _CUT_SHORT:
+        outcome, reason = _CUT_SHORT[record.ended_by]
+        trouble = engine.job.describe_trouble() if engine.job else None
+        return outcome, trouble or reason
+    if engine.exit_code != 0:
+        return Outcome.FAIL, f"the engine exited with code {engine.exit_code}"
+    if record.gate and not record.gate.passed:
+        return Outcome.FAIL, record.gate.failure or "the gate failed"
+    if engine.verdict in (Outcome.FAIL, Outcome.BLOCKED, Outcome.PARTIAL):
+        return Outcome(engine.verdict), f"the engine reported {engine.verdict}"
+    if record.gate:
         return Outcome.PASS, "the gate passed"
-    if verdict == Outcome.PASS:
+    if engine.verdict == Outcome.PASS:
         return Outcome.PASS, "the engine reported PASS, and no gate checked it"
     return Outcome.PARTIAL, "the engine exited 0, with no gate and no verdict of its own"
 
 
-def job_trouble(job: RunRecord | None) -> str | None:
-    if job and job.get("trouble"):
-        return f"{'Slurm job ' + job['id'] if job.get('id') else 'its Slurm job'} {job['trouble']}"
-    return None
+def read_record(tree: Tree, task_id: str) -> RunRecord | None:
+    """None if it is missing or off its schema. The validator says why."""
+    document = read_record_document(tree, task_id, Findings())
+    return revive(document.data, RunRecord) if document else None
 
 
-def is_verified_pass(record: RunRecord) -> bool:
-    return record["outcome"] == Outcome.PASS and record["gate"] is not None
-
-
-def outcome_label(record: RunRecord) -> str:
-    unverified = record["outcome"] == Outcome.PASS and not is_verified_pass(record)
-    return f"{record['outcome']}{' (unverified)' if unverified else ''}"
-
-
-def read_record(tree: Tree, task_id: str, findings: Findings) -> Document | None:
-    path, errors_before = paths.record_path(task_id), findings.error_count
-    if (text := read_text(tree, path, findings)) is None:
+def read_record_document(tree: Tree, task_id: str, findings: Findings) -> Document | None:
+    path = paths.record_path(task_id)
+    errors_before = findings.error_count
+    text = read_text(tree, path, findings)
+    if text is None:
         return None
     document = parse_document(text, path, "run", findings)
     return document if findings.error_count == errors_before else None

@@ -15,19 +15,19 @@ from harness.state.validation import branch_errors
 def announce(evidence: Evidence, forge: Forge, project: Project) -> tuple[str | None, str]:
     """Returns the pull request's URL, if the run needs one, and its body."""
     record, mirror = evidence.record, project.mirror
-    task_id, tree = record["task_id"], mirror.tree(evidence.commit)
+    task_id, tree = record.task_id, mirror.tree(evidence.commit)
     fork = mirror.merge_base(project.snapshot().tip, evidence.commit)
-    before = mirror.tree(fork if fork and fork != evidence.commit else record["commits"]["task"])
-    errors = branch_errors(before, tree, record["work_branch"])
+    before = mirror.tree(fork if fork and fork != evidence.commit else record.commits.task)
+    errors = branch_errors(before, tree, record.work_branch)
     outbox_path = paths.outbox_copy_path(task_id)
     outbox = clean_text(tree.read(outbox_path) or b"", errors="replace")
     request = evidence_request(record, outbox, forge.file_url(evidence.commit, outbox_path), errors)
     url = None
-    if record["delivery_mode"] == DeliveryMode.PULL_REQUEST:
+    if record.delivery_mode == DeliveryMode.PULL_REQUEST:
         url = forge.open_pull_request(request)
     post_verdict(evidence.commit, errors, forge, project)
-    if url and record["continues"]:
-        forge.close_pull_request(paths.work_branch(record["continues"]), f"Superseded by {url}")
+    if url and record.continues:
+        forge.close_pull_request(paths.work_branch(record.continues), f"Superseded by {url}")
     clear_pending(task_id, evidence.commit, project)
     return url, request.body
 

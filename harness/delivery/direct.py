@@ -1,7 +1,7 @@
 """DIRECT delivery: the narrow case in which evidence lands on the base branch unreviewed."""
 
 from harness.contract import paths
-from harness.contract.record import Outcome
+from harness.contract.outcome import Outcome
 from harness.contract.registries import REGISTRIES
 from harness.delivery.record import FinishedRun, describe
 from harness.repository.remote import Refs
@@ -16,7 +16,7 @@ def objection_to_direct(run: FinishedRun, remote_state: RemoteState) -> str | No
         return "the policy does not allow it"
     if today.paused or remote_state.snapshot.get(Refs.STOP, plan.task_id):
         return "the project was paused, or the task was cancelled"
-    if run.gate is None or describe(run)["outcome"] != Outcome.PASS:
+    if run.gate is None or describe(run).outcome != Outcome.PASS:
         return "that takes a PASS with a gate"
     if plan.start.commit != plan.task_commit:
         return "it continues work that nobody has reviewed"
@@ -30,7 +30,7 @@ def objection_to_direct(run: FinishedRun, remote_state: RemoteState) -> str | No
 
 def landing_commit(evidence: Evidence, remote_state: RemoteState) -> tuple[str | None, str | None]:
     """The merge that would land the evidence, or why there is none."""
-    message = f"harness: deliver {evidence.record['task_id']} directly"
+    message = f"harness: deliver {evidence.record.task_id} directly"
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
         return None, f"the base branch has since changed {merged.conflicts[0]} too"

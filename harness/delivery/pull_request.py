@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from harness.contract import paths
+from harness.contract.outcome import Outcome
 from harness.contract.problems import Problem, shorten
-from harness.contract.record import Outcome, RunRecord, outcome_label
+from harness.contract.record import RunRecord
 from harness.contract.text import clean_text
 from harness.delivery.outbox import (
     ACCOUNT_HEADING,
@@ -25,8 +26,8 @@ _MEASURED_SHARE = 20_000
 def evidence_request(
     record: RunRecord, outbox: str, outbox_url: str, errors: Sequence[Problem]
 ) -> PullRequest:
-    headline = f"{record['task_id']}: {outcome_label(record)}"
-    title = f"{headline} — {record['title']}" if record["title"] else headline
+    headline = f"{record.task_id}: {record.label}"
+    title = f"{headline} — {record.title}" if record.title else headline
     top = [
         f"## {headline}",
         reason_line(record),
@@ -37,29 +38,29 @@ def evidence_request(
     below = ["## Files", files_text(record), "## Run", environment_text(record)]
     whole = f"Shortened. [Read the whole outbox]({outbox_url})."
     before, after = (_fit("\n\n".join(part), _MEASURED_SHARE, whole) for part in (top, below))
-    after += f"\n- Record, log and outbox: [{paths.RUNS}/{record['task_id']}]({outbox_url})"
+    after += f"\n- Record, log and outbox: [{paths.RUNS}/{record.task_id}]({outbox_url})"
     after += f"\n\n{_checklist()}"
     account = f"{ACCOUNT_HEADING}\n\nIts own words, which nothing has checked.\n"
     account += outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")[2].replace("\n## ", "\n### ").rstrip()
     room = MAX_BODY_CHARACTERS - len(f"{before}\n\n\n\n{after}".encode())
     return PullRequest(
-        head=record["work_branch"],
-        base=record["base_branch"],
+        head=record.work_branch,
+        base=record.base_branch,
         title=shorten(for_forge(one_line(title)), MAX_TITLE_CHARACTERS // 2),
         body="\n\n".join([before, _fit(account, room, whole), after]),
-        draft=record["outcome"] != Outcome.PASS,
+        draft=record.outcome != Outcome.PASS,
     )
 
 
 def _alerts(record: RunRecord, errors: Sequence[Problem]) -> list[str]:
     alerts = []
-    if record["withheld"]:
-        first = code_span(shorten(record["withheld"][0]["path"]))
+    if record.withheld:
+        first = code_span(shorten(record.withheld[0].path))
         alerts.append(f"**Not everything is on this branch**, such as {first}. See Files below.")
-    if any(each["path"] in paths.CANONICAL_STATE for each in record["files"]):
+    if any(each.path in paths.CANONICAL_STATE for each in record.files):
         alerts.append("**The engine proposes changes to canonical state.** See Files below.")
-    if record["continues"]:
-        alerts.append(f"Continues {record['continues']}, whose work is part of this branch.")
+    if record.continues:
+        alerts.append(f"Continues {record.continues}, whose work is part of this branch.")
     if errors:
         listed = (f"- {code_span(shorten(str(each), 200))}" for each in errors[:_MAX_PROBLEMS])
         alerts.append(f"**The validator finds {len(errors)} errors here:**\n\n" + "\n".join(listed))

@@ -3,7 +3,8 @@
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.trigger import DeliveryMode
-from harness.delivery.record import FinishedRun, record_run
+from harness.delivery.evidence import commit_evidence
+from harness.delivery.record import FinishedRun
 from harness.repository.remote import HEADS, Answer, Push, Refs, Update, attempts
 from harness.run.journal import Journal
 from harness.state.merge import merge
@@ -23,7 +24,7 @@ def deliver(run: FinishedRun, journal: Journal, project: Project) -> Evidence:
         if isinstance(landed, Evidence):
             return landed
         not_direct = landed
-    evidence = record_run(run, not_direct, journal, project)
+    evidence = commit_evidence(run, not_direct, journal, project)
     for _ in attempts(_PUSHES):
         push = project.remote.push(*_updates(evidence, project))
         if push.answer == Answer.ACCEPTED:
@@ -58,7 +59,7 @@ def _deliver_directly(run: FinishedRun, journal: Journal, project: Project) -> E
             return earlier
         if objection := objection_to_direct(run, remote_state):
             return objection
-        evidence = record_run(run, None, journal, project)
+        evidence = commit_evidence(run, None, journal, project)
         landing, objection = landing_commit(evidence, remote_state)
         if landing is None:
             return objection or ""
@@ -73,9 +74,9 @@ def _deliver_directly(run: FinishedRun, journal: Journal, project: Project) -> E
 
 def _updates(evidence: Evidence, project: Project) -> list[Update]:
     record = evidence.record
-    refs = [HEADS + record["work_branch"], Refs.RUN.of(record["task_id"])]
+    refs = [HEADS + record.work_branch, Refs.RUN.of(record.task_id)]
     if project.forge:
-        refs.append(Refs.PENDING.of(record["task_id"]))
+        refs.append(Refs.PENDING.of(record.task_id))
     return [Update(ref, evidence.commit) for ref in refs]
 
 
@@ -87,7 +88,7 @@ def _already_pushed(run: FinishedRun, remote_state: RemoteState) -> Evidence | N
         return None
     remote.fetch([commit])
     evidence = remote_state.evidence_at(commit, task_key(plan.task_id))
-    if evidence is None or evidence.record["attempt_id"] != run.claim.attempt_id:
+    if evidence is None or evidence.record.attempt_id != run.claim.attempt_id:
         message = f"someone else made the branch {plan.branch} while the task ran"
         raise HarnessError("branch-exists", message, "rename or delete that branch on the remote")
     if not remote_state.snapshot.get(

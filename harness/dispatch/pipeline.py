@@ -50,7 +50,7 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
 
 def conclude(evidence: Evidence, worker: Worker) -> Result:
     record, project = evidence.record, worker.project
-    result = Result(record["task_id"], TaskState.DELIVERED, exit_code_of(record), record=record)
+    result = Result(record.task_id, TaskState.DELIVERED, exit_code_of(record), record=record)
     if project.forge is None:
         return result
     from harness.delivery.announce import announce
@@ -58,5 +58,5 @@ def conclude(evidence: Evidence, worker: Worker) -> Result:
     try:
         url, summary = announce(evidence, project.forge, project)
     except Exception as error:  # The journal is gone, but the pending ref remembers.
-        return replace(undelivered(record["task_id"], error), record=record)
+        return replace(undelivered(record.task_id, error), record=record)
     return replace(result, url=url, summary=summary)

@@ -56,7 +56,7 @@ def _announce(key: str, commit: str, remote_state: RemoteState, worker: Worker) 
 
     worker.project.remote.fetch([commit])
     evidence = remote_state.evidence_at(commit, key)
-    has_branch = evidence and HEADS + evidence.record["work_branch"] in remote_state.snapshot.refs
+    has_branch = evidence and HEADS + evidence.record.work_branch in remote_state.snapshot.refs
     if (
         evidence is None or key in remote_state.merged or not has_branch
     ):  # A person has dealt with it.

@@ -5,8 +5,9 @@ from enum import IntEnum
 from pathlib import Path
 
 from harness.backlog.states import TaskState
+from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError
-from harness.contract.record import Outcome, RunRecord
+from harness.contract.record import RunRecord
 from harness.run.worker import DETACHED
 from harness.system.errors import as_error
 
@@ -32,7 +33,7 @@ class Result:
 
 
 def exit_code_of(record: RunRecord) -> ExitCode:
-    return ExitCode.OK if record["outcome"] == Outcome.PASS else ExitCode.NOT_PASS
+    return ExitCode.OK if record.outcome == Outcome.PASS else ExitCode.NOT_PASS
 
 
 def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Result:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harness.contract import paths
 from harness.contract.inbox import Inbox, parse_inbox
+from harness.contract.outcome import Outcome
 from harness.contract.problems import Findings, HarnessError
-from harness.contract.record import Outcome
 from harness.contract.text import clean_text
 from harness.system.settings import variable
 

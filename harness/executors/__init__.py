@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, cast
 
-from harness.contract.record import EndedBy
+from harness.contract.outcome import EndedBy
+from harness.contract.record import BatchJob
 from harness.contract.resources import Resources
 from harness.executors.sandbox import Sandbox
 from harness.system.redaction import Secrets
@@ -25,17 +26,6 @@ class Job:
     sandbox: Sandbox | None
     resources: Resources = field(default_factory=Resources)
     queue_seconds: float = 0
-
-
-@dataclass(frozen=True)
-class BatchJob:
-    """What a cluster's scheduler says of a job."""
-
-    id: str | None = None
-    state: str | None = None
-    node: str | None = None
-    queued_seconds: float | None = None
-    trouble: str | None = None  # Why the cluster, and not the command, ended it.
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
-from harness.contract.record import EndedBy
 from harness.contract.resources import Resources
 from harness.executors import Ending, Job, Watch, supervisor
 from harness.executors.log import BoundedLog

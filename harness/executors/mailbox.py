@@ -5,12 +5,11 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-from harness.contract.record import EndedBy
+from harness.contract.outcome import EndedBy
+from harness.contract.plain_data import revive, to_json
 from harness.executors import Job
 from harness.system.disk import write_atomically
-from harness.system.plain_data import revive, to_json
 from harness.system.redaction import Secrets
 
 
@@ -48,7 +47,7 @@ class Mailbox:
         except FileNotFoundError:
             return None
         try:
-            return cast(Orders, revive(json.loads(taken.read_bytes()), Orders))
+            return revive(json.loads(taken.read_bytes()), Orders)
         finally:
             taken.unlink()
 

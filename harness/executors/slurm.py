@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
-from harness.contract.record import EndedBy
-from harness.executors import BatchJob, Ending, Job, Watch, local, scheduler
+from harness.contract.record import BatchJob
+from harness.executors import Ending, Job, Watch, local, scheduler
 from harness.executors.mailbox import Mailbox, Orders, Ticket
 from harness.executors.scheduler import Listing, check
 from harness.system.disk import read_regular

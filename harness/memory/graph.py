@@ -111,13 +111,15 @@ class Graph:
             facts = {key: str(item.get(key) or "") for key in ("uri", "revision", "sha256")}
             self._add("source", Node(name, "source", str(item.get("name", "")), facts=facts))
         registered = index.artifacts.by_id.values() if index.artifacts else ()
-        unmerged = (
-            item for each in self._memory.records.values() for item in each.get("artifacts", ())
-        )
-        for item in (*registered, *unmerged):
+        for item in registered:
             facts = {key: str(item.get(key) or "") for key in ("location", "sha256")}
             title = str(item.get("description") or item.get("path", ""))
             self._add("artifact", Node(item["artifact_id"], "artifact", title, facts=facts))
+        for record in self._memory.records.values():
+            for each in record.artifacts:
+                facts = {"location": each.location, "sha256": each.sha256 or ""}
+                title = each.description or each.path
+                self._add("artifact", Node(each.artifact_id, "artifact", title, facts=facts))
 
     def _add_task(self, status: TaskStatus, record: RunRecord | None) -> None:
         metrics = ", ".join(f"{name} = {value}" for name, value in list(status.metrics.items())[:8])
@@ -127,7 +129,7 @@ class Graph:
         )
         if doubt := _doubt(status):
             self.nodes[task].doubts.append(f"{status.task_id} {doubt}")
-        if record and status.branch and record.get("delivery_mode") != "DIRECT":
+        if record and status.branch and record.delivery_mode != "DIRECT":
             forge = self._memory.remote_state.project.forge
             facts = {"url": forge.pull_request_link(status.branch) if forge else ""}
             pull = self._add(
@@ -159,28 +161,28 @@ class Graph:
                 pull.facts["url"] = url
 
     def _link_task(self, record: RunRecord) -> None:
-        task = Target.of("task", record["task_id"])
+        task = Target.of("task", record.task_id)
         lower = {
-            "retries": ("task", [record.get("retry_of")]),
-            "continues": ("task", [record.get("continues")]),
-            "depends on": ("task", record.get("depends_on", ())),
-            "used": ("source", record.get("sources", ())),
-            "read": ("artifact", record.get("inputs", ())),
+            "retries": ("task", [record.retry_of]),
+            "continues": ("task", [record.continues]),
+            "depends on": ("task", record.depends_on),
+            "used": ("source", record.sources),
+            "read": ("artifact", record.inputs),
         }
         for relation, (kind, names) in lower.items():
             for name in filter(None, names):
                 self._connect(task, Target.of(kind, name), relation)
-        for name in record.get("hypotheses", ()):
+        for name in record.hypotheses:
             self._connect(Target("entry", name), task, "tested by")
-        for item in record.get("artifacts", ()):
-            self._connect(Target.of("artifact", item["artifact_id"]), task, "made by")
+        for item in record.artifacts:
+            self._connect(Target.of("artifact", item.artifact_id), task, "made by")
         if self.nodes.get(task) and self.nodes[task].state.endswith(TaskState.MERGED):
             words = [
-                *record["engine"].get("argv", ()),
-                *(f["path"] for f in record.get("files", ())),
+                *record.engine.argv,
+                *(f.path for f in record.files),
             ]
             folders = re.findall(rf"\b{paths.EXPERIMENTS}/([\w.-]+)/", " ".join(words))
-            for name in dict.fromkeys([*record.get("experiments", ()), *folders]):
+            for name in dict.fromkeys([*record.experiments, *folders]):
                 self._connect(self._experiment(name), task, "run by")
 
     def _link_artifacts(self) -> None:

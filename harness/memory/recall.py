@@ -22,9 +22,7 @@ class Memory:
         )
         self.statuses = read_status(remote_state)
         evidence = remote_state.evidence(remote_state.spent).values()
-        self.records: dict[str, RunRecord] = {
-            each.record["task_id"]: each.record for each in evidence
-        }
+        self.records: dict[str, RunRecord] = {each.record.task_id: each.record for each in evidence}
 
     def snapshot_label(self, name: str) -> str:
         labels = (

@@ -49,7 +49,7 @@ def render_report(memory: Memory) -> str:
         snapshot=memory.snapshot,
         commit=memory.remote_state.snapshot.tip[:10],
         base=memory.remote_state.snapshot.base_branch,
-        tasks=[(task, _task_tone(task), memory.records.get(task.task_id, {})) for task in tasks],
+        tasks=[(task, _task_tone(task), memory.records.get(task.task_id)) for task in tasks],
         outcomes=Counter(task.label for task in tasks if task.label).most_common(),
         waiting=[task for task in tasks if not task.state.is_settled],
         in_review=sum(task.state == TaskState.IN_REVIEW for task in tasks),
@@ -95,10 +95,8 @@ def _metrics(tasks: list[TaskStatus]) -> list[tuple[str, list[charts.Point]]]:
 
 
 def _spending(memory: Memory, budget: float | None) -> dict[str, object]:
-    costs = {
-        t.task_id: memory.records.get(t.task_id, {}).get("cost", {}).get("usd")
-        for t in memory.statuses
-    }
+    runs = [memory.records[t.task_id] for t in memory.statuses if t.task_id in memory.records]
+    costs = {run.task_id: run.cost.usd for run in runs}
     reported = {task_id: cost for task_id, cost in costs.items() if cost is not None}
     totals = zip(reported, itertools.accumulate(reported.values()), strict=True)
     points = [charts.Point(task_id, round(total, 6), "plain") for task_id, total in totals]

@@ -35,7 +35,7 @@ def registered_items(
                     sorted(remote_state.spent - remote_state.merged.keys())
                 ).values():
                     # Only what the dispatcher stored: an engine's own addresses await review.
-                    stored = {each["artifact_id"] for each in evidence.record.get("artifacts", ())}
+                    stored = {each.artifact_id for each in evidence.record.artifacts}
                     found = _items(remote_state.tree(evidence.commit), kind)
                     items |= {name: item for name, item in found.items() if name in stored}
                 items |= _items(remote_state.tip, kind)

@@ -26,7 +26,7 @@ def all_records(remote_state: RemoteState) -> list[RunRecord]:
     """Newest first."""
     order = {version.task_id: index for index, version in enumerate(remote_state.versions)}
     records = [evidence.record for evidence in remote_state.evidence(remote_state.spent).values()]
-    return sorted(records, key=lambda record: order.get(record["task_id"], -1), reverse=True)
+    return sorted(records, key=lambda record: order.get(record.task_id, -1), reverse=True)
 
 
 def read_run(task_id: str, remote_state: RemoteState) -> RunLog:

@@ -37,9 +37,9 @@ def read_evidence_file(
         evidence := remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
     ) is None:
         raise remote_state.unknown_task(task_id)
-    name = evidence.record["task_id"]
+    name = evidence.record.task_id
     files = [paths.outbox_copy_path(name), paths.record_path(name), paths.log_path(name)]
-    files += [each["path"] for each in evidence.record.get("files", ()) if each.get("sha256")]
+    files += [each.path for each in evidence.record.files if each.sha256]
     chosen, end = paths.normalize(path or files[0]) or "", max(offset, 0) + PAGE_BYTES
     if (data := remote_state.tree(evidence.commit).read(chosen, end + 1)) is None:
         raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files[:30]))

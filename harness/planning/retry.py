@@ -9,7 +9,6 @@ from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.markdown import fenced, parse_sections, sections_named
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import outcome_label
 from harness.contract.text import CONFLICT_MARKER, clean_text
 from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
 from harness.planning.drafts import draft_at
@@ -92,7 +91,7 @@ def _earlier_attempt(
         outbox = clean_text(tree.read(paths.outbox_copy_path(task_id)) or b"", errors="replace")
         account = re.findall(r"(?m)^> ?(.*)", outbox.rpartition(ACCOUNT_HEADING)[2])
         log = clean_text(tree.read(paths.log_path(task_id)) or b"", errors="replace").rstrip()
-        texts[f"How {task_id} ended"] = f"{outcome_label(record)}. {reason_line(record)}"
+        texts[f"How {task_id} ended"] = f"{record.label}. {reason_line(record)}"
         texts["Its own account"] = "\n".join(account)[:_ACCOUNT_CHARACTERS]
         texts["The end of its log"] = "\n".join(log.split("\n")[-_LOG_LINES:])[
             -_ACCOUNT_CHARACTERS:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.contract import paths
 from harness.contract.inbox import Inbox
+from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import require_budget, require_network

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from harness.contract.problems import HarnessError
-from harness.contract.record import outcome_label
 from harness.contract.trees import DraftTree
 from harness.review.checks import review
 from harness.review.findings import Judgement, record_finding
@@ -66,12 +65,10 @@ def _check_acceptable(subject: RunInReview, judgement: Judgement, force: bool) -
     if not subject.is_settled and (blockers := review(subject).blockers):
         hint = f"see `harness review {subject.task_id}`; add --force if you accept that"
         raise HarnessError("finding", f"{subject.task_id} is not as recorded: {blockers[0]}", hint)
-    if subject.record["outcome"] != "PASS" and {"SUPPORTED", "REJECTED"} & {
+    if subject.record.outcome != "PASS" and {"SUPPORTED", "REJECTED"} & {
         *judgement.verdicts.values()
     }:
-        message = (
-            f"{subject.task_id} is {outcome_label(subject.record)}, which settles no hypothesis"
-        )
+        message = f"{subject.task_id} is {subject.record.label}, which settles no hypothesis"
         raise HarnessError("finding", message, "accept it without that verdict, or add --force")
 
 

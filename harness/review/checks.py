@@ -1,11 +1,11 @@
 """The six checks. A machine settles what it can, and puts the rest to the reviewer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.contract import paths
 from harness.contract.markdown import parse_sections, sections_named
 from harness.contract.problems import Findings, shorten
-from harness.contract.record import is_verified_pass, outcome_label
 from harness.contract.registries import (
     ARTIFACTS,
     SOURCES,
@@ -52,7 +52,7 @@ def review(subject: RunInReview) -> Review:
         provenance,
         _impact(subject),
     ]
-    label = outcome_label(subject.record)
+    label = subject.record.label
     return Review(subject.task_id, label, subject.head, checks, faults + provenance.findings)
 
 
@@ -67,14 +67,14 @@ def _execution(subject: RunInReview, faults: list[str]) -> Check:
     if not faults:
         check.settled.append("one claim, and the record is from that attempt")
         check.settled.append("the files equal their recorded checksums, and the branch is valid")
-    violations = record.get("violations", ())
-    check.findings.extend(f"violation in {each['path']}: {each['reason']}" for each in violations)
+    violations = record.violations
+    check.findings.extend(f"violation in {each.path}: {each.reason}" for each in violations)
     if not violations:
         check.settled.append("the engine changed no protected path")
-    if record["outcome"] != "PASS" and not violations:
-        check.findings.append(f"the run is {record['outcome']}: {record.get('reason', '')}")
-    handled = {each["path"] for each in (*record.get("artifacts", ()), *violations)}
-    if withheld := [each["path"] for each in record["withheld"] if each["path"] not in handled]:
+    if record.outcome != "PASS" and not violations:
+        check.findings.append(f"the run is {record.outcome}: {record.reason}")
+    withheld = [each.path for each in record.left_on_worker]
+    if withheld:
         check.questions.append(f"Does the result depend on what was withheld: {_some(withheld)}?")
     check.questions.append("Is this the task that was asked for, and no more?")
     return check
@@ -82,21 +82,21 @@ def _execution(subject: RunInReview, faults: list[str]) -> Check:
 
 def _instrumentation(subject: RunInReview) -> Check:
     record, check = subject.record, Check("Instrumentation and controls")
-    if (gate := record["gate"]) is None:
+    if (gate := record.gate) is None:
         check.questions.append(
             "No gate ran, so this is the engine's word alone. What bears it out?"
         )
     else:
-        metrics = _some([f"{name} = {value}" for name, value in gate["metrics"].items()])
-        verdict = f"the gate {'passed' if gate['passed'] else 'failed'}{metrics and ': '}{metrics}"
-        (check.settled if gate["passed"] else check.findings).append(verdict)
+        metrics = _some([f"{name} = {value}" for name, value in gate.metrics.items()])
+        verdict = f"the gate {'passed' if gate.passed else 'failed'}{metrics and ': '}{metrics}"
+        (check.settled if gate.passed else check.findings).append(verdict)
         check.questions.append("Would the gate have failed on a wrong result?")
-        scripts = [f["path"] for f in record.get("files", ()) if f["change"] == "modified"]
-        if touched := [path for path in scripts if path in gate.get("script", "")]:
+        scripts = [f.path for f in record.files if f.change == "modified"]
+        if touched := [path for path in scripts if path in gate.script]:
             check.questions.append(
                 f"The gate uses {_some(touched)}, which this run edited. Fairly?"
             )
-    if frozen := record.get("frozen"):
+    if frozen := record.frozen:
         check.settled.append(f"frozen for this run: {_some(frozen)}")
     assessment = subject.engine.assess(subject.task_id, subject.after)
     check.settled.extend(assessment.settled)
@@ -109,7 +109,7 @@ def _instrumentation(subject: RunInReview) -> Check:
 def _validity(subject: RunInReview) -> Check:
     check = Check("Scientific validity")
     for entry in entries_of(subject.before, paths.HYPOTHESES).values():
-        if entry.id in subject.record.get("hypotheses", ()):
+        if entry.id in subject.record.hypotheses:
             sections = sections_named(entry.sections, "falsification condition")
             condition = " ".join(line.text for section in sections for line in section.prose)
             check.questions.append(
@@ -138,17 +138,17 @@ def _reproducibility(subject: RunInReview) -> Check:
 def _provenance(subject: RunInReview) -> Check:
     check, project = Check("Provenance"), subject.remote_state.project
     registered = items_of(subject.after, SOURCES)
-    for name in subject.record.get("sources", ()):
+    for name in subject.record.sources:
         if (source := registered.get(name)) is None or is_moving(str(source.get("revision"))):
             check.findings.append(f"the source {name} is not pinned")
         else:
             check.settled.append(f"{name} is pinned to {shorten(str(source.get('revision')))}")
     earlier, now = items_of(subject.before, ARTIFACTS), items_of(subject.after, ARTIFACTS)
-    stored = {each["artifact_id"] for each in subject.record.get("artifacts", ())}
+    stored = {each.artifact_id for each in subject.record.artifacts}
     check.findings.extend(
         f"the artifact {name} is not registered" for name in sorted(stored - now.keys())
     )
-    inputs = subject.record.get("inputs", ())
+    inputs = subject.record.inputs
     for name, item in ((n, i) for n, i in now.items() if n not in earlier or n in inputs):
         file = local_file(str(item.get("location")))
         # An address that the engine chose is not opened unseen.
@@ -168,14 +168,12 @@ def _provenance(subject: RunInReview) -> Check:
 
 def _impact(subject: RunInReview) -> Check:
     check, proposals = Check("Impact on canonical state"), list[str]()
-    changed = {file["path"] for file in subject.record.get("files", ())}
+    changed = {file.path for file in subject.record.files}
     for path in paths.CANONICAL_STATE:
         if path in changed or subject.after.entry(path) != subject.before.entry(path):
             proposals += _proposals(path, subject)
-    if proposals and not is_verified_pass(subject.record):
-        check.findings.append(
-            f"it {_some(proposals)}, on a run that is {outcome_label(subject.record)}"
-        )
+    if proposals and not subject.record.is_verified_pass:
+        check.findings.append(f"it {_some(proposals)}, on a run that is {subject.record.label}")
     elif proposals:
         check.questions.append(f"It {_some(proposals)}, and its gate passed. Is that earned?")
     else:
@@ -197,6 +195,6 @@ def entries_of(tree: Tree, path: str) -> dict[str, Entry]:
     return {entry.id: entry for entry in find_entries(path, sections)}
 
 
-def _some(names: list[str], most: int = 8) -> str:
+def _some(names: Sequence[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if names[most:] else ""
     return ", ".join(shorten(name, 120) for name in names[:most]) + more

@@ -8,7 +8,7 @@ from harness.contract.ids import entry_id
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import Section, without_bullet
 from harness.contract.problems import HarnessError, choice_hint, shorten, unknown_id
-from harness.contract.record import RunRecord, is_verified_pass, outcome_label
+from harness.contract.record import RunRecord
 from harness.contract.state import VOCABULARY, Entry
 from harness.contract.text import as_term
 from harness.contract.trees import Tree
@@ -57,11 +57,11 @@ def record_finding(
     known = {entry.id for entry in hypotheses.entries}
     for name in judgement.verdicts.keys() - known:
         raise unknown_id("hypothesis", name, known, f"add it to {paths.HYPOTHESES} first")
-    evidence = _citing_entry(ledger, record["task_id"])
+    evidence = _citing_entry(ledger, record.task_id)
     if evidence is None or judgement.finding:
         evidence = ledger.next_id("E")
         # A run that did not pass says nothing about a hypothesis, unless the reviewer says so.
-        tested = record.get("hypotheses", ()) if record["outcome"] == "PASS" else ()
+        tested = record.hypotheses if record.outcome == "PASS" else ()
         linked = [name for name in dict.fromkeys([*tested, *judgement.verdicts]) if name in known]
         part = ledger.find(lambda section: section.name == "evidence" and section.level < 3)
         ledger.append_to(part, _ledger_entry(evidence, record, judgement, linked, url))
@@ -84,24 +84,22 @@ def _citing_entry(ledger: StateFile, task_id: str) -> str | None:
 def _ledger_entry(
     name: str, record: RunRecord, judgement: Judgement, hypotheses: list[str], url: str | None
 ) -> str:
-    task_id, gate = record["task_id"], record["gate"]
-    metrics = [f"{key} = {value}" for key, value in (gate["metrics"] if gate else {}).items()]
-    measured = (
-        f"{outcome_label(record)}: {', '.join(metrics[:_SHOWN]) or record.get('reason', '')}."
-    )
+    task_id, gate = record.task_id, record.gate
+    metrics = [f"{key} = {value}" for key, value in (gate.metrics if gate else {}).items()]
+    measured = f"{record.label}: {', '.join(metrics[:_SHOWN]) or record.reason}."
     labels = {
-        "Type": "experiment" if record["outcome"] == "PASS" else "run that did not pass",
+        "Type": "experiment" if record.outcome == "PASS" else "run that did not pass",
         "Pointer": paths.outbox_copy_path(task_id),
         "Finding": as_value(judgement.finding or "") or as_quoted_value(measured),
         "Measured": as_quoted_value(measured) if judgement.finding else "",
         "Strength": as_term(
-            judgement.strength or ("MODERATE" if is_verified_pass(record) else "WEAK")
+            judgement.strength or ("MODERATE" if record.is_verified_pass else "WEAK")
         ),
         "Tasks": task_id,
         "Hypotheses": ", ".join(hypotheses),
         "Pull request": url or "",
     }
-    return entry_text(f"### {name} — {as_quoted_value(record.get('title') or task_id)}", labels)
+    return entry_text(f"### {name} — {as_quoted_value(record.title or task_id)}", labels)
 
 
 def _set_verdict(file: StateFile, name: str, status: str, evidence: str) -> None:

@@ -20,9 +20,9 @@ def _claim_faults(subject: RunInReview) -> Iterator[str]:
     record, remote_state = subject.record, subject.remote_state
     if (claim := remote_state.claims([subject.key]).get(subject.key)) is None:
         yield "the remote has no claim for this task"
-    elif claim.attempt_id != record["attempt_id"]:
+    elif claim.attempt_id != record.attempt_id:
         yield "the record is not from the attempt that claimed the task"
-    elif claim.task_commit != record.get("commits", {}).get("task"):
+    elif claim.task_commit != record.commits.task:
         yield "the record names another publishing commit than the claim does"
     on_base = remote_state.evidence([subject.key]).get(subject.key)
     if subject.is_settled and (on_base is None or on_base.record != record):
@@ -34,15 +34,15 @@ def _file_faults(subject: RunInReview) -> Iterator[str]:
         yield "the run's own commits are not on the remote, so its files cannot be checked"
         return
     remote_state, mirror = subject.remote_state, subject.remote_state.project.mirror
-    work = subject.record.get("commits", {}).get("work") or ""
+    work = subject.record.commits.work or ""
     is_ours = mirror.has(work) and mirror.is_ancestor(work, subject.run_commit)
     delivered = remote_state.tree(work if is_ours else subject.run_commit)
-    for file in subject.record.get("files", ()):
-        mode, blob = delivered.entry(file["path"]) or ("", "")
+    for file in subject.record.files:
+        mode, blob = delivered.entry(file.path) or ("", "")
         is_link = mode == SYMLINK  # Its content is its target.
         actual = sha256(mirror.objects.read(blob) or b"").hexdigest() if is_link else None
-        if (actual or delivered.sha256(file["path"])) != file.get("sha256"):
-            yield f"{file['path']} differs from its recorded checksum"
+        if (actual or delivered.sha256(file.path)) != file.sha256:
+            yield f"{file.path} differs from its recorded checksum"
     if subject.head == subject.run_commit:
         return
     # Merging the base in is no tampering, so compare with what that merge alone would give.

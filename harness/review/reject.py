@@ -2,7 +2,6 @@
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
-from harness.contract.record import outcome_label
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
 from harness.review.subject import RunInReview, load_subject
@@ -57,9 +56,9 @@ def _edits(subject: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit
     labels = {
         "Status": "RULED_OUT" if ruled_out else "FAILED",
         "Tasks": ", ".join(tasks),
-        "Review": f"rejected; the run itself was {outcome_label(record)}",
+        "Review": f"rejected; the run itself was {record.label}",
     }
-    heading = f"## {name} — Rejected: {as_quoted_value(record.get('title') or subject.task_id)}"
+    heading = f"## {name} — Rejected: {as_quoted_value(record.title or subject.task_id)}"
     failures.append_to((), entry_text(heading, labels, quoted(reason).replace("<!--", "<! --")))
     note = f"# Rejected\n\nSee {name} in {paths.FAILURES}.\n\n{quoted(reason)}\n".encode(
         errors="replace"

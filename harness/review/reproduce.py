@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import EndedBy, RunRecord
+from harness.contract.record import GateRecord, RunRecord
 from harness.contract.registries import REGISTRIES
 from harness.contract.resources import Resources
 from harness.contract.task import require_task
@@ -75,34 +76,34 @@ def _plan(
     record, remote_state, commits = (
         subject.record,
         subject.remote_state,
-        subject.record.get("commits", {}),
+        subject.record.commits,
     )
-    has_work = not gate_only or record["gate"] or subject.engine.replay(subject.task_id)
-    if record["ended_by"] != EndedBy.EXIT or not has_work:
+    has_work = not gate_only or record.gate or subject.engine.replay(subject.task_id)
+    if record.ended_by != EndedBy.EXIT or not has_work:
         why = (
             "did not finish"
-            if record["ended_by"] != EndedBy.EXIT
+            if record.ended_by != EndedBy.EXIT
             else "has no commands and no gate result"
         )
         hint = f"`harness retry {subject.task_id}` runs it anew"
         raise HarnessError(
             "nothing-to-repeat", f"{subject.task_id} {why}, so nothing can be repeated", hint
         )
-    needed = [commits.get("task", ""), commits.get("start", "")]
-    needed += [commits["work"]] if gate_only and commits.get("work") else []
+    needed = [commits.task, commits.start]
+    needed += [commits.work] if gate_only and commits.work else []
     if not all(map(remote_state.project.mirror.has, needed)):
         hint = "push refs/harness/* from the repository where it ran"
         raise HarnessError(
             "nothing-to-repeat", f"the commits of {subject.task_id} are not on the remote", hint
         )
     # The published text runs, never the record's copy of it.
-    task = require_task(remote_state.tree(commits["task"]))
+    task = require_task(remote_state.tree(commits.task))
     task = replace(task, policy=task.policy.tightened_by(remote_state.require_policy()))
     if not shutil.which("sbatch"):  # A reviewer's own machine will do.
         here = replace(task.inbox, resources=Resources(gpus=task.inbox.resources.gpus))
         task = replace(task, inbox=here, policy=replace(task.policy, executor=LOCAL))
     argv = None if gate_only else [*SHELL, task.inbox.commands or ""]
-    plan = make_plan(task, commits["task"], remote_state, "script", argv or [], commits["start"])
+    plan = make_plan(task, commits.task, remote_state, "script", argv or [], commits.start)
     plan = replace(plan, artifact_store=str(journal.folder / "store"))
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
@@ -120,37 +121,35 @@ def _repeat(
     record = subject.record
     prepare(attempt, journal, worker.project)
     if argv is None:
-        work = Work(record["commits"]["work"], artifacts=recorded_artifacts(record))
+        work = Work(record.commits.work, artifacts=recorded_artifacts(record))
         replay = subject.engine.replay(subject.task_id)
         if replay:
             yield from replay_differences(replay, attempt, work, journal, worker)
     else:
         ending = run_engine(attempt, argv, journal, worker).ending
-        if (ending.ended_by, ending.exit_code) != (EndedBy.EXIT, record["engine"]["exit_code"]):
+        if (ending.ended_by, ending.exit_code) != (EndedBy.EXIT, record.engine.exit_code):
             yield (
                 f"the commands ended by {ending.ended_by} with code {ending.exit_code}; "
-                f"the record has code {record['engine']['exit_code']}"
+                f"the record has code {record.engine.exit_code}"
             )
         work = guard(attempt, journal, worker.project)
         yield from _file_differences(subject, work)
         if not ending.succeeded:
             return
-    if record["gate"]:
+    if record.gate:
         yield from _gate_differences(
-            record["gate"], run_gate(attempt, work, journal, worker), tolerance
+            record.gate, run_gate(attempt, work, journal, worker), tolerance
         )
 
 
 def _file_differences(subject: RunInReview, work: Work) -> Iterator[str]:
     record, remote_state = subject.record, subject.remote_state
-    then = {
-        each["path"]: each.get("sha256")
-        for each in (*record.get("files", ()), *record.get("artifacts", ()))
-    }
+    then = {file.path: file.sha256 for file in record.files}
+    then |= {artifact.path: artifact.sha256 for artifact in record.artifacts}
     now = {file.path: file.sha256 for file in work.files} | {
         a.path: a.sha256 for a in work.artifacts
     }
-    original = record["commits"].get("work") or ""
+    original = record.commits.work or ""
     for path in sorted(then.keys() | now.keys()):
         if path not in now or path not in then:
             when = "this time only" if path in now else "only in the recorded run"
@@ -181,22 +180,22 @@ def _first_difference(path: str, trees: list[CommitTree]) -> str:
     return ""
 
 
-def _gate_differences(recorded: RunRecord, gate: GateResult, tolerance: float) -> Iterator[str]:
-    if recorded["passed"] != (gate.failure is None):
+def _gate_differences(recorded: GateRecord, gate: GateResult, tolerance: float) -> Iterator[str]:
+    if recorded.passed != (gate.failure is None):
         yield (
             f"the gate had passed, and now {gate.failure}"
             if gate.failure
             else "the gate had failed, and now passes"
         )
-    for name in sorted(recorded["metrics"].keys() | gate.metrics.keys()):
-        then, now = recorded["metrics"].get(name), gate.metrics.get(name)
+    for name in sorted(recorded.metrics.keys() | gate.metrics.keys()):
+        then, now = recorded.metrics.get(name), gate.metrics.get(name)
         if then is None or now is None or not math.isclose(then, now, rel_tol=tolerance):
             was, has_become = ("absent" if each is None else each for each in (then, now))
             yield f"the metric {name} was {was}, and is {has_become}"
 
 
 def _environment_differences(record: RunRecord, plan: Plan) -> Iterator[str]:
-    then = record.get("environment", {}) | {"isolation": record.get("isolation", {}).get("kind")}
+    then = record.environment | {"isolation": record.isolation.kind}
     now = describe_machine(plan) | {"isolation": plan.isolation}
     for name in (each for each in now if each in then):
         old, new = (_words(side[name]) for side in (then, now))

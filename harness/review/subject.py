@@ -22,11 +22,11 @@ class RunInReview:
 
     @property
     def task_id(self) -> str:
-        return str(self.record["task_id"])
+        return str(self.record.task_id)
 
     @property
     def engine(self) -> Engine:
-        return recorded_engine(self.record["engine"].get("name", ""))
+        return recorded_engine(self.record.engine.name)
 
     @property
     def key(self) -> str:
@@ -64,11 +64,11 @@ def load_subject(task_id: str, remote_state: RemoteState) -> RunInReview:
         raise remote_state.unknown_task(task_id)
     record, head = evidence.record, evidence.commit
     if key not in remote_state.merged:
-        head = remote_state.snapshot.refs.get(HEADS + paths.work_branch(record["task_id"]), head)
+        head = remote_state.snapshot.refs.get(HEADS + paths.work_branch(record.task_id), head)
         remote_state.project.remote.fetch([head])
     fork = mirror.merge_base(tip, head)
     if fork in (None, head):
-        published = record.get("commits", {}).get("task", "")
+        published = record.commits.task
         fork = published if delivered and mirror.has(published) else head
     return RunInReview(
         remote_state, record, delivered.commit if delivered else None, head, fork or head

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.contract import paths
 from harness.contract.markdown import Label, Section, header_of, parse_sections, sections_named
-from harness.contract.record import Outcome
+from harness.contract.outcome import Outcome
 from harness.contract.state import term_of
 from harness.contract.text import clean_text, is_placeholder, says_nothing
 from harness.system.settings import TEMPLATE_FOLDER

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from harness.contract.record import EndedBy
+from harness.contract.outcome import EndedBy
 from harness.executors import Ending, load_executor
 from harness.provenance.requests import REQUESTS_FILE
 from harness.run.journal import Journal

@@ -6,8 +6,8 @@ from pathlib import Path
 from threading import Event
 
 from harness.contract.documents import parse_json
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError, shorten
-from harness.contract.record import EndedBy, job_trouble
 from harness.contract.text import clean_text
 from harness.engines import SHELL
 from harness.executors import Ending, Watch, load_executor
@@ -84,7 +84,7 @@ def _start(
 def _failure(ending: Ending) -> str | None:
     if ending.ended_by == EndedBy.EXIT:
         return f"the gate exited with code {ending.exit_code}" if ending.exit_code else None
-    trouble = job_trouble(vars(ending.job)) if ending.job else None
+    trouble = ending.job.describe_trouble() if ending.job else None
     return f"the gate was ended early ({trouble or ending.ended_by})"
 
 

@@ -77,14 +77,14 @@ def continued_run(inbox: Inbox, remote_state: RemoteState) -> Evidence | None:
 def recorded_artifacts(record: RunRecord) -> tuple[Artifact, ...]:
     return tuple(
         Artifact(
-            each["artifact_id"],
-            each["path"],
-            each["sha256"],
-            each.get("size_bytes") or 0,
-            each.get("location", ""),
+            artifact_id=each.artifact_id,
+            path=each.path,
+            sha256=each.sha256 or "",
+            size_bytes=each.size_bytes or 0,
+            location=each.location,
         )
-        for each in record.get("artifacts", ())
-        if paths.normalize(each["path"]) == each["path"]
+        for each in record.artifacts
+        if paths.normalize(each.path) == each.path
     )
 
 
@@ -92,7 +92,7 @@ def continue_from(
     earlier: Evidence, inbox: Inbox, task_commit: str, remote_state: RemoteState
 ) -> str:
     """The commit that the engine starts from: the publishing commit with the earlier work in it."""
-    task_id, mirror = earlier.record["task_id"], remote_state.project.mirror
+    task_id, mirror = earlier.record.task_id, remote_state.project.mirror
     if remote_state.tree(task_commit).entry(paths.record_path(task_id)):
         return task_commit
     # A reviewer may have pushed corrections to the branch.

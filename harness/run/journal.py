@@ -6,16 +6,15 @@ A live worker holds the folder's lock. Whoever can take that lock may finish the
 import json
 import os
 import time
-import typing
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from harness.contract.documents import SCHEMA_VERSION
+from harness.contract.plain_data import revive, to_json
 from harness.contract.problems import HarnessError
 from harness.system.disk import Lock, remove_tree, write_atomically
-from harness.system.plain_data import revive, to_json
 
 T = TypeVar("T")
 
@@ -89,7 +88,7 @@ class Journal:
             if stored["schema_version"] > SCHEMA_VERSION:
                 message = f"{path} was written by a newer harness"
                 raise HarnessError("newer-version", message, "upgrade the harness")
-            return typing.cast(T, revive(stored["value"], kind))
+            return revive(stored["value"], kind)
         except (ValueError, KeyError, TypeError) as error:
             hint = f"copy what you need from {self.clone}, then delete {self.folder}"
             raise HarnessError("journal", f"{path} is damaged: {error}", hint) from None

@@ -49,7 +49,7 @@ def make_plan(
         sources=used_sources(inbox, remote_state.tree(commit)),
         depends_on=task.trigger.depends_on,
         retry_of=inbox.value("Retry of"),
-        continues=earlier.record["task_id"] if earlier else None,
+        continues=earlier.record.task_id if earlier else None,
         outputs=inbox.outputs,
         frozen=inbox.frozen,
         gate=inbox.gate,

@@ -2,21 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from harness.contract.record import FileChange, Remark
 from harness.provenance.store import Artifact
 from harness.run.engine_report import EngineReport
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    change: str  # added, modified or deleted
-    sha256: str | None
-
-
-@dataclass(frozen=True)
-class Remark:
-    path: str
-    reason: str
 
 
 @dataclass(frozen=True)

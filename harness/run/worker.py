@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.contract.ids import task_key
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
-from harness.contract.record import EndedBy
 from harness.executors import Executor, Watch, load_executor
 from harness.repository.remote import Refs
 from harness.run.plan import Attempt

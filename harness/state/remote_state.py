@@ -184,7 +184,7 @@ class RemoteState:
     def spent_usd(self) -> float:
         """An unfinished task counts at its limit, and a finished one at what it reported."""
         evidence = self.evidence(self.spent)
-        reported = sum(each.record.get("cost", {}).get("usd") or 0 for each in evidence.values())
+        reported = sum(each.record.cost.usd or 0 for each in evidence.values())
         reserved = sum(
             claim.cost_limit for claim in self.claims(self.spent - set(evidence)).values()
         )
@@ -197,5 +197,5 @@ class RemoteState:
 
 
 def read_evidence(tree: CommitTree, task_id: str) -> Evidence | None:
-    document = read_record(tree, task_id, Findings())
-    return Evidence(tree.commit, document.data) if document else None
+    record = read_record(tree, task_id)
+    return Evidence(tree.commit, record) if record else None

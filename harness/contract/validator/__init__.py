@@ -1,6 +1,6 @@
 """The validator: every rule of the contract, in one pass."""
 
-from harness.contract.problems import Findings, Problem
+from harness.contract.problems import Problem
 from harness.contract.project_files import ProjectFiles
 from harness.contract.trees import Tree
 from harness.contract.validator.changes import Change, check_change
@@ -11,8 +11,13 @@ from harness.contract.validator.reports import check_bundles
 
 
 def validate(tree: Tree, change: Change | None = None) -> list[Problem]:
-    findings = Findings()
-    project = ProjectFiles(tree, findings)
+    return validate_files(ProjectFiles(tree), change)
+
+
+def validate_files(project: ProjectFiles, change: Change | None = None) -> list[Problem]:
+    tree = project.tree
+    findings = project.findings
+    project.read_all()
     check_files(project, findings)
     check_waiting_task(project, findings)
     check_memory(project, findings, merged=change.before if change else tree)

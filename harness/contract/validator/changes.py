@@ -95,8 +95,9 @@ def _check_evidence_branch(
     inbox_path = trigger.inbox_path if trigger else paths.INBOX
     inbox = read_inbox(change.before, inbox_path, Findings())
     frozen = list(inbox.frozen if inbox and inbox.task_id == owner else ())
-    if record := project.records.get(owner):
-        frozen += record.data.get("frozen", ())
+    run = project.runs.get(owner)
+    if run and run.summary:
+        frozen += run.summary.frozen
     protection = paths.Protection([inbox_path, *frozen])
     own_records = project.lineage(owner) | old_records  # An old one is reported as altered.
     for path in change.paths:
@@ -115,5 +116,5 @@ def _evidence_owner(
         return change.branch.removeprefix(paths.WORK_BRANCH_PREFIX)
     if change.branch and change.branch == base_branch:
         return None  # Records, claims and new tasks all land there.
-    added = [folder for folder in project.records if folder not in old_records]
+    added = [folder for folder in project.run_names if folder not in old_records]
     return max(added, key=lambda folder: len(project.lineage(folder)), default=None)

@@ -44,13 +44,17 @@ def check_memory(project: ProjectFiles, findings: Findings, merged: Tree) -> Non
     for entry in project.entries_in(paths.HYPOTHESES):
         if Target("entry", entry.id) not in in_ledger:
             _check_evidence(entry, project.known, findings)
-    continued = {each.data.get("continues") for each in project.records.values() if each}
+    _check_runs_are_cited(project, merged, in_ledger, findings)
+
+
+def _check_runs_are_cited(
+    project: ProjectFiles, merged: Tree, cited: set[Target], findings: Findings
+) -> None:
+    # A continued run is cited through its successor, and a rejected one is in FAILURES.md.
+    exempt = {run.summary.continues for run in project.runs.values() if run.summary}
+    exempt.update(name for name, run in project.runs.items() if run.is_rejected)
     for task_id in merged.folders(paths.RUNS):
-        # A continued run is cited through its successor, and a rejected one is in FAILURES.md.
-        is_exempt = (
-            task_id in continued or merged.read(paths.rejection_path(task_id), 0) is not None
-        )
-        if Target.of("task", task_id) not in in_ledger and not is_exempt:
+        if Target.of("task", task_id) not in cited and task_id not in exempt:
             message = f"no entry of {paths.CONTEXT_LEDGER} cites the merged run {task_id}"
             hint = f"`harness accept {task_id}` drafts one"
             findings.warning("uncited-run", paths.record_path(task_id), 1, message, hint)

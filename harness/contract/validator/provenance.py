@@ -3,12 +3,10 @@
 import re
 
 from harness.contract import paths
-from harness.contract.documents import Document
 from harness.contract.ids import task_key
 from harness.contract.links import Target
 from harness.contract.problems import Findings, shorten
 from harness.contract.project_files import ProjectFiles
-from harness.contract.record import Outcome, judge
 from harness.contract.registries import ARTIFACTS, Registry, RegistryItem, is_example
 
 _MOVING_REVISION = re.compile(
@@ -66,29 +64,11 @@ def _item_faults(
 
 def check_records(project: ProjectFiles, findings: Findings) -> None:
     first_folder: dict[str, str] = {}
-    for folder, document in project.records.items():
-        if (first := first_folder.setdefault(task_key(folder), folder)) != folder:
+    for folder, run in project.runs.items():
+        first = first_folder.setdefault(task_key(folder), folder)
+        if first != folder:
             message = f"{folder} and {first} differ only in letter case"
             hint = "one task has one record: remove the one that the dispatcher did not write"
             findings.error("duplicate-id", paths.record_path(folder), 1, message, hint)
-        if document and (contradiction := _contradiction(folder, document)):
-            member, message = contradiction
-            hint = "records are written by the dispatcher alone: restore it from git history"
-            findings.error("record", document.path, document.line_of(member), message, hint)
-
-
-def _contradiction(folder: str, document: Document) -> tuple[str, str] | None:
-    record = document.data
-    if record["task_id"] != folder:
-        return "task_id", f"the record is for {shorten(record['task_id'])}, not its folder's task"
-    gate_passed = bool(record["gate"] and record["gate"]["passed"])
-    if gate_passed and record["gate"].get("exit_code", 0) != 0:
-        return "gate", "the gate is marked as passed, but its exit code is not 0"
-    if record.get("verified", gate_passed) != gate_passed:
-        return "verified", "verified must be true exactly when a gate passed"
-    # The engine's verdict is optional in a record. Without it, any that it could give will do.
-    verdicts = [record["engine"]["verdict"]] if "verdict" in record["engine"] else list(Outcome)
-    possible = [judge(record | {"engine": record["engine"] | {"verdict": v}}) for v in verdicts]
-    if record["outcome"] not in [outcome for outcome, _ in possible]:
-        return "outcome", f"the outcome is {record['outcome']}, but {possible[-1][1]}"
-    return None
+        for problem in run.problems:
+            findings.error(problem.code, problem.path, problem.line, problem.message, problem.hint)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.contract.inbox import Inbox
-from harness.contract.record import Outcome
+from harness.contract.outcome import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import (

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.contract.record import EndedBy
+from harness.contract.outcome import EndedBy
 from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths

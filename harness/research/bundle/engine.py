@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.inbox import Inbox
-from harness.contract.record import Outcome
+from harness.contract.outcome import Outcome
 from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import Access, Engine, Launch, Request, own_argv, require_budget

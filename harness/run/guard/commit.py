@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.contract import paths
 from harness.contract.problems import Findings
+from harness.contract.record import FileChange, Remark
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
@@ -22,7 +23,7 @@ from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
-from harness.run.work import FileChange, Remark, Work
+from harness.run.work import Work
 from harness.run.workspace import BASELINE_STEP, EXCHANGE
 from harness.state.project import Project
 from harness.system.disk import read_regular, scratch_folder

@@ -1,0 +1,27 @@
+"""How a run can end, and what it can come to."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    """From worst to best."""
+
+    FAIL = "FAIL"
+    BLOCKED = "BLOCKED"
+    PARTIAL = "PARTIAL"
+    PASS = "PASS"
+
+
+class EndedBy(StrEnum):
+    EXIT = "exit"
+    TIMEOUT = "timeout"
+    CANCEL = "cancel"
+    CRASH = "crash"
+    BUDGET = "budget"
+
+
+def outcome_label(outcome: Outcome, has_gate: bool) -> str:
+    """The outcome as people see it. A PASS that no gate checked says so."""
+    if outcome == Outcome.PASS and not has_gate:
+        return "PASS (unverified)"
+    return outcome.value

@@ -1,0 +1,92 @@
+"""Reads a run's folder: checks its record, and sums it up."""
+
+import re
+from dataclasses import replace
+
+from harness.contract import paths
+from harness.contract.outcome import Outcome
+from harness.contract.plain_data import revive
+from harness.contract.problems import Findings, shorten
+from harness.contract.record import RunRecord, judge, read_record_document
+from harness.contract.run_summary import ArtifactSummary, RunFolder, RunSummary
+from harness.contract.trees import Tree
+from harness.contract.trigger import DeliveryMode
+
+_EXPERIMENT_FOLDER = re.compile(rf"\b{paths.EXPERIMENTS}/([\w.-]+)/")
+
+
+def read_run_folder(tree: Tree, folder: str) -> RunFolder:
+    findings = Findings()
+    summary = None
+    document = read_record_document(tree, folder, findings)
+    if document:
+        record = revive(document.data, RunRecord)
+        summary = _summarize(record)
+        contradiction = _contradiction(record, folder)
+        if contradiction:
+            key, message = contradiction
+            hint = "records are written by the dispatcher alone: restore it from git history"
+            findings.error("record", document.path, document.line_of(key), message, hint)
+    is_rejected = tree.read(paths.rejection_path(folder), 0) is not None
+    return RunFolder(summary, is_rejected, tuple(findings.problems))
+
+
+def _summarize(record: RunRecord) -> RunSummary:
+    words = [*record.engine.argv, *(file.path for file in record.files)]
+    artifacts = tuple(
+        ArtifactSummary(
+            artifact_id=each.artifact_id,
+            title=str(each.description or each.path),
+            location=each.location,
+            sha256=each.sha256 or "",
+        )
+        for each in record.artifacts
+    )
+    return RunSummary(
+        task_id=record.task_id,
+        title=record.title,
+        outcome=record.outcome,
+        reason=record.reason,
+        has_gate=record.gate is not None,
+        gate_passed=record.gate is not None and record.gate.passed,
+        metrics=record.metrics,
+        claimed_at=record.times.claimed,
+        recorded_at=record.times.recorded,
+        engine_seconds=record.engine.seconds,
+        cost_usd=record.cost.usd,
+        was_direct=record.delivery_mode == DeliveryMode.DIRECT,
+        retry_of=record.retry_of,
+        continues=record.continues,
+        depends_on=record.depends_on,
+        hypotheses=record.hypotheses,
+        experiments=record.experiments,
+        experiment_folders=tuple(dict.fromkeys(_EXPERIMENT_FOLDER.findall(" ".join(words)))),
+        sources=record.sources,
+        inputs=record.inputs,
+        frozen=record.frozen,
+        artifacts=artifacts,
+    )
+
+
+def _contradiction(record: RunRecord, folder: str) -> tuple[str, str] | None:
+    """The key that cannot be true, and why."""
+    if record.task_id != folder:
+        return "task_id", f"the record is for {shorten(record.task_id)}, not its folder's task"
+    gate = record.gate
+    if gate and gate.passed and gate.exit_code != 0:
+        return "gate", "the gate is marked as passed, but its exit code is not 0"
+    gate_passed = gate is not None and gate.passed
+    if record.was_given("verified") and record.verified != gate_passed:
+        return "verified", "verified must be true exactly when a gate passed"
+    judgements = [judge(each) for each in _with_each_possible_verdict(record)]
+    if record.outcome not in [outcome for outcome, _ in judgements]:
+        _, reason = judgements[-1]
+        return "outcome", f"the outcome is {record.outcome}, but {reason}"
+    return None
+
+
+def _with_each_possible_verdict(record: RunRecord) -> list[RunRecord]:
+    """The engine's verdict is optional in a record. Without it, any that it could give will do."""
+    if record.engine.was_given("verdict"):
+        return [record]
+    return [replace(record, engine=replace(record.engine, verdict=each)) for each in Outcome]

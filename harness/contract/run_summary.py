@@ -1,0 +1,50 @@
+"""The little of a record that lists, budgets, the graph and the validator need of every run."""
+
+from typing import NamedTuple
+
+from harness.contract.outcome import Outcome, outcome_label
+from harness.contract.problems import Problem
+
+
+class RunSummary(NamedTuple):
+    task_id: str
+    title: str
+    outcome: Outcome
+    reason: str
+    has_gate: bool
+    gate_passed: bool
+    metrics: dict[str, float]
+    claimed_at: str
+    recorded_at: str
+    engine_seconds: float | None
+    cost_usd: float | None
+    was_direct: bool
+    retry_of: str | None
+    continues: str | None
+    depends_on: tuple[str, ...]
+    hypotheses: tuple[str, ...]
+    experiments: tuple[str, ...]  # The EXP- IDs that its task names.
+    experiment_folders: tuple[str, ...]  # Those that its command names, or its files are in.
+    sources: tuple[str, ...]
+    inputs: tuple[str, ...]
+    frozen: tuple[str, ...]
+    artifacts: tuple["ArtifactSummary", ...]
+
+    @property
+    def label(self) -> str:
+        return outcome_label(self.outcome, self.has_gate)
+
+
+class ArtifactSummary(NamedTuple):
+    artifact_id: str
+    title: str
+    location: str
+    sha256: str
+
+
+class RunFolder(NamedTuple):
+    """One folder of `provenance/runs/`, read and checked."""
+
+    summary: RunSummary | None  # None if its record is missing, or off its schema.
+    is_rejected: bool
+    problems: tuple[Problem, ...]

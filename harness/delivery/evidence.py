@@ -1,0 +1,70 @@
+"""Commits what happened: the record, the outbox, the log, and the artifacts' registration."""
+
+from harness.contract import paths
+from harness.contract.documents import dump_json
+from harness.contract.plain_data import revive, to_plain
+from harness.contract.problems import Findings
+from harness.contract.record import RunRecord
+from harness.contract.registries import ARTIFACTS, RegistryItem, read_registry
+from harness.delivery.outbox import render_outbox
+from harness.delivery.record import FinishedRun, describe
+from harness.executors.log import read_log
+from harness.provenance.store import Artifact, storage_scope
+from harness.repository.mirror import Edit
+from harness.run.journal import Journal
+from harness.run.plan import Claim
+from harness.state.project import Project
+from harness.state.remote_state import Evidence
+from harness.system.escaping import plain
+
+
+def commit_evidence(
+    run: FinishedRun, not_direct: str | None, journal: Journal, project: Project
+) -> Evidence:
+    """The one place where a record is written."""
+    plan = run.claim.plan
+    secrets = run.claim.secrets
+    stored = secrets.redact_json(to_plain(describe(run, not_direct)))
+    record = revive(stored, RunRecord)
+    outbox = secrets.redact_text(render_outbox(record, run.work.account)).encode()
+    edits: dict[str, Edit] = {
+        paths.OUTBOX: outbox,
+        paths.outbox_copy_path(plan.task_id): outbox,
+        paths.record_path(plan.task_id): dump_json(stored),
+        # Redacted again, since removing a colour code can join the halves of a secret.
+        paths.log_path(plan.task_id): secrets.redact_text(_log(run, journal)).encode(),
+    }
+    parent = run.work.commit or plan.start.commit
+    if run.work.artifacts:
+        registry = read_registry(project.mirror.tree(parent), ARTIFACTS, Findings())
+        if registry:
+            items = [_registration(artifact, run.claim) for artifact in run.work.artifacts]
+            edits[paths.ARTIFACTS] = registry.with_items(secrets.redact_json(items))
+    commit = project.mirror.commit(f"harness: record {plan.task_id} result", [parent], edits)
+    return Evidence(commit, record)
+
+
+def _log(run: FinishedRun, journal: Journal) -> str:
+    folders = {"engine": journal.engine}
+    if run.gate:
+        folders["gate"] = journal.folder / run.gate.folder
+    parts = []
+    for name, folder in folders.items():
+        text = plain(read_log(folder).decode(errors="replace"))
+        parts.append(f"=== {name} ===\n{text.rstrip()}\n")
+    return "".join(parts)
+
+
+def _registration(artifact: Artifact, claim: Claim) -> RegistryItem:
+    return {
+        "artifact_id": artifact.artifact_id,
+        "task_id": claim.plan.task_id,
+        "kind": artifact.kind,
+        "description": artifact.description or f"The file {artifact.path}",
+        "location": artifact.location,
+        "storage_scope": storage_scope(artifact.location, claim.worker),
+        "size_bytes": artifact.size_bytes,
+        "sha256": artifact.sha256,
+        "generated_by": paths.record_path(claim.plan.task_id),
+        "source_commit": claim.plan.start.commit,
+    }
