@@ -39,7 +39,7 @@ def report(files: list[Path], as_json: bool) -> int:
 
 
 def _hook(retrieved: Path, folder: Path) -> int:
-    from harness.research.bundle.written import judge_draft, read_retrieved
+    from harness.research.bundle.draft import judge_draft, read_retrieved
 
     _, problems = judge_draft(folder, read_retrieved(retrieved))
     for problem in problems[:_MAX_TOLD]:

@@ -15,8 +15,8 @@ import claude_agent_sdk as sdk
 from harness.contract.problems import shorten
 from harness.engines.agents.claude_usage import QUIET, ClaudeUsage
 from harness.models import Stop, variables_of
+from harness.research.bundle.draft import DRAFT, adopt_claims, judge_draft
 from harness.research.bundle.run import Run
-from harness.research.bundle.written import DRAFT, adopt_claims, judge_draft
 from harness.system.clock import timestamp
 from harness.system.redaction import is_secret
 from harness.system.settings import PACKAGE_FOLDER, request_seconds
