@@ -5,14 +5,11 @@ import typer
 
 from harness.cli import bundle_validator
 from harness.cli.options import Json
-from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note, require_budget_for
+from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note
 from harness.cli.terminal import INTERRUPTED, say, say_json
-from harness.models import is_paid
-from harness.research import bundle as bundler
-from harness.research.choices import Choices, choose_toolkit, clean_question
-from harness.system.disk import make_ignored_folder
-from harness.system.escaping import one_line, slug
-from harness.toolkits import LOCAL
+from harness.research.bundle import MAX_ITERATIONS, MAX_SDK_TURNS
+from harness.research.cost import DEFAULT_MAX_COST_USD
+from harness.system.escaping import one_line
 
 
 def bundle(
@@ -27,38 +24,45 @@ def bundle(
     model: Model = None,
     max_iterations: Annotated[
         int | None,
-        typer.Option(
-            min=1, help=f"Default: {bundler.MAX_ITERATIONS}, or {bundler.MAX_SDK_TURNS} with --sdk."
-        ),
+        typer.Option(min=1, help=f"Default: {MAX_ITERATIONS}, or {MAX_SDK_TURNS} with --sdk."),
     ] = None,
-    max_cost: MaxCost = 2,
+    max_cost: MaxCost = DEFAULT_MAX_COST_USD,
     as_json: Json = False,
 ) -> None:
     """Gather sources and claims on a topic, into output/ and traces/. Exits 1 if cut short."""
-    load_env_file()
-    model = bundler.choose_bundle_model(model, sdk)
-    toolkit = choose_toolkit(toolkit, corpus, bundler.DEFAULT_TOOLKIT)
-    choices = Choices(clean_question(topic), model, toolkit, corpus)
-    bundler.check_ready(model, toolkit, sdk)
-    if sdk or is_paid(model) or toolkit != LOCAL:
-        require_budget_for("this run", max_cost)
-    from harness.models.interrupts import run_interruptibly
-    from harness.research.bundle.run import Options, Run
-    from harness.research.bundle.summary import headline
+    from harness.research.bundle import operations
 
-    run = Run(choices, Options(sdk, max_cost, max_iterations), note)
-    name = f"{slug(topic) or 'bundle'}-{run.id[:8]}"
-    files = {"bundle": Path("output", f"{name}.json"), "trace": Path("traces", f"{name}.jsonl")}
-    for path in files.values():
-        make_ignored_folder(path.parent)
-    ending = run_interruptibly(run.perform(**files))
-    is_whole = ending.status == bundler.WRITTEN
+    result = operations.bundle(
+        topic,
+        sdk=sdk,
+        corpus=corpus,
+        toolkit=toolkit,
+        model=model,
+        max_iterations=max_iterations,
+        max_cost=max_cost,
+        load_keys=load_env_file,
+        note=note,
+    )
     if as_json:
-        say_json({"ok": is_whole, **vars(ending), **files, **run.meter.summary()})
+        say_json(
+            {
+                "ok": result.ok,
+                "status": result.status,
+                "detail": result.detail,
+                "bundle": result.bundle_file,
+                "trace": result.trace_file,
+                **vars(result.cost),
+            }
+        )
     else:
-        say(one_line(headline(run.notebook, ending)))
-        say(f"Cost: {run.meter}.\nBundle: {files['bundle']}\nTrace: {files['trace']}")
-    raise typer.Exit(INTERRUPTED if ending.status == "interrupted" else int(not is_whole))
+        say(one_line(result.headline))
+        say(f"Cost: {result.cost_in_words}.")
+        say(f"Bundle: {result.bundle_file}")
+        say(f"Trace: {result.trace_file}")
+    if result.was_interrupted:
+        raise typer.Exit(INTERRUPTED)
+    if not result.ok:
+        raise typer.Exit(1)
 
 
 def validate_bundle(

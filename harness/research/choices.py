@@ -18,8 +18,6 @@ from harness.toolkits import LOCAL, check_corpus, find_toolkit
 
 MAX_QUESTION_CHARACTERS = 20_000
 SETTINGS = ("AGENT_MODEL", "HARNESS_REQUEST_SECONDS")
-# Of a run that did not finish. One that a cap stopped did nothing wrong.
-VERDICTS = {"iteration_cap": Outcome.PARTIAL, "cost_cap": Outcome.PARTIAL}
 
 
 @dataclass(frozen=True)
@@ -84,6 +82,13 @@ def check_research_machine(task: Task, model: str) -> None:
     ):
         hint = "add it to the policy's read_paths, and publish again"
         raise HarnessError("no-corpus", f"the sandbox does not show the corpus {corpus}", hint)
+
+
+def outcome_of_stop(label: str) -> Outcome:
+    """Of a run that did not finish. One that a cap stopped did nothing wrong."""
+    if label in ("iteration_cap", "cost_cap"):
+        return Outcome.PARTIAL
+    return Outcome.BLOCKED
 
 
 def _is_in(tree: Tree, path: str) -> bool:

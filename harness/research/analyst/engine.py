@@ -85,7 +85,7 @@ class Analyst(Engine):
         status = analysis.meta["status"]
         detail = analysis.meta["detail"] or tally(findings)
         summary = f"Ended as {status}: {detail}. Read {place}/{REPORT}."
-        verdict = choices.VERDICTS.get(status, Outcome.BLOCKED)
+        verdict = choices.outcome_of_stop(status)
         if status == COMPLETE:
             verdict = Outcome.PASS if findings else Outcome.PARTIAL
         note(summary)

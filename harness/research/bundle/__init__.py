@@ -1,5 +1,7 @@
 """The bundler: from a topic to candidate sources and claims, by a raw loop or the Agent SDK."""
 
+from dataclasses import dataclass
+
 from harness.contract.problems import HarnessError
 from harness.models import ANTHROPIC_DEFAULT, check_model, choose_model, vendor_of
 from harness.system.errors import require_extra
@@ -7,8 +9,16 @@ from harness.toolkits.search import check_search
 
 DEFAULT_TOOLKIT = "brave"
 WRITTEN = "written"
+UNAUDITED = "unaudited"
+MAX_ITERATIONS = 15
 # The SDK path spends turns on its Skill, its auditor and its corrections.
-MAX_ITERATIONS, MAX_SDK_TURNS = 15, 40
+MAX_SDK_TURNS = 40
+
+
+@dataclass(frozen=True)
+class BundleEnding:
+    status: str  # WRITTEN, or the label of the `Stop` that cut it short.
+    detail: str
 
 
 def choose_bundle_model(given: str | None, sdk: bool) -> str:

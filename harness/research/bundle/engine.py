@@ -1,7 +1,7 @@
 """The bundler as the dispatcher's engines `bundle` and `bundle-sdk`."""
 
 import tempfile
-from collections.abc import Callable
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,15 @@ from harness.engines import Access, Engine, Launch, Request, own_argv, require_b
 from harness.engines.assignment import Assignment
 from harness.models import variables_of
 from harness.research import choices
-from harness.research.bundle import DEFAULT_TOOLKIT, WRITTEN, check_ready, choose_bundle_model
+from harness.research.bundle import (
+    DEFAULT_TOOLKIT,
+    UNAUDITED,
+    WRITTEN,
+    BundleEnding,
+    check_ready,
+    choose_bundle_model,
+)
+from harness.research.callbacks import Note
 from harness.toolkits.search import search_variables
 
 
@@ -24,7 +32,8 @@ class Bundler(Engine):
 
     def check_task(self, task: Task, tree: Tree) -> None:
         choices.check_research_task(task, tree, DEFAULT_TOOLKIT)
-        if model := task.inbox.value("Engine model"):
+        model = task.inbox.value("Engine model")
+        if model:
             choose_bundle_model(model, self.sdk)
         if self.sdk:
             require_budget(task, f'the engine "{self.name}"')
@@ -33,34 +42,45 @@ class Bundler(Engine):
         chosen = self._choices(request.task.inbox, Path(request.clone))
         check_ready(chosen.model, chosen.toolkit, self.sdk)
         choices.check_research_machine(request.task, chosen.model)
-        variables = (*variables_of(chosen.model), *search_variables(chosen.toolkit))
-        return Launch(own_argv(self.name), Access((*choices.SETTINGS, *variables)))
+        variables = (
+            *choices.SETTINGS,
+            *variables_of(chosen.model),
+            *search_variables(chosen.toolkit),
+        )
+        return Launch(own_argv(self.name), Access(variables))
 
-    async def run(self, assignment: Assignment, note: Callable[[str], None]) -> int:
+    async def run(self, assignment: Assignment, note: Note) -> int:
+        # Not at the top: the worker imports this module, and loads no third-party package.
         from harness.provenance.register import add_retrieved
-        from harness.research.bundle.run import Options, Run
+        from harness.research.bundle.gather import gather
+        from harness.research.bundle.run import BundleOptions, BundleRun
         from harness.research.bundle.summary import CAVEAT, headline, render_summary
 
         place = assignment.report_path
         folder = assignment.root / place
+        chosen = self._choices(assignment.inbox, assignment.root)
         with tempfile.TemporaryDirectory() as cache:  # No later run will have this clone's path.
-            options = Options(self.sdk, assignment.cost_usd, cache=Path(cache))
-            run = Run(self._choices(assignment.inbox, assignment.root), options, note)
+            options = BundleOptions(
+                sdk=self.sdk,
+                cost_usd=assignment.cost_usd,
+                bundle_file=folder / "bundle.json",
+                trace_file=folder / "trace.jsonl",
+                cache=Path(cache),
+            )
+            run = BundleRun(str(uuid.uuid4()), chosen, options, note)
             folder.mkdir(parents=True, exist_ok=True)
-            ending = await run.perform(folder / "bundle.json", folder / "trace.jsonl")
+            ending = await gather(run)
+
         notebook = run.notebook
-        texts = ((source.title, source.url, source.snippet) for source in notebook.sources)
+        texts = [(source.title, source.url, source.snippet) for source in notebook.sources]
         items = add_retrieved(assignment.root, texts, f"Its snippet is in {place}/bundle.json")
         summary = render_summary(notebook, ending, [item["source_id"] for item in items])
-        (folder / "summary.md").write_text(summary, "utf-8", "replace")
-        verdict = choices.VERDICTS.get(ending.status, Outcome.BLOCKED)
-        if ending.status in (WRITTEN, "unaudited"):
-            verdict = (
-                Outcome.PASS if notebook.claims and ending.status == WRITTEN else Outcome.PARTIAL
-            )
-        note(headline(notebook, ending))
-        account = f"{headline(notebook, ending)}\n\nRead {place}/summary.md."
-        assignment.write_outbox(verdict, account, CAVEAT)
+        (folder / "summary.md").write_text(summary, encoding="utf-8", errors="replace")
+
+        first_line = headline(notebook, ending)
+        note(first_line)
+        outcome = _outcome(ending, has_claims=bool(notebook.claims))
+        assignment.write_outbox(outcome, f"{first_line}\n\nRead {place}/summary.md.", CAVEAT)
         return 0
 
     def _choices(self, inbox: Inbox, root: Path) -> choices.Choices:
@@ -68,4 +88,13 @@ class Bundler(Engine):
         return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 
-RAW, SDK = Bundler("bundle", sdk=False), Bundler("bundle-sdk", sdk=True)
+def _outcome(ending: BundleEnding, has_claims: bool) -> Outcome:
+    if ending.status == WRITTEN and has_claims:
+        return Outcome.PASS
+    if ending.status in (WRITTEN, UNAUDITED):
+        return Outcome.PARTIAL
+    return choices.outcome_of_stop(ending.status)
+
+
+RAW = Bundler("bundle", sdk=False)
+SDK = Bundler("bundle-sdk", sdk=True)

@@ -22,7 +22,7 @@ from harness.contract.problems import shorten
 from harness.models import Stop
 from harness.models.client import ask, connect
 from harness.research.bundle import WRITTEN, tools
-from harness.research.bundle.run import Run
+from harness.research.bundle.run import BundleRun
 from harness.toolkits.calls import RetrievalError
 
 MAX_IDLE_REPLIES = 3
@@ -34,13 +34,13 @@ Result = dict[str, Any]
 
 @dataclass
 class State:
-    run: Run
+    run: BundleRun
     model: Model
     has_searched: bool = False
     read: set[int] = field(default_factory=set)
 
 
-async def loop(run: Run) -> None:
+async def loop(run: BundleRun) -> None:
     """Returns once the model has called write_bundle. Any other end is a `Stop`."""
     state, idle = State(run, connect(run.choices.model)), 0
     history = _opening("loop.md", f"Topic: {run.choices.question}")

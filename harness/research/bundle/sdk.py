@@ -15,8 +15,9 @@ import claude_agent_sdk as sdk
 from harness.contract.problems import shorten
 from harness.engines.agents.claude_usage import QUIET, ClaudeUsage
 from harness.models import Stop, variables_of
+from harness.research.bundle import UNAUDITED
 from harness.research.bundle.draft import DRAFT, adopt_claims, judge_draft
-from harness.research.bundle.run import Run
+from harness.research.bundle.run import BundleRun
 from harness.system.clock import timestamp
 from harness.system.redaction import is_secret
 from harness.system.settings import PACKAGE_FOLDER, request_seconds
@@ -27,7 +28,7 @@ SKILL, AUDITOR, SEARCH_TOOL = "research-bundler", "source-auditor", "mcp__harnes
 _CAPS = {"error_max_turns": "iteration_cap", "error_max_budget_usd": "cost_cap"}
 
 
-async def delegate(run: Run) -> None:
+async def delegate(run: BundleRun) -> None:
     """Returns if the agent wrote a valid bundle and had it audited. Any other end is a `Stop`."""
     # Outside any repository, so that nobody's own instructions or hooks are picked up.
     with tempfile.TemporaryDirectory(prefix="harness-bundle-", ignore_cleanup_errors=True) as name:
@@ -46,11 +47,11 @@ async def delegate(run: Run) -> None:
     if problems:
         raise Stop("invalid_draft", f"only what could be checked is kept: {problems[0]}")
     if not session.audited:
-        raise Stop("unaudited", f"the bundle is valid, but {AUDITOR} did not review it")
+        raise Stop(UNAUDITED, f"the bundle is valid, but {AUDITOR} did not review it")
 
 
 class _Session:
-    def __init__(self, run: Run, folder: Path) -> None:
+    def __init__(self, run: BundleRun, folder: Path) -> None:
         self._run, self._folder = run, folder
         self.usage, self.audited = ClaudeUsage(run.meter), False
         self._calls: dict[str, sdk.ToolUseBlock] = {}

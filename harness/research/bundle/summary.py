@@ -3,8 +3,8 @@
 from collections import Counter
 
 from harness.contract.bundle import SUPPORTED, UNSUPPORTED, WEAK
+from harness.research.bundle import BundleEnding
 from harness.research.bundle.notebook import Notebook
-from harness.research.bundle.run import Ending
 from harness.system.escaping import as_markdown, code_span
 
 CAVEAT = (
@@ -13,14 +13,14 @@ CAVEAT = (
 )
 
 
-def headline(notebook: Notebook, ending: Ending) -> str:
+def headline(notebook: Notebook, ending: BundleEnding) -> str:
     labels = Counter(claim.confidence for claim in notebook.claims.values())
     shares = ", ".join(f"{labels[label]} {label}" for label in (SUPPORTED, WEAK, UNSUPPORTED))
     counts = f"Sources: {len(notebook.sources)}. Claims: {shares}."
     return f"{counts} Ended as {ending.status}: {ending.detail.rstrip('.')}."
 
 
-def render_summary(notebook: Notebook, ending: Ending, registered: list[str]) -> str:
+def render_summary(notebook: Notebook, ending: BundleEnding, registered: list[str]) -> str:
     lines = [
         f"# {as_markdown(notebook.topic)}",
         "",
