@@ -29,21 +29,39 @@ def note(text: str) -> None:
 
 def load_env_file() -> None:
     """Reads `.env` in the current folder. What the environment already has stays."""
-    for name in [each for each in os.environ if each.endswith(("_API_KEY", "_BASE_URL"))]:
-        # The vendors' clients would take an empty value, or a stray space, at its word.
-        if value := os.environ.pop(name).strip():
-            os.environ[name] = value
-    if (path := Path(".env")).is_file():
-        from dotenv.parser import parse_stream
-
-        bindings = list(parse_stream(io.StringIO(read_user_file(path))))
-        for original in (each.original for each in bindings if each.error):
-            blank = original.string[: -len(original.string.lstrip())]
-            message = f".env:{original.line + blank.count(chr(10))}: this line is not NAME=value"
-            raise HarnessError("bad-setting", message, "close its quote, or start it with #")
-        values = {each.key.upper(): (each.value or "").strip() for each in bindings if each.key}
-        os.environ.update({k: v for k, v in values.items() if v and not os.environ.get(k)})
+    _strip_keys_and_addresses()
+    path = Path(".env")
+    if path.is_file():
+        for name, value in _parse_env_file(path).items():
+            if value and not os.environ.get(name):
+                os.environ[name] = value
     keep_out(Secrets.known(os.environ))
+
+
+def _strip_keys_and_addresses() -> None:
+    """The vendors' clients would take an empty value, or a stray space, at its word."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL")):
+            value = os.environ.pop(name).strip()
+            if value:
+                os.environ[name] = value
+
+
+def _parse_env_file(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    values = {}
+    for binding in parse_stream(io.StringIO(read_user_file(path))):
+        if binding.error:
+            # The parser counts the blank lines before a binding as its start.
+            text = binding.original.string
+            leading_space = text.removesuffix(text.lstrip())
+            line = binding.original.line + leading_space.count("\n")
+            message = f".env:{line}: this line is not NAME=value"
+            raise HarnessError("bad-setting", message, "close its quote, or start it with #")
+        if binding.key:
+            values[binding.key.upper()] = (binding.value or "").strip()
+    return values
 
 
 def require_budget_for(what: str, max_cost: float) -> None:

@@ -29,45 +29,51 @@ class Choices:
 
 
 def clean_question(text: str) -> str:
-    if not 0 < len(text := text.strip()) <= MAX_QUESTION_CHARACTERS:
+    text = text.strip()
+    if not text or len(text) > MAX_QUESTION_CHARACTERS:
         message = f"the question is empty, or over {MAX_QUESTION_CHARACTERS:,} characters"
-        raise HarnessError(
-            "no-objective", message, "say what to find out; a task does in its Objective"
-        )
+        hint = "say what to find out; a task does in its Objective"
+        raise HarnessError("no-objective", message, hint)
     return text.encode(errors="replace").decode()
 
 
-def choose_toolkit(given: str | None, corpus: object, default: str) -> str:
-    name = find_toolkit(given or (LOCAL if corpus else default))
+def choose_toolkit(given: str | None, corpus: Path | str | None, default: str) -> str:
+    if given:
+        name = find_toolkit(given)
+    elif corpus:
+        name = LOCAL
+    else:
+        name = default
     check_corpus(name, corpus)
     return name
 
 
 def choices_of(inbox: Inbox, model: str, default_toolkit: str, root: Path) -> Choices:
+    """`root` is the folder that a relative corpus is in."""
     corpus = inbox.value("Corpus")
     toolkit = choose_toolkit(inbox.value("Toolkit"), corpus, default_toolkit)
-    place = root / os.path.expanduser(corpus.replace("\\", "/")) if corpus else None
-    return Choices(clean_question(inbox.objective), model, toolkit, place)
+    corpus_path = None
+    if corpus:
+        corpus_path = root / os.path.expanduser(corpus.replace("\\", "/"))
+    question = clean_question(inbox.objective)
+    return Choices(question=question, model=model, toolkit=toolkit, corpus=corpus_path)
 
 
 def check_research_task(task: Task, tree: Tree, default_toolkit: str) -> None:
-    inbox = task.inbox
+    """Raises if the task could not run on any machine."""
     require_network(task)
-    if choices_of(inbox, "", default_toolkit, Path()).toolkit != LOCAL:
+    chosen = choices_of(task.inbox, model="", default_toolkit=default_toolkit, root=Path())
+    if chosen.toolkit != LOCAL:
         require_budget(task, "a web search")
-    if not paths.is_within(folder := report_path(task.id), inbox.outputs):
+    folder = report_path(task.id)
+    if not paths.is_within(folder, task.inbox.outputs):
         message = f"the engine writes to {folder}, which is outside the task's Outputs"
         raise HarnessError("outputs", message, f"add {paths.REPORTS}/ to Outputs")
-    if (corpus := inbox.value("Corpus")) and not corpus.startswith(("/", "~")):
-        path = paths.normalize(corpus)
-        if path is None or not _is_in(tree, path):
-            place = f"{inbox.path}:{inbox.line_of('Corpus')}"
-            message = f'{place}: the corpus "{shorten(corpus)}" is not in the repository'
-            hint = "commit and push it, or give a full path that the policy's read_paths lists"
-            raise HarnessError("no-corpus", message, hint)
+    _check_committed_corpus(task.inbox, tree)
 
 
 def check_research_machine(task: Task, model: str) -> None:
+    """Raises if the task could not run on this machine."""
     if is_paid(model):
         require_budget(task, f"the model {model}")
     corpus = os.path.expanduser(task.inbox.value("Corpus") or "")
@@ -77,9 +83,8 @@ def check_research_machine(task: Task, model: str) -> None:
         raise HarnessError("no-corpus", f"there is nothing at {corpus} on this machine", "check it")
     lent = (*task.policy.read_paths, *task.policy.write_paths)
     roots = [os.path.realpath(os.path.expanduser(each)) for each in lent]
-    if choose_isolation(task.policy) == BUBBLEWRAP and not paths.is_within(
-        os.path.realpath(corpus), roots
-    ):
+    is_lent = paths.is_within(os.path.realpath(corpus), roots)
+    if choose_isolation(task.policy) == BUBBLEWRAP and not is_lent:
         hint = "add it to the policy's read_paths, and publish again"
         raise HarnessError("no-corpus", f"the sandbox does not show the corpus {corpus}", hint)
 
@@ -91,6 +96,20 @@ def outcome_of_stop(label: str) -> Outcome:
     return Outcome.BLOCKED
 
 
+def _check_committed_corpus(inbox: Inbox, tree: Tree) -> None:
+    corpus = inbox.value("Corpus")
+    if not corpus or corpus.startswith(("/", "~")):
+        return
+    path = paths.normalize(corpus)
+    if path is None or not _is_in(tree, path):
+        place = f"{inbox.path}:{inbox.line_of('Corpus')}"
+        message = f'{place}: the corpus "{shorten(corpus)}" is not in the repository'
+        hint = "commit and push it, or give a full path that the policy's read_paths lists"
+        raise HarnessError("no-corpus", message, hint)
+
+
 def _is_in(tree: Tree, path: str) -> bool:
+    if not path:  # The repository's root.
+        return True
     parent, _, name = path.rpartition("/")
-    return not path or name in (*tree.files(parent), *tree.folders(parent))
+    return name in tree.files(parent) or name in tree.folders(parent)
