@@ -32,7 +32,7 @@ def _hook(saved_notebook: Path, folder: Path) -> int:
     """Claude Code runs this each time that its agent writes the draft in `folder`."""
     from harness.research.bundle.draft import judge_draft, read_retrieved
 
-    _, problems = judge_draft(folder, read_retrieved(saved_notebook))
+    problems = judge_draft(folder, read_retrieved(saved_notebook)).problems
     for problem in problems[:_MAX_TOLD]:
         say(f"{problem}; {problem.hint}", aside=True)
     return _TELL_THE_MODEL if problems else 0

@@ -2,63 +2,86 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.bundle import SUPPORTED, Bundle, fold_typography, parse_bundle
+from harness.contract.documents import Document
 from harness.contract.problems import Findings, Problem
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree
-from harness.research.bundle.notebook import Claim, Notebook, Quote, Source
+from harness.research.bundle.notebook import BundleClaim, BundleQuote, Notebook, Source
 
 DRAFT = "bundle.json"
 
 
-def judge_draft(folder: Path, retrieved: Sequence[Source]) -> tuple[Bundle | None, list[Problem]]:
-    """The draft, if it has a bundle's structure; and all that is wrong with it."""
+@dataclass(frozen=True)
+class JudgedDraft:
+    bundle: Bundle | None  # None unless it has a bundle's structure.
+    problems: list[Problem]
+
+
+def judge_draft(folder: Path, retrieved: Sequence[Source]) -> JudgedDraft:
     findings = Findings()
     text = read_text(DiskTree(folder), DRAFT, findings)
-    if text is None or (document := parse_bundle(text, DRAFT, findings)) is None:
-        return None, findings.problems
+    if text is None:
+        return JudgedDraft(None, findings.problems)
+    document = parse_bundle(text, DRAFT, findings)
+    if document is None:
+        return JudgedDraft(None, findings.problems)
+    _check_sources(document, retrieved, findings)
+    _check_claims(document, findings)
+    return JudgedDraft(document.data, findings.problems)
+
+
+def adopt_claims(draft: Bundle, notebook: Notebook) -> list[str]:
+    """The draft's claims, under the notebook's own sources and rules. Returns the corrections."""
+    origins = _origins(draft, notebook.sources)
+    notebook.claims.clear()
+    corrections = []
+    for claim in draft["claims"]:
+        cited = [origins[each] for each in claim["source_ids"] if each in origins]
+        quotes = [
+            BundleQuote(origins[quote["source_id"]], quote["text"])
+            for quote in claim.get("quotes", ())
+            if quote["source_id"] in origins
+        ]
+        offered = BundleClaim(claim["text"], cited, claim["confidence"], quotes)
+        corrections += notebook.add_claim(offered)
+    return corrections
+
+
+def read_retrieved(saved_notebook: Path) -> list[Source]:
+    saved = json.loads(saved_notebook.read_bytes())
+    return [Source(**each) for each in saved["sources"]]
+
+
+def _check_sources(document: Document, retrieved: Sequence[Source], findings: Findings) -> None:
     origins = _origins(document.data, retrieved)
     for index, source in enumerate(document.data["sources"]):
         if source["id"] not in origins:
             message = f"no search returned source {source['id']} with that url and snippet"
             hint = "copy the url, and one unbroken stretch of the snippet, from a search's result"
             findings.error("bundle", DRAFT, document.line_of("sources", index), message, hint)
+
+
+def _check_claims(document: Document, findings: Findings) -> None:
     for index, claim in enumerate(document.data["claims"]):
         if claim["confidence"] == SUPPORTED and not claim.get("quotes"):
-            message, hint = (
-                f"claims[{index}] is supported, but has no quote",
-                "add one, or say weak",
-            )
+            message = f"claims[{index}] is supported, but has no quote"
+            hint = "add one, or say weak"
             findings.error("bundle", DRAFT, document.line_of("claims", index), message, hint)
-    return document.data, findings.problems
-
-
-def adopt_claims(draft: Bundle, notebook: Notebook) -> list[str]:
-    """The draft's claims, under the notebook's own sources and rules. Returns the corrections."""
-    origins, corrections = _origins(draft, notebook.sources), []
-    notebook.claims.clear()
-    for claim in draft["claims"]:
-        cited = [origins[each] for each in claim["source_ids"] if each in origins]
-        quoted = (each for each in claim.get("quotes", ()) if each["source_id"] in origins)
-        quotes = [Quote(origins[each["source_id"]], each["text"]) for each in quoted]
-        corrections += notebook.add_claim(Claim(claim["text"], cited, claim["confidence"], quotes))
-    return corrections
-
-
-def read_retrieved(saved_notebook: Path) -> list[Source]:
-    return [Source(**each) for each in json.loads(saved_notebook.read_bytes())["sources"]]
 
 
 def _origins(draft: Bundle, retrieved: Sequence[Source]) -> dict[int, int]:
-    """For each of the draft's sources that is real, the ID of the result that it is from."""
+    """For each of the draft's sources that is real, the ID of the first result that it is from."""
     by_url: dict[str, list[Source]] = {}
     for source in retrieved:
         by_url.setdefault(source.url, []).append(source)
-    return {
-        written["id"]: real.id
-        for written in draft["sources"]
-        for real in reversed(by_url.get(written["url"], ()))
-        if fold_typography(written["snippet"]) in fold_typography(real.snippet)
-    }
+    origins = {}
+    for written in draft["sources"]:
+        for real in by_url.get(written["url"], ()):
+            if fold_typography(written["snippet"]) in fold_typography(real.snippet):
+                origins[written["id"]] = real.id
+                break
+    return origins

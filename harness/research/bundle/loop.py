@@ -29,50 +29,62 @@ MAX_IDLE_REPLIES = 3
 MAX_CALLS_A_REPLY = 8
 MAX_SOURCES_AN_EXTRACT = 10
 
-Result = dict[str, Any]
+ToolResult = dict[str, Any]  # The JSON that the model reads.
 
 
 @dataclass
-class State:
+class _LoopState:
     run: BundleRun
     model: Model
     has_searched: bool = False
     read: set[int] = field(default_factory=set)
 
+    def unread(self) -> list[int]:
+        return [source.id for source in self.run.notebook.sources if source.id not in self.read]
+
 
 async def loop(run: BundleRun) -> None:
     """Returns once the model has called write_bundle. Any other end is a `Stop`."""
-    state, idle = State(run, connect(run.choices.model)), 0
+    state = _LoopState(run, connect(run.choices.model))
     history = _opening("loop.md", f"Topic: {run.choices.question}")
+    idle_replies = 0
     for iteration in range(1, run.max_iterations + 1):
         reply = await _ask(state, history, tools.LOOP_TOOLS)
-        history += [reply] if reply.parts else []
-        idle = 0 if reply.tool_calls else idle + 1
-        if idle >= MAX_IDLE_REPLIES:
-            raise Stop(
-                "stalled", f"the model calls no tool; it said: {shorten(reply.text or '', 300)}"
-            )
+        if reply.parts:
+            history.append(reply)
+
+        if not reply.tool_calls:
+            idle_replies += 1
+            if idle_replies >= MAX_IDLE_REPLIES:
+                said = shorten(reply.text or "", 300)
+                raise Stop("stalled", f"the model calls no tool; it said: {said}")
+            reminder = UserPromptPart("Call one of your tools. Only write_bundle ends the work.")
+            history.append(ModelRequest([reminder]))
+            continue
+
+        idle_replies = 0
         answers: list[ModelRequestPart] = []
         for number, call in enumerate(reply.tool_calls):
-            too_many = {"error": f"make at most {MAX_CALLS_A_REPLY} calls at once"}
-            result = await _perform(call, state) if number < MAX_CALLS_A_REPLY else too_many
+            if number < MAX_CALLS_A_REPLY:
+                result = await _perform(call, state)
+            else:
+                result = {"error": f"make at most {MAX_CALLS_A_REPLY} calls at once"}
             run.record(
                 "tool", iteration=iteration, tool=call.tool_name, input=call.args, result=result
             )
             if result.get("status") == WRITTEN:
                 return
             answers.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
-        reminder = UserPromptPart("Call one of your tools. Only write_bundle ends the work.")
-        history.append(ModelRequest(answers or [reminder]))
+        history.append(ModelRequest(answers))
     raise Stop("iteration_cap", f"write_bundle was not reached in {run.max_iterations} iterations")
 
 
-async def _perform(call: ToolCallPart, state: State) -> Result:
+async def _perform(call: ToolCallPart, state: _LoopState) -> ToolResult:
     try:
         match tools.parse_call(call, tools.LOOP_TOOLS):
-            case tools.Search(query=query):
+            case tools.SearchCall(query=query):
                 return await _search(query, state)
-            case tools.Extract(source_ids=source_ids):
+            case tools.ExtractCall(source_ids=source_ids):
                 return await _extract(source_ids, state)
             case _:
                 return _write_bundle(state)
@@ -80,7 +92,7 @@ async def _perform(call: ToolCallPart, state: State) -> Result:
         return {"error": str(error)}
 
 
-async def _search(query: str, state: State) -> Result:
+async def _search(query: str, state: _LoopState) -> ToolResult:
     sources = await state.run.search(query)
     state.has_searched = True
     # Snippets stay in the notebook. In the history they would be paid for again at every step,
@@ -88,37 +100,41 @@ async def _search(query: str, state: State) -> Result:
     return {"sources": [{"id": each.id, "title": shorten(each.title, 150)} for each in sources]}
 
 
-async def _extract(source_ids: list[int] | None, state: State) -> Result:
+async def _extract(source_ids: list[int] | None, state: _LoopState) -> ToolResult:
     notebook = state.run.notebook
-    real = range(len(notebook.sources))
-    wanted = list(dict.fromkeys(source_ids or (n for n in real if n not in state.read)))
-    if not wanted or any(n not in real for n in wanted):
+    wanted = list(dict.fromkeys(source_ids or state.unread()))
+    if not wanted or not all(notebook.has_source(each) for each in wanted):
         raise tools.BadCall("give IDs that a search returned; without any, one must be unread")
-    batch = [notebook.sources[n] for n in wanted[:MAX_SOURCES_AN_EXTRACT]]
+    batch = [notebook.sources[each] for each in wanted[:MAX_SOURCES_AN_EXTRACT]]
     state.run.note(f"extract: sources {', '.join(str(each.id) for each in batch)}")
+
     shown = [{"id": each.id, "title": each.title, "snippet": each.snippet} for each in batch]
     material = json.dumps({"topic": notebook.topic, "sources": shown}, ensure_ascii=False)
     # A conversation of its own, whose one tool can do nothing but offer claims.
     reply = await _ask(state, _opening("extract.md", material), tools.EXTRACT_TOOLS)
     offered = tools.parse_claims(reply)
-    corrections = [each for claim in offered for each in notebook.add_claim(claim)]
+
+    corrections = []
+    for claim in offered:
+        corrections += notebook.add_claim(claim)
     state.read.update(each.id for each in batch)
     notebook.save()
     return {
         "claims": [shorten(claim.text, 200) for claim in offered],
         "corrections": corrections,
-        "unread_sources": [n for n in real if n not in state.read],
+        "unread_sources": state.unread(),
     }
 
 
-def _write_bundle(state: State) -> Result:
-    if not state.has_searched or (state.run.notebook.sources and not state.read):
+def _write_bundle(state: _LoopState) -> ToolResult:
+    has_skipped_reading = bool(state.run.notebook.sources) and not state.read
+    if not state.has_searched or has_skipped_reading:
         raise tools.BadCall("there is nothing to write yet: search, then extract")
     return {"status": WRITTEN}
 
 
 async def _ask(
-    state: State, messages: list[ModelMessage], offered: list[ToolDefinition]
+    state: _LoopState, messages: list[ModelMessage], offered: list[ToolDefinition]
 ) -> ModelResponse:
     meter = state.run.meter
     reply = await ask(state.model, messages, ModelRequestParameters(function_tools=offered), meter)
