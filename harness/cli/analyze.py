@@ -72,7 +72,9 @@ def analyze(
         load_tools(LOCAL, Setup(Meter(0), corpus))  # An unreadable corpus must make no run.
     if python.isolation() == python.SOCKET_GUARD:
         note("warning: without bubblewrap, only a socket guard holds back the model's code")
-    options = record.Options(max_cost, max_requests, python.Limits(python_seconds, python_memory))
+    options = record.Options(
+        max_cost, max_requests, analyst.ScriptLimits(python_seconds, python_memory)
+    )
     cells = [
         grid.Cell(q.id, Choices(q.question, model, name, corpus)) for q in asked for name in names
     ]

@@ -1,8 +1,9 @@
 import pytest
 
+from harness.research.analyst import ScriptLimits
 from harness.research.analyst import python as module
 from harness.research.analyst.capture import Captured
-from harness.research.analyst.python import Limits, Python
+from harness.research.analyst.python import PythonTool
 from harness.toolkits import Document, Retrieved
 from tests.support.loopback import Reply
 from tests.support.needs import need_bubblewrap
@@ -21,7 +22,7 @@ def run(request, tmp_path, monkeypatch):
     captured.add("search", Retrieved([Document("local:t.csv", "t", TABLE, is_csv=True)]))
 
     def run(code, **limits):
-        return Python(tmp_path / "workspace", captured, Limits(**limits)).run(code).told()
+        return PythonTool(tmp_path / "workspace", captured, ScriptLimits(**limits)).run(code).told()
 
     run.is_walled = request.param == "bubblewrap"
     return run

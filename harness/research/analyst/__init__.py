@@ -1,6 +1,7 @@
 """The analyst: a data question answered by computation, with each finding traced."""
 
 import sys
+from dataclasses import dataclass
 
 from harness.contract.problems import HarnessError
 from harness.models import check_model
@@ -8,17 +9,30 @@ from harness.system.errors import require_extra
 from harness.toolkits import HOSTED, check_key
 
 DEFAULT_TOOLKIT = HOSTED  # It needs no key but the default model's.
+DEFAULT_JOBS = 4
+DEFAULT_MAX_REQUESTS = 50
+DEFAULT_PYTHON_SECONDS = 120
+DEFAULT_PYTHON_MEMORY_MB = 4096
+
 COMPLETE = "complete"
 COMPUTED, RETRIEVED, UNTRACED, NOT_CHECKABLE = "computed", "retrieved", "untraced", "not checkable"
-TRACE, REPORT, FINDINGS, META, WORKSPACE = (
-    "trace.json",
-    "report.md",
-    "findings.json",
-    "meta.json",
-    "workspace",
-)
+# What a run's folder holds.
+TRACE = "trace.json"
+REPORT = "report.md"
+FINDINGS = "findings.json"
+META = "meta.json"
+WORKSPACE = "workspace"
+
 DIFFERS = "differs: "  # How a replay's lines start.
 CAVEAT = "A mark says where a value can be found. It does not say that the answer is right."
+
+
+@dataclass(frozen=True)
+class ScriptLimits:
+    """For each of the model's scripts."""
+
+    seconds: float = DEFAULT_PYTHON_SECONDS
+    memory_mb: int = DEFAULT_PYTHON_MEMORY_MB
 
 
 def check_machine() -> None:

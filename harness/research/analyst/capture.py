@@ -27,6 +27,12 @@ class Payload:
         return [Document(**each) for each in json.loads(data)]
 
 
+@dataclass(frozen=True)
+class CapturedDocument:
+    file: str  # Of the payload that it is in.
+    document: Document
+
+
 class Captured:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
@@ -36,19 +42,14 @@ class Captured:
     def add(self, tool: str, found: Retrieved) -> str:
         """Returns what the model is told."""
         share = MAX_SHOWN_CHARACTERS // max(1, len(found.documents))
-        texts, parts = [each for each in found.documents if not each.is_csv], []
-        for table in (each for each in found.documents if each.is_csv):
-            file = self._keep(tool, ".csv", table.text.encode(), table.url, table.title)
-            shown = _preview(table, min(share, MAX_SHOWN_TABLE_CHARACTERS))
-            parts.append(f"{shown}\n[Saved whole as {file}. Load it with pd.read_csv.]")
-        if texts or not parts:
-            listed = [{"url": d.url, "title": d.title, "text": d.text} for d in texts]
-            file = self._keep(
-                tool, ".json", json.dumps(listed, indent=1, ensure_ascii=False).encode()
-            )
-            parts += [_preview(each, share) for each in texts] or ["Nothing was found."]
-            parts.append(f"[Saved whole as {file}: a JSON list of url, title and text.]")
-        return "\n\n".join(filter(None, [*parts, found.note]))
+        tables = [each for each in found.documents if each.is_csv]
+        texts = [each for each in found.documents if not each.is_csv]
+        parts = [self._add_table(tool, table, share) for table in tables]
+        if texts or not tables:
+            parts += self._add_texts(tool, texts, share)
+        if found.note:
+            parts.append(found.note)
+        return "\n\n".join(parts)
 
     def place(self, payload: Payload, data: bytes) -> None:
         self.payloads[payload] = data
@@ -69,21 +70,38 @@ class Captured:
         for path in set((self._workspace / RETRIEVED_FOLDER).iterdir()) - known:
             path.unlink()
 
-    def documents(self) -> list[tuple[str, Document]]:
-        return [(p.file, each) for p, data in self.payloads.items() for each in p.documents(data)]
+    def documents(self) -> list[CapturedDocument]:
+        found = []
+        for payload, data in self.payloads.items():
+            found += [CapturedDocument(payload.file, each) for each in payload.documents(data)]
+        return found
+
+    def _add_table(self, tool: str, table: Document, share: int) -> str:
+        file = self._keep(tool, ".csv", table.text.encode(), url=table.url, title=table.title)
+        shown = _preview(table, min(share, MAX_SHOWN_TABLE_CHARACTERS))
+        return f"{shown}\n[Saved whole as {file}. Load it with pd.read_csv.]"
+
+    def _add_texts(self, tool: str, texts: list[Document], share: int) -> list[str]:
+        listed = [{"url": each.url, "title": each.title, "text": each.text} for each in texts]
+        file = self._keep(tool, ".json", json.dumps(listed, indent=1, ensure_ascii=False).encode())
+        shown = [_preview(each, share) for each in texts] or ["Nothing was found."]
+        return [*shown, f"[Saved whole as {file}: a JSON list of url, title and text.]"]
 
     def _keep(self, tool: str, suffix: str, data: bytes, url: str = "", title: str = "") -> str:
         file = f"{RETRIEVED_FOLDER}/{len(self.payloads) + 1:03}_{tool}{suffix}"
-        self.place(Payload(file, tool, hashlib.sha256(data).hexdigest(), url, title), data)
+        checksum = hashlib.sha256(data).hexdigest()
+        self.place(Payload(file=file, tool=tool, sha256=checksum, url=url, title=title), data)
         return file
 
 
 def _preview(document: Document, limit: int) -> str:
     text = document.text.strip()
     if len(text) > limit:
-        head, tail = text[: limit * 3 // 4], text[len(text) - limit // 4 :]
-        if document.is_csv:
-            head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2]
+        head = text[: limit * 3 // 4]
+        tail = text[len(text) - limit // 4 :]
+        if document.is_csv:  # Whole rows, unless the first is too long.
+            head = head.rpartition("\n")[0] or head
+            tail = tail.partition("\n")[2]
         lines = text.count("\n") + 1
         text = f"{head}\n[... a preview of {len(text):,} characters in {lines:,} lines ...]\n{tail}"
     return f"Title: {document.title[:300]}\nSource: {document.url[:2000]}\n{text}"

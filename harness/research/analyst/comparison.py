@@ -134,7 +134,7 @@ def _spread(findings: Sequence[Finding]) -> str:
     if len(amounts) < len(findings):
         answers = {fold_name(shown_value(each)) for each in findings}
         return "none" if len(answers) == 1 else f"{len(answers)} different answers"
-    values, units = [value for value, _ in amounts], {unit for _, unit in amounts}
+    values, units = [each.value for each in amounts], {each.unit for each in amounts}
     if min(values) == max(values):
         return "none" if len(units) == 1 else "none, but the units differ"
     return (

@@ -79,7 +79,10 @@ class Analyst(Engine):
             chosen, folder = _choices(assignment.inbox, root), RunFolder(root / place)
             analysis = RunRecord(assignment.inbox.task_id, chosen, options, folder)
             findings = await Run(analysis, note).perform()
-        documents = [(d.title, d.url, d.text) for _, d in analysis.captured.documents()]
+        documents = [
+            (c.document.title, c.document.url, c.document.text)
+            for c in analysis.captured.documents()
+        ]
         add_retrieved(root, documents[:MAX_SOURCES], f"Captured under {place}/{WORKSPACE}")
         _store_large_files(root, place)
         status = analysis.meta["status"]

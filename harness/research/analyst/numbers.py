@@ -26,11 +26,15 @@ _PERCENT = re.compile(r"(?i)%|per ?cent")
 @dataclass(frozen=True)
 class Number:
     written: Decimal  # Without its scale.
-    scale: int = 0
+    scale: int = 0  # A power of ten: 6 for "million".
 
     @property
     def value(self) -> float:
         return float(self.written.scaleb(self.scale))
+
+    @property
+    def significant_digits(self) -> int:
+        return len(self.written.normalize().as_tuple().digits)
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,25 @@ class Window:
     is_rescaled: bool  # Then only a number with no scale word of its own may stand for it.
 
 
+@dataclass(frozen=True)
+class Quantity:
+    value: float  # With its scale applied.
+    unit: str  # Without that scale, and folded, so that units can be compared.
+
+
 def numbers_in(text: str) -> Iterator[Number]:
     for match in _NUMBER.finditer(text):
-        digits = match["digits"].replace(",", "") + (match["exponent"] or "")
-        scale = _SCALES.get((match["word"] or "").lower() or match["letter"], 0)
-        number = Number(Decimal(f"-{digits}" if match["sign"] else digits), scale)
+        digits = match["digits"].replace(",", "")
+        if match["exponent"]:
+            digits += match["exponent"]
+        if match["sign"]:
+            digits = f"-{digits}"
+        scale = 0
+        if match["word"]:
+            scale = _SCALES[match["word"].lower()]
+        elif match["letter"]:
+            scale = _SCALES[match["letter"]]
+        number = Number(Decimal(digits), scale)
         if math.isfinite(number.value):
             yield number
 
@@ -52,38 +70,49 @@ def numbers_in(text: str) -> Iterator[Number]:
 def windows(number: Number, unit: str) -> list[Window]:
     """The ranges of values that a finding could be a rounding of, the plainest reading first."""
     scale = _scale(number, unit)
-    digits = len(number.written.normalize().as_tuple().digits)
-    place = int(number.written.as_tuple().exponent)
-    if place == 0 and abs(number.written) >= 10_000:
-        # Zeros at the end of a large number are rounding. Those of 2000 or 2010 are not.
-        place = number.written.adjusted() - max(digits, 2) + 1
     shifts = [scale, 0]  # A table's heading may hold the scale: "1.2" in a column of trillions.
-    if digits >= 3:  # With fewer, nearly any table would have it at some scale.
+    if number.significant_digits >= 3:  # With fewer, nearly any table would have it at some scale.
         magnitude = number.written.adjusted() + scale
-        shifts += [scale - step for step in (3, 6, 9, 12) if magnitude >= max(step, 6)]
-    shifts += [-2] if _PERCENT.search(unit) else []
-    half = Decimal("0.5000001").scaleb(place)
+        for step in (3, 6, 9, 12):
+            if magnitude >= max(step, 6):
+                shifts.append(scale - step)
+    if _PERCENT.search(unit):
+        shifts.append(-2)
+
+    half_step = Decimal("0.5000001").scaleb(_rounded_place(number))
+    low = number.written - half_step
+    high = number.written + half_step
     return [
-        Window(
-            float((number.written - half).scaleb(s)),
-            float((number.written + half).scaleb(s)),
-            s != scale,
-        )
-        for s in dict.fromkeys(shifts)
+        Window(float(low.scaleb(shift)), float(high.scaleb(shift)), is_rescaled=shift != scale)
+        for shift in dict.fromkeys(shifts)
     ]
 
 
-def quantity(value: str, unit: str) -> tuple[float, str] | None:
-    """A finding that is one number, with its scale applied; and its unit without that scale."""
-    if len(found := list(numbers_in(value))) != 1:
+def quantity(value: str, unit: str) -> Quantity | None:
+    """None unless the value is one number."""
+    numbers = list(numbers_in(value))
+    if len(numbers) != 1:
         return None
-    bare_unit = _PERCENT.sub("%", re.sub(rf"\b{_SCALE_WORD}", "", unit))
-    return Number(found[0].written, _scale(found[0], unit)).value, "".join(
-        bare_unit.casefold().split()
-    )
+    scaled = Number(numbers[0].written, _scale(numbers[0], unit))
+    unit = re.sub(rf"\b{_SCALE_WORD}", "", unit)
+    unit = _PERCENT.sub("%", unit)
+    return Quantity(scaled.value, "".join(unit.casefold().split()))
+
+
+def _rounded_place(number: Number) -> int:
+    """The power of ten that it was rounded to."""
+    place = int(number.written.as_tuple().exponent)
+    if place == 0 and abs(number.written) >= 10_000:
+        # Zeros at the end of a large number are rounding. Those of 2000 or 2010 are not.
+        return number.written.adjusted() - max(number.significant_digits, 2) + 1
+    return place
 
 
 def _scale(number: Number, unit: str) -> int:
+    if number.scale:
+        return number.scale
     # "per million people" is not a scale.
     in_unit = re.search(rf"(?<!per )(?<!/)\b{_SCALE_WORD}", unit)
-    return number.scale or (_SCALES[in_unit["word"].lower()] if in_unit else 0)
+    if in_unit is None:
+        return 0
+    return _SCALES[in_unit["word"].lower()]

@@ -16,6 +16,7 @@ from harness.contract.outcome import EndedBy
 from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
+from harness.research.analyst import ScriptLimits
 from harness.research.analyst.capture import RETRIEVED_FOLDER, Captured
 from harness.system.disk import open_regular, read_regular, write_atomically
 from harness.system.escaping import for_spreadsheet, plain
@@ -28,13 +29,9 @@ MAX_FILE_BYTES = 250_000_000
 MAX_PRINTED_BYTES = 5_000_000
 MAX_SHOWN_CHARACTERS = 12_000
 
+_MAX_EXCHANGED_BYTES = 1024 * 1024
+_READ_ONLY_FOLDERS = (RETRIEVED_FOLDER, SCRIPTS_FOLDER)
 _RUNNER = str(Path(__file__).with_name("runner.py"))
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float = 120
-    memory_mb: int = 4096
 
 
 @dataclass(frozen=True)
@@ -49,11 +46,12 @@ class PythonCall:
     writes: dict[str, str]  # Each file's checksum.
 
     def told(self) -> str:
-        saved = f"[Saved: {', '.join(list(self.writes)[:20])}]" if self.writes else ""
-        return (
-            "\n".join(filter(None, (self.output.rstrip(), self.errors, self.failure, saved)))
-            or "It printed nothing."
-        )
+        """What the model reads."""
+        parts = [self.output.rstrip(), self.errors, self.failure]
+        if self.writes:
+            saved = list(self.writes)[:20]
+            parts.append(f"[Saved: {', '.join(saved)}]")
+        return "\n".join(part for part in parts if part) or "It printed nothing."
 
 
 def isolation() -> str:
@@ -61,9 +59,11 @@ def isolation() -> str:
     return SOCKET_GUARD if bubblewrap_fault(has_proc=False) else BUBBLEWRAP
 
 
-class Python:
-    def __init__(self, workspace: Path, captured: Captured, limits: Limits) -> None:
-        self._workspace, self._captured, self._limits = workspace.resolve(), captured, limits
+class PythonTool:
+    def __init__(self, workspace: Path, captured: Captured, limits: ScriptLimits) -> None:
+        self._workspace = workspace.resolve()
+        self._captured = captured
+        self._limits = limits
         self.calls: list[PythonCall] = []
         self.cancelled = threading.Event()
 
@@ -72,27 +72,21 @@ class Python:
         script = f"{SCRIPTS_FOLDER}/{len(self.calls) + 1:03}.py"
         (self._workspace / SCRIPTS_FOLDER).mkdir(exist_ok=True)
         write_atomically(self._workspace / script, code.encode())
-        before, printed = self._stamps(), [0]
 
-        def count(data: bytes) -> None:
-            printed[0] += len(data)
-
-        def should_stop() -> EndedBy | None:
-            if self.cancelled.is_set():
-                return EndedBy.CANCEL
-            return EndedBy.BUDGET if printed[0] > MAX_PRINTED_BYTES else None
-
+        before = self._stamps()
         with tempfile.TemporaryDirectory(
             prefix="harness-python-", ignore_cleanup_errors=True
         ) as name:
             folder = Path(name).resolve()
-            watch = Watch(Secrets.known(os.environ), should_stop, count)
-            ending = local.run_job(self._job(script, folder), watch)
-            errors, reads = (
-                read_regular(folder / "exchange" / n, 1 << 20) or b"" for n in ("errors", "reads")
-            )
+            exchange = folder / "exchange"  # Where the runner leaves what it has to tell.
+            exchange.mkdir()
+            ending = local.run_job(self._job(script, folder, exchange), self._watch())
+            errors = read_regular(exchange / "errors", _MAX_EXCHANGED_BYTES) or b""
+            reads = read_regular(exchange / "reads", _MAX_EXCHANGED_BYTES) or b""
             output = self._as_text(read_log(folder))
         self._captured.restore()
+
+        read = set(os.fsdecode(reads).split("\0")) - {"", script}
         written = [path for path, stamp in self._stamps().items() if before.get(path) != stamp]
         call = PythonCall(
             script=script,
@@ -100,17 +94,38 @@ class Python:
             payloads_before=len(self._captured.payloads),
             output=output,
             errors=self._as_text(errors).strip(),
-            failure=self._why(ending, errors),
-            reads=sorted(set(os.fsdecode(reads).split("\0")) - {"", script}),
-            writes={path: self._settle(self._workspace / path) for path in sorted(written)},
+            failure=self._failure(ending, errors),
+            reads=sorted(read),
+            writes={path: _settle(self._workspace / path) for path in sorted(written)},
         )
         self.calls.append(call)
         return call
 
-    def _job(self, script: str, folder: Path) -> Job:
-        (exchange := folder / "exchange").mkdir()
-        is_walled = isolation() == BUBBLEWRAP
-        limits = map(str, (self._limits.memory_mb << 20, MAX_FILE_BYTES))
+    def _watch(self) -> Watch:
+        printed_bytes = 0
+
+        def count(data: bytes) -> None:
+            nonlocal printed_bytes
+            printed_bytes += len(data)
+
+        def should_stop() -> EndedBy | None:
+            if self.cancelled.is_set():
+                return EndedBy.CANCEL
+            if printed_bytes > MAX_PRINTED_BYTES:
+                return EndedBy.BUDGET
+            return None
+
+        return Watch(Secrets.known(os.environ), should_stop=should_stop, show=count)
+
+    def _job(self, script: str, folder: Path, exchange: Path) -> Job:
+        if isolation() == BUBBLEWRAP:
+            sandbox = self._sandbox(folder, exchange)
+            home = "/tmp"
+            guard = ""
+        else:
+            sandbox = None
+            home = str(exchange)
+            guard = "guard"
         argv = [
             sys.executable,
             "-P",
@@ -119,47 +134,41 @@ class Python:
             _RUNNER,
             script,
             str(exchange),
-            *limits,
-            "" if is_walled else "guard",
+            str(self._limits.memory_mb * 1024 * 1024),
+            str(MAX_FILE_BYTES),
+            guard,
         ]
-        environment = {
-            **{name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
-            # One thread: each reserves address space, and several would not add up the same twice.
-            **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUTF8"), "1"),
-            **dict.fromkeys(("HOME", "TMPDIR"), "/tmp" if is_walled else str(exchange)),
-            "PATH": os.defpath,
-            "PYTHONHASHSEED": "0",
-            "PYTHONUSERBASE": site.getuserbase(),
-            "LD_ORIGIN_PATH": os.path.dirname(os.path.realpath(sys.executable)),  # Without /proc.
-        }
+        return Job(
+            argv=argv,
+            cwd=self._workspace,
+            environment=_environment(home),
+            seconds=self._limits.seconds,
+            folder=folder,
+            sandbox=sandbox,
+        )
+
+    def _sandbox(self, folder: Path, exchange: Path) -> Sandbox:
         packages = [path for path in sys.path if path.endswith("-packages")]
-        kept = [str(self._workspace / name) for name in (RETRIEVED_FOLDER, SCRIPTS_FOLDER)]
-        sandbox = Sandbox(
+        return Sandbox(
             private=folder / "private",
             writable=[str(self._workspace), str(exchange)],
             readable=[_RUNNER, *packages, *tool_paths("", [sys.executable], "")],
             hidden=[os.path.abspath(".env")],
             network=False,
             has_proc=not bubblewrap_fault(),
-            frozen=kept,
-        )
-        return Job(
-            argv,
-            self._workspace,
-            environment,
-            self._limits.seconds,
-            folder,
-            sandbox if is_walled else None,
+            frozen=[str(self._workspace / name) for name in _READ_ONLY_FOLDERS],
         )
 
-    def _why(self, ending: Ending, errors: bytes) -> str:
+    def _failure(self, ending: Ending, errors: bytes) -> str:
         if ending.ended_by == EndedBy.TIMEOUT:
             return f"[Stopped at the time limit of {self._limits.seconds:g} s.]"
         if ending.ended_by == EndedBy.BUDGET:
             return f"[Stopped: it printed over {MAX_PRINTED_BYTES:,} bytes. Print a summary.]"
         if b"MemoryError" in errors[-1000:]:
             return f"[It ran out of memory: the limit is {self._limits.memory_mb:,} MB.]"
-        return "" if ending.succeeded else f"[It failed, with exit code {ending.exit_code}.]"
+        if not ending.succeeded:
+            return f"[It failed, with exit code {ending.exit_code}.]"
+        return ""
 
     def _as_text(self, data: bytes) -> str:
         text = plain(data.decode(errors="replace")).replace(str(self._workspace), ".")
@@ -169,27 +178,54 @@ class Python:
         return f"{text[:half]}\n[... the middle is left out ...]\n{text[-half:]}"
 
     def _stamps(self) -> dict[str, tuple[int, int]]:
+        """The size and the time of change of each file that a script may write."""
         stamps = {}
         for folder, folders, names in os.walk(self._workspace):
             if folder == str(self._workspace):
-                folders[:] = set(folders) - {RETRIEVED_FOLDER, SCRIPTS_FOLDER}
-            for path in (Path(folder, name) for name in names):
+                folders[:] = [name for name in folders if name not in _READ_ONLY_FOLDERS]
+            for name in names:
+                path = Path(folder, name)
+                relative = path.relative_to(self._workspace).as_posix()
                 with suppress(OSError):
                     info = path.lstat()
-                    stamps[path.relative_to(self._workspace).as_posix()] = (
-                        info.st_size,
-                        info.st_ctime_ns,
-                    )
+                    stamps[relative] = (info.st_size, info.st_ctime_ns)
         return stamps
 
-    def _settle(self, path: Path) -> str:
-        """Defuses a table that a script wrote, and returns the file's checksum."""
-        if path.suffix.lower() == ".csv" and (data := read_regular(path, MAX_FILE_BYTES)):
-            with suppress(UnicodeDecodeError, csv.Error, OSError):
-                rows = list(csv.reader(io.StringIO(data.decode(), newline="")))
-                if any(for_spreadsheet(cell) != cell for row in rows for cell in row):
-                    write_atomically(path, write_csv(rows).encode())
-        if (file := open_regular(path)) is None:
-            return ""
-        with file:
-            return hashlib.sha256(file.read(MAX_FILE_BYTES)).hexdigest()
+
+def _environment(home: str) -> dict[str, str]:
+    environment = {}
+    if "LD_LIBRARY_PATH" in os.environ:
+        environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+    return environment | {
+        # One thread: each reserves address space, and several would not add up the same twice.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "PYTHONUTF8": "1",
+        "HOME": home,
+        "TMPDIR": home,
+        "PATH": os.defpath,
+        "PYTHONHASHSEED": "0",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "LD_ORIGIN_PATH": os.path.dirname(os.path.realpath(sys.executable)),  # Without /proc.
+    }
+
+
+def _settle(path: Path) -> str:
+    """Defuses a table that a script wrote, and returns the file's checksum."""
+    if path.suffix.lower() == ".csv":
+        _defuse_formulas(path)
+    file = open_regular(path)
+    if file is None:
+        return ""
+    with file:
+        return hashlib.sha256(file.read(MAX_FILE_BYTES)).hexdigest()
+
+
+def _defuse_formulas(table: Path) -> None:
+    data = read_regular(table, MAX_FILE_BYTES)
+    if not data:
+        return
+    with suppress(UnicodeDecodeError, csv.Error, OSError):
+        rows = list(csv.reader(io.StringIO(data.decode(), newline="")))
+        if any(for_spreadsheet(cell) != cell for row in rows for cell in row):
+            write_atomically(table, write_csv(rows).encode())

@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -18,6 +17,7 @@ from harness.system.user_files import YamlFile
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _KEYS = {"id": "id", "prompt": "prompt", "question": "prompt", "findings": "findings"}
+_USUAL_PLACES = ("queries.yaml", "queries.yml", "queries/queries.yaml", "queries/queries.yml")
 _SHAPE = "list each query as `- id: name`, with `prompt: text` under it"
 
 
@@ -27,67 +27,90 @@ class Query:
     question: str
 
 
-def _find_queries_file() -> Path:
-    own = (Path(folder, f"queries.{end}") for folder in (".", "queries") for end in ("yaml", "yml"))
-    return next(filter(Path.is_file, own), TEMPLATE_FOLDER / "queries.yaml")
-
-
-def choose_queries(question: str | None, names: list[str], path: Path | None) -> list[Query]:
-    if (question is None) == (not names):
+def choose_queries(question: str | None, ids: Sequence[str], path: Path | None) -> list[Query]:
+    """The question as a query of its own, or the queries of the file that have these IDs."""
+    has_question = question is not None
+    if has_question == bool(ids):
         raise HarnessError("usage", "give a question or --query, and not both", "try --query all")
     if question is not None:
-        digest = hashlib.sha256((question := clean_question(question)).encode()).hexdigest()[:6]
-        return [Query(f"{slug(question, 40) or 'question'}-{digest}", question)]
-    known = read_queries(path := path or _find_queries_file())
-    if "all" in names:
+        return [_query_of(question)]
+
+    path = path or _find_queries_file()
+    known = read_queries(path)
+    if "all" in ids:
         return list(known.values())
-    for name in (each for each in names if each not in known):
-        message = f'{path.name} has no query "{shorten(name)}"'
-        raise HarnessError("unknown-query", message, f"use all, or one of {', '.join(known)}")
-    return [known[name] for name in dict.fromkeys(names)]
+    for query_id in ids:
+        if query_id not in known:
+            message = f'{path.name} has no query "{shorten(query_id)}"'
+            raise HarnessError("unknown-query", message, f"use all, or one of {', '.join(known)}")
+    return [known[query_id] for query_id in dict.fromkeys(ids)]
 
 
 def read_queries(path: Path) -> dict[str, Query]:
-    file, queries = YamlFile(path, "bad-queries", _SHAPE), dict[str, Query]()
-    root = file.compose(max_nesting=4)
-    if isinstance(root, yaml.MappingNode):
-        root = next(
-            (node for key, node in root.value if fold_name(str(key.value)) == "queries"), None
-        )
-    if not (isinstance(root, yaml.SequenceNode) and root.value):
-        raise file.fault(None, "there is no list of queries", _SHAPE)
-    for node in root.value:
-        fields = dict(_fields(node, file))
-        name, prompt = ("\n".join(fields.get(key, ())).strip() for key in ("id", "prompt"))
-        if not (name and prompt):
+    file = YamlFile(path, "bad-queries", _SHAPE)
+    queries: dict[str, Query] = {}
+    for node in _query_nodes(file):
+        fields = _fields(node, file)
+        query_id = "\n".join(fields.get("id", ())).strip().lower()
+        prompt = "\n".join(fields.get("prompt", ())).strip()
+        if not query_id or not prompt:
             raise file.fault(node.start_mark, "this query lacks its id or its prompt", _SHAPE)
-        if not _ID.fullmatch(name := name.lower()) or name in (*queries, "all"):
+        if not _ID.fullmatch(query_id) or query_id in queries or query_id == "all":
+            message = f'the id "{shorten(query_id)}" is taken, or cannot name a folder'
             hint = "give it an id of its own, of letters, digits, _ and -"
-            raise file.fault(
-                node.start_mark, f'the id "{shorten(name)}" is taken, or cannot name a folder', hint
-            )
-        if wanted := [each.strip() for each in fields.get("findings", ()) if each.strip()]:
-            prompt += "\n\nGive these key findings, under exactly these names:\n- " + "\n- ".join(
-                wanted
-            )
-        queries[name] = Query(name, clean_question(prompt))
+            raise file.fault(node.start_mark, message, hint)
+        wanted = [name.strip() for name in fields.get("findings", ()) if name.strip()]
+        if wanted:
+            prompt += "\n\nGive these key findings, under exactly these names:"
+            prompt += "".join(f"\n- {name}" for name in wanted)
+        queries[query_id] = Query(query_id, clean_question(prompt))
     return queries
 
 
-def _fields(node: Any, file: YamlFile) -> Iterator[tuple[str, list[str]]]:
-    """Keys of the user's own, such as a topic or a licence, are passed over."""
-    seen = set()
-    for key_node, value in node.value if isinstance(node, yaml.MappingNode) else ():
+def _query_of(question: str) -> Query:
+    question = clean_question(question)
+    words = slug(question, 40) or "question"
+    digest = hashlib.sha256(question.encode()).hexdigest()[:6]
+    return Query(f"{words}-{digest}", question)
+
+
+def _find_queries_file() -> Path:
+    for place in _USUAL_PLACES:
+        if Path(place).is_file():
+            return Path(place)
+    return TEMPLATE_FOLDER / "queries.yaml"
+
+
+def _query_nodes(file: YamlFile) -> list[yaml.Node]:
+    """The file is a list of queries, or has one under the key `queries`."""
+    root = file.compose(max_nesting=4)
+    listing = root
+    if isinstance(root, yaml.MappingNode):
+        for key, value in root.value:
+            if fold_name(str(key.value)) == "queries":
+                listing = value
+                break
+    if not isinstance(listing, yaml.SequenceNode) or not listing.value:
+        raise file.fault(None, "there is no list of queries", _SHAPE)
+    return list(listing.value)
+
+
+def _fields(node: yaml.Node, file: YamlFile) -> dict[str, list[str]]:
+    """The texts under each key. The user's own keys, such as a licence, are passed over."""
+    fields: dict[str, list[str]] = {}
+    if not isinstance(node, yaml.MappingNode):
+        return fields
+    for key_node, value in node.value:
         name = fold_name(str(key_node.value))
-        if name not in _KEYS and (guess := nearest(name, _KEYS, cutoff=0.8)):
-            raise file.fault(
-                key_node.start_mark, f'"{shorten(name)}" is not a key', f"did you mean {guess}?"
-            )
-        if key := _KEYS.get(name):
-            items = value.value if isinstance(value, yaml.SequenceNode) else [value]
-            if key in seen or not all(isinstance(each, yaml.ScalarNode) for each in items):
-                raise file.fault(
-                    key_node.start_mark, f"{name} is given twice, or is not text", _SHAPE
-                )
-            seen.add(key)
-            yield key, [each.value for each in items]
+        if name not in _KEYS:
+            guess = nearest(name, _KEYS, cutoff=0.8)
+            if guess:
+                message = f'"{shorten(name)}" is not a key'
+                raise file.fault(key_node.start_mark, message, f"did you mean {guess}?")
+            continue
+        key = _KEYS[name]
+        items = value.value if isinstance(value, yaml.SequenceNode) else [value]
+        if key in fields or not all(isinstance(item, yaml.ScalarNode) for item in items):
+            raise file.fault(key_node.start_mark, f"{name} is given twice, or is not text", _SHAPE)
+        fields[key] = [item.value for item in items]
+    return fields

@@ -10,10 +10,10 @@ from pydantic_ai import ModelMessage, ModelMessagesTypeAdapter
 
 from harness.models import INTERRUPTED, Stop
 from harness.models.meter import Meter
-from harness.research.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE
+from harness.research.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE, ScriptLimits
 from harness.research.analyst.capture import Captured
 from harness.research.analyst.folder import RunFolder
-from harness.research.analyst.python import Limits, Python, isolation
+from harness.research.analyst.python import PythonTool, isolation
 from harness.research.analyst.reporting import render_report
 from harness.research.analyst.tracing import Finding
 from harness.research.choices import Choices
@@ -28,7 +28,7 @@ UNFINISHED = (WAITING, RUNNING, INTERRUPTED)
 class Options:
     cost_usd: float
     max_requests: int = 50
-    limits: Limits = field(default_factory=Limits)
+    limits: ScriptLimits = field(default_factory=ScriptLimits)
     cache: Path | None = None
 
 
@@ -42,7 +42,7 @@ class RunRecord:
     def __init__(self, query: str, choices: Choices, options: Options, folder: RunFolder) -> None:
         self.choices, self.options, self.folder = choices, options, folder
         self.meter, self.captured = Meter(options.cost_usd), Captured(folder.workspace)
-        self.python = Python(folder.workspace, self.captured, options.limits)
+        self.python = PythonTool(folder.workspace, self.captured, options.limits)
         self.messages: list[ModelMessage] = []
         self.meta: dict[str, Any] = {"query": query, **identity(choices), "started": timestamp()}
         self._tool_calls: list[dict[str, Any]] = []

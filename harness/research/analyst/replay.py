@@ -6,10 +6,10 @@ from pathlib import Path
 
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.trees import DiskTree
-from harness.research.analyst import FINDINGS, META
+from harness.research.analyst import FINDINGS, META, ScriptLimits
 from harness.research.analyst.capture import Captured
 from harness.research.analyst.folder import RunFolder, Saved
-from harness.research.analyst.python import Limits, Python, PythonCall
+from harness.research.analyst.python import PythonCall, PythonTool
 from harness.research.analyst.tracing import trace_findings
 from harness.toolkits import HOSTED
 
@@ -19,12 +19,12 @@ def replay(folder: RunFolder) -> Iterator[str]:
     meta = folder.read(META)
     try:
         saved, findings = folder.load(), folder.read(FINDINGS)
-        limits = Limits(meta["limits"]["seconds"], meta["limits"]["memory_mb"])
+        limits = ScriptLimits(meta["limits"]["seconds"], meta["limits"]["memory_mb"])
         with tempfile.TemporaryDirectory(
             prefix="harness-replay-", ignore_cleanup_errors=True
         ) as name:
             workspace, captured = Path(name), Captured(Path(name))
-            python = Python(workspace, captured, limits)
+            python = PythonTool(workspace, captured, limits)
             yield from _repeat(saved, python, captured, folder)
             again = trace_findings(
                 findings, captured, python.calls, workspace, meta["toolkit"] != HOSTED
@@ -39,7 +39,9 @@ def replay(folder: RunFolder) -> Iterator[str]:
         yield f"{folder.path} is not as a run leaves it: {error!r}"
 
 
-def _repeat(saved: Saved, python: Python, captured: Captured, folder: RunFolder) -> Iterator[str]:
+def _repeat(
+    saved: Saved, python: PythonTool, captured: Captured, folder: RunFolder
+) -> Iterator[str]:
     payloads, kept, final = (
         list(saved.payloads.items()),
         DiskTree(folder.workspace),

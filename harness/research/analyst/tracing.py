@@ -81,7 +81,7 @@ def trace_findings(
     is_whole: bool,
 ) -> list[Finding]:
     """`is_whole` says that all that the model read was captured."""
-    documents = captured.documents()
+    documents = [(each.file, each.document) for each in captured.documents()]
     payloads = [
         Place(
             file,

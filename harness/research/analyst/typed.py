@@ -17,18 +17,25 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 }
 # Their arguments choose among the data, or name a file. They do not turn into results.
 _CHOOSERS = {
-    *("open", "glob", "Path", "read_csv", "read_json", "to_csv", "head", "tail", "isin", "between"),
-    *(
-        "query",
-        "nlargest",
-        "nsmallest",
-        "shift",
-        "diff",
-        "pct_change",
-        "rolling",
-        "groupby",
-        "sort_values",
-    ),
+    "open",
+    "glob",
+    "Path",
+    "read_csv",
+    "read_json",
+    "to_csv",
+    "head",
+    "tail",
+    "isin",
+    "between",
+    "query",
+    "nlargest",
+    "nsmallest",
+    "shift",
+    "diff",
+    "pct_change",
+    "rolling",
+    "groupby",
+    "sort_values",
 }
 _SETTINGS = {"axis", "ndigits", "decimals", "ddof", "indent", "level", "float_format"}
 
@@ -37,27 +44,36 @@ def typed_text(code: str) -> str:
     """Each typed value on a line, with what plain arithmetic makes of them."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return "\n".join(_Reader().values(ast.parse(code)))
+            return "\n".join(_TypedValues().values(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError):
         return code
 
 
-class _Reader:
+class _TypedValues:
     def __init__(self) -> None:
-        self._names: dict[str, float] = {}
+        self._names: dict[str, float] = {}  # The variables that hold a typed number.
 
     def values(self, node: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
-        elif (number := self._number(node)) is not None:
-            yield repr(number)
+        else:
+            number = self._number(node)
+            if number is not None:
+                yield repr(number)
         for child in _may_be_printed(node):
             yield from self.values(child)
         if isinstance(node, ast.Assign):
-            number = self._number(node.value)
-            for name in (each.id for each in node.targets if isinstance(each, ast.Name)):
-                self._names.pop(name, None)
-                self._names |= {} if number is None else {name: number}
+            self._assign(node)
+
+    def _assign(self, node: ast.Assign) -> None:
+        number = self._number(node.value)
+        for target in node.targets:
+            if not isinstance(target, ast.Name):
+                continue
+            if number is None:
+                self._names.pop(target.id, None)
+            else:
+                self._names[target.id] = number
 
     def _number(self, node: ast.AST) -> float | None:
         match node:
@@ -67,10 +83,13 @@ class _Reader:
             case ast.Name(id=name):
                 return self._names.get(name)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
-                return None if (inner := self._number(operand)) is None else -inner
+                inner = self._number(operand)
+                if inner is not None:
+                    return -inner
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _ARITHMETIC:
-                with suppress(TypeError, ArithmeticError):
-                    return float(_ARITHMETIC[type(sign)](self._number(left), self._number(right)))
+                calculate = _ARITHMETIC[type(sign)]
+                with suppress(TypeError, ArithmeticError):  # A side may be None.
+                    return float(calculate(self._number(left), self._number(right)))
         return None
 
 
