@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from harness.contract import paths
-from harness.contract.ids import entry_id
 from harness.contract.markdown import (
     Label,
     Section,
@@ -15,71 +14,39 @@ from harness.contract.markdown import (
     sections_named,
     without_bullet,
 )
+from harness.contract.option import InboxLabel, InboxSection, Option, reordered
 from harness.contract.problems import Findings, nearest, shorten
-from harness.contract.resources import MAX_WORKER_LABELS, NAME, Resources, megabytes
+from harness.contract.request import INBOX_OPTIONS, OPTIONS, InboxOptions
+from harness.contract.resources import Resources
 from harness.contract.text import check_conflict_markers, is_placeholder, says_nothing
+from harness.contract.values import BadValue, split_items
 
 MAX_INBOX_BYTES = 1_000_000
-MAX_SCRIPT_BYTES = 100_000  # Linux passes at most 128 KiB in one argument.
 DEFAULT_OUTPUTS = ("reports", "experiments")
-ENGINE_LABELS = ("Engine model", "Toolkit", "Corpus")
-LABELS = (
-    *("Task ID", "Issued", "Project stage", "Autonomy decision", "Delivery mode", "Engine"),
-    *(
-        "Hypotheses",
-        "Experiments",
-        "Sources",
-        "Outputs",
-        "Frozen",
-        "Inputs",
-        "Retry of",
-        "Continues",
-    ),
-    *("Wall seconds", "Cost USD", "GPUs", "CPUs", "Memory", "Partition", "Runs on", *ENGINE_LABELS),
-)
 
-_SPELLINGS = {fold_name(name): name for name in LABELS} | {
-    "hypothesis": "Hypotheses",
-    "experiment": "Experiments",
-    "output": "Outputs",
-    "input": "Inputs",
-    "gpu": "GPUs",
-    "cpu": "CPUs",
-    "autonomy": "Autonomy decision",
-}
-# A task for another engine may use an engine's label as a word of its own.
-_DESCRIPTIVE = ("Issued", "Project stage", "Hypotheses", "Experiments", "Sources", *ENGINE_LABELS)
-_NUMBER = re.compile(
-    r"\$?\s*([1-9][0-9]{0,2}(?:[_ ][0-9]{3})+|[0-9]{1,12})(\.[0-9]+)?\s*(?:s|usd)?"
-)
+_NOTE_LABELS = [  # They set no option.
+    InboxLabel("Issued", descriptive=True),
+    InboxLabel("Experiments", aliases=("Experiment",), descriptive=True),
+]
+_LABELS = [option.label for option in OPTIONS.values() if option.label] + _NOTE_LABELS
+_SPELLINGS = {fold_name(name): label for label in _LABELS for name in (label.name, *label.aliases)}
+_BODY_NAMES = [fold_name(each.section.heading) for each in OPTIONS.values() if each.section]
+# Faults are reported in this order, and those of sections last.
+_LABEL_ORDER = reordered(INBOX_OPTIONS.values(), after={"gpus": "memory_mb"})
 
 
-@dataclass(frozen=True)
-class Inbox:
+@dataclass(frozen=True, kw_only=True)
+class Inbox(InboxOptions):
+    """An inbox that was read: its options, with their defaults, and where each label stands."""
+
     path: str
     labels: dict[str, Label]
     title: str
-    objective: str
     experiments: tuple[str, ...]
-    outputs: tuple[str, ...]
-    frozen: tuple[str, ...]
-    wall_seconds: float | None
-    cost_usd: float | None
     resources: Resources
-    runs_on: tuple[str, ...]
-    commands: str | None
-    gate: str | None
-
-    @property
-    def task_id(self) -> str:
-        return self.value("Task ID") or ""
-
-    @property
-    def hypotheses(self) -> tuple[str, ...]:
-        ids = [entry_id(item.rstrip(".")) for item in self.items("Hypotheses")]
-        return tuple(filter(None, ids)) if all(ids) else ()
 
     def value(self, name: str) -> str | None:
+        """A label's text as it was written, for a message. The option's field has its meaning."""
         return self.labels[name].value if name in self.labels else None
 
     def items(self, name: str) -> tuple[str, ...]:
@@ -89,165 +56,167 @@ class Inbox:
         return self.labels[name].line if name in self.labels else 1
 
 
-def split_items(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\s,;]+", text.replace(" and ", ",")))
-
-
 def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
-    reader = _Reader(parse_sections(text), path, findings)
-    check_conflict_markers(text, path, findings)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        reader.error(line, "this line holds a NUL character", "save the file as UTF-8 text")
-    if line := reader.sections[-1].unclosed_line or 0:
-        reader.error(line, "this code block or comment is never closed", "close it")
+    reader = _InboxReader(text, path, findings)
+    reader.check_text()
+    options = reader.options()
+    options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
+    resources = Resources(
+        cpus=options["cpus"],
+        memory_mb=options["memory_mb"],
+        gpus=options["gpus"] or 0,
+        partition=options["partition"],
+    )
     return Inbox(
         path=path,
         labels=reader.labels,
         title=reader.title(),
-        objective=reader.objective(),
         experiments=reader.experiments(),
-        outputs=reader.paths("Outputs") or DEFAULT_OUTPUTS,
-        frozen=reader.paths("Frozen"),
-        wall_seconds=reader.number("Wall seconds", minimum=1),
-        cost_usd=reader.number("Cost USD", minimum=0),
-        resources=Resources(
-            cpus=int(reader.number("CPUs", minimum=1, whole=True) or 0) or None,
-            memory_mb=reader.memory(),
-            gpus=int(reader.number("GPUs", minimum=0, whole=True) or 0),
-            partition=next(iter(reader.names("Partition", 1)), None),
-        ),
-        runs_on=tuple(
-            sorted({name.lower() for name in reader.names("Runs on", MAX_WORKER_LABELS)})
-        ),
-        commands=reader.script("Commands"),
-        gate=reader.script("Gate"),
+        resources=resources,
+        **options,
     )
+
+
+def stated_options(text: str) -> dict[str, Any]:
+    """What an inbox says for each option, by field: with no defaults, and despite any faults."""
+    return _InboxReader(text, "", Findings()).options()
 
 
 def label_lines(text: str, name: str) -> list[int]:
     """Every line that sets a label, blank ones included."""
-    found = _task_labels(parse_sections(text))
-    return [label.line for label in found if _SPELLINGS.get(label.name) == name]
+    lines = []
+    for label in _task_labels(parse_sections(text)):
+        known = _SPELLINGS.get(label.name)
+        if known and known.name == name:
+            lines.append(label.line)
+    return lines
 
 
 def _task_labels(sections: Sequence[Section]) -> list[Label]:
-    header = header_of(sections, "objective", "commands", "gate")
-    # Further down, "- Outputs: a table" is prose. Only bold sets a label there.
-    body = (label for section in sections[len(header) :] for label in section.labels)
-    return [
-        *(label for section in header for label in section.labels),
-        *(label for label in body if label.bold and label.name in _SPELLINGS),
-    ]
+    header = header_of(sections, *_BODY_NAMES)
+    labels = [label for section in header for label in section.labels]
+    for section in sections[len(header) :]:
+        # Further down, "- Outputs: a table" is prose. Only bold sets a label there.
+        labels += [label for label in section.labels if label.bold and label.name in _SPELLINGS]
+    return labels
 
 
-class _Reader:
-    def __init__(self, sections: list[Section], path: str, findings: Findings) -> None:
-        self.sections, self._path, self._findings = sections, path, findings
-        self._lines = {line.number: line.text for each in sections for line in each.prose}
+class _InboxReader:
+    def __init__(self, text: str, path: str, findings: Findings) -> None:
+        self._text = text
+        self._path = path
+        self._findings = findings
+        self._sections = parse_sections(text)
+        self._lines = {line.number: line.text for each in self._sections for line in each.prose}
         self.labels: dict[str, Label] = {}
-        for label in _task_labels(sections):
-            self._add(label)
+        for label in _task_labels(self._sections):
+            self._add_label(label)
 
-    def error(self, line: int, message: str, hint: str) -> None:
-        self._findings.error("inbox", self._path, line, message, hint)
+    def check_text(self) -> None:
+        check_conflict_markers(self._text, self._path, self._findings)
+        if "\0" in self._text:
+            line = self._text.count("\n", 0, self._text.index("\0")) + 1
+            self._error(line, "this line holds a NUL character", "save the file as UTF-8 text")
+        unclosed_line = self._sections[-1].unclosed_line
+        if unclosed_line:
+            self._error(unclosed_line, "this code block or comment is never closed", "close it")
 
-    def _add(self, label: Label) -> None:
-        name = _SPELLINGS.get(label.name)
-        if name is None:
-            # A misspelt "Frozen" would protect nothing, and say nothing.
-            guess = nearest(label.name, LABELS, cutoff=0.82)
-            if guess and guess not in _DESCRIPTIVE:
-                self.error(label.line, f'"{label.name}" is not a label', f"did you mean {guess}?")
-            return
-        label = label._replace(value=label.value or self._list_under(label.line))
-        if says_nothing(label.value) or (name in _DESCRIPTIVE and is_placeholder(label.value)):
-            return
-        first = self.labels.setdefault(name, label)
-        if first.value != label.value and name not in _DESCRIPTIVE:
-            message = f"{name} is set again, to another value than on line {first.line}"
-            self.error(label.line, message, "keep one of the two lines")
-
-    def _list_under(self, line: int) -> str:
-        items: list[str] = []
-        line += line + 1 not in self._lines  # One blank line may stand before the list.
-        while (text := self._lines.get(line := line + 1, "")) != without_bullet(text):
-            if ":" in text:
-                break
-            items.append(without_bullet(text).replace("`", "").strip())
-        return ", ".join(items)
+    def options(self) -> dict[str, Any]:
+        found = {}
+        for option in _LABEL_ORDER:
+            if option.label:
+                found[option.name] = self._label_value(option, option.label.name)
+        for option in INBOX_OPTIONS.values():
+            if option.section and option.section.languages:
+                found[option.name] = self._block_value(option, option.section)
+            elif option.section:
+                found[option.name] = self._prose(option.section.heading)
+        return found
 
     def title(self) -> str:
-        prose = [line for s in sections_named(self.sections, "objective") for line in s.prose]
-        return shorten(without_bullet(prose[0].text).strip(), 200) if prose else ""
-
-    def objective(self) -> str:
-        """Its prose and code blocks in their order, without the task's own labels."""
-        labels = {label.line for label in self.labels.values()}
-        parts = [
-            part
-            for section in sections_named(self.sections, "objective")
-            for part in (*section.prose, *((block.line, block.text) for block in section.blocks))
-        ]
-        return "\n".join(text for line, text in sorted(parts) if line not in labels).strip()
+        for section in self._sections_under("Objective"):
+            if section.prose:
+                return shorten(without_bullet(section.prose[0].text).strip(), 200)
+        return ""
 
     def experiments(self) -> tuple[str, ...]:
         named = re.findall(r"\bEXP-[\w.-]*\w", "\n".join(self._lines.values()))
         return tuple(dict.fromkeys(named))
 
-    def paths(self, name: str) -> tuple[str, ...]:
-        if (label := self.labels.get(name)) is None:
-            return ()
-        found = []
-        for item in filter(None, map(str.strip, re.split("[,;]", label.value))):
-            path = paths.normalize(re.sub(r"/\*{1,2}$", "", item))
-            if path is None or re.search(r"[*?]|/ ", path):
-                message = f'{name} lists "{shorten(item)}", which is no path in the repository'
-                self.error(label.line, message, "list files or folders, with commas, as in eval/")
-            else:
-                found.append(path)
-        return tuple(dict.fromkeys(found))
+    def _add_label(self, label: Label) -> None:
+        known = _SPELLINGS.get(label.name)
+        if known is None:
+            self._check_spelling(label)
+            return
+        if not label.value:
+            label = label._replace(value=self._list_under(label.line))
+        if says_nothing(label.value) or (known.descriptive and is_placeholder(label.value)):
+            return
+        first = self.labels.setdefault(known.name, label)
+        if first.value != label.value and not known.descriptive:
+            message = f"{known.name} is set again, to another value than on line {first.line}"
+            self._error(label.line, message, "keep one of the two lines")
 
-    def number(self, name: str, minimum: float, whole: bool = False) -> float | None:
-        if (label := self.labels.get(name)) is None:
-            return None
-        match = _NUMBER.fullmatch(label.value.lower())
-        number = float(re.sub("[_ ]", "", match[1]) + (match[2] or "")) if match else -1.0
-        if number >= minimum and (number.is_integer() or not whole):
-            return number
-        kind = "a whole number" if whole else "a number"
-        message = f'{name} is "{shorten(label.value)}", but must be {kind} of at least {minimum}'
-        self.error(label.line, message, "write digits, with a point for decimals and no comma")
-        return None
+    def _check_spelling(self, label: Label) -> None:
+        """A misspelt "Frozen" would protect nothing, and say nothing."""
+        guess = nearest(label.name, [known.name for known in _LABELS], cutoff=0.82)
+        if guess and not _SPELLINGS[fold_name(guess)].descriptive:
+            self._error(label.line, f'"{label.name}" is not a label', f"did you mean {guess}?")
 
-    def memory(self) -> int | None:
-        if (label := self.labels.get("Memory")) is None:
-            return None
-        if (amount := megabytes(label.value)) is None:
-            message = f'Memory is "{shorten(label.value)}", but must be an amount with its unit'
-            self.error(label.line, message, "write it as in 500M, 16G or 1.5T")
-        return amount
+    def _list_under(self, label_line: int) -> str:
+        line = label_line + 1
+        if line not in self._lines:  # One blank line may stand before the list.
+            line += 1
+        items = []
+        while line in self._lines:
+            text = self._lines[line]
+            item = without_bullet(text)
+            if item == text or ":" in text:
+                break
+            items.append(item.replace("`", "").strip())
+            line += 1
+        return ", ".join(items)
 
-    def names(self, name: str, most: int) -> tuple[str, ...]:
-        if (label := self.labels.get(name)) is None:
-            return ()
-        items = split_items(label.value.strip("[]").replace('"', ""))
-        if len(items) <= most and all(map(NAME.fullmatch, items)):
-            return items
-        wanted = "one name" if most == 1 else f"up to {most} names, with commas"
-        message = f'{name} is "{shorten(label.value)}", but must be {wanted}'
-        self.error(label.line, message, "a name has letters, digits, and . _ or -")
-        return ()
+    def _label_value(self, option: Option, name: str) -> Any:
+        label = self.labels.get(name)
+        if label is None:
+            return option.kind.empty
+        return self._parse(option, text=label.value, name=name, line=label.line)
 
-    def script(self, name: str) -> str | None:
-        blocks = [b for s in sections_named(self.sections, name.lower()) for b in s.blocks]
-        runnable = [block for block in blocks if block.language in ("sh", "bash")]
-        if blocks and not runnable:
-            message = f"the block under {name} is not marked sh or bash, so it will not run"
-            hint = "open it with ```sh if it should"
+    def _block_value(self, option: Option, section: InboxSection) -> Any:
+        blocks = [block for each in self._sections_under(section.heading) for block in each.blocks]
+        marked = [block for block in blocks if block.language in section.languages]
+        if marked:
+            text = "\n".join(block.text for block in marked)
+            return self._parse(option, text=text, name=section.heading, line=marked[0].line)
+        if blocks:
+            languages = " or ".join(section.languages)
+            message = (
+                f"the block under {section.heading} is not marked {languages}, so it will not run"
+            )
+            hint = f"open it with ```{section.languages[0]} if it should"
             self._findings.warning("block-not-run", self._path, blocks[0].line, message, hint)
-        script = "\n".join(block.text for block in runnable)
-        if len(script.encode()) > MAX_SCRIPT_BYTES:
-            message = f"{name} is over the limit of {MAX_SCRIPT_BYTES:,} bytes"
-            self.error(runnable[0].line, message, "commit it as a script, and call that")
-        return script if script.strip() else None
+        return option.kind.empty
+
+    def _prose(self, heading: str) -> str:
+        """Its prose and code blocks in their order, without the task's own labels."""
+        parts: dict[int, str] = {}
+        for section in self._sections_under(heading):
+            parts |= {line.number: line.text for line in section.prose}
+            parts |= {block.line: block.text for block in section.blocks}
+        for label in self.labels.values():
+            parts.pop(label.line, None)
+        return "\n".join(parts[line] for line in sorted(parts)).strip()
+
+    def _parse(self, option: Option, text: str, name: str, line: int) -> Any:
+        faults: list[BadValue] = []
+        value = option.kind.parse(text, faults)
+        for fault in faults:
+            self._error(line, f"{name} {fault.complaint}", fault.hint)
+        return value
+
+    def _sections_under(self, heading: str) -> list[Section]:
+        return sections_named(self._sections, fold_name(heading))
+
+    def _error(self, line: int, message: str, hint: str) -> None:
+        self._findings.error("inbox", self._path, line, message, hint)

@@ -10,8 +10,9 @@ from harness.contract.links import Target, label_links
 from harness.contract.markdown import parse_sections
 from harness.contract.policy import Policy, read_policy, tightest
 from harness.contract.problems import Findings, shorten
+from harness.contract.request import TRIGGER_OPTIONS
 from harness.contract.state import find_entries
-from harness.contract.text import as_term, read_text
+from harness.contract.text import read_text
 from harness.contract.trees import Tree
 from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
 
@@ -33,19 +34,26 @@ class Task:
 
 def read_trigger(tree: Tree, findings: Findings) -> Trigger | None:
     text = read_text(tree, paths.TRIGGER, findings, MAX_TRIGGER_BYTES)
-    return None if text is None else parse_trigger(text, findings)
+    if text is None:
+        return None
+    return parse_trigger(text, findings)
 
 
 def read_inbox(tree: Tree, path: str, findings: Findings) -> Inbox | None:
     text = read_text(tree, path, findings, MAX_INBOX_BYTES)
-    return None if text is None else parse_inbox(text, path, findings)
+    if text is None:
+        return None
+    return parse_inbox(text, path, findings)
 
 
 def require_task(tree: Tree, findings: Findings | None = None) -> Task:
     """The task that a commit publishes. Raises with every fault that it has."""
     findings = findings or Findings()
-    trigger, policy = read_trigger(tree, findings), read_policy(tree, findings)
-    inbox = check_task(tree, trigger, policy, findings) if trigger else None
+    trigger = read_trigger(tree, findings)
+    policy = read_policy(tree, findings)
+    inbox = None
+    if trigger:
+        inbox = check_task(tree, trigger, policy, findings)
     findings.raise_errors()
     assert trigger and inbox and policy
     return Task(trigger, inbox, policy)
@@ -54,7 +62,8 @@ def require_task(tree: Tree, findings: Findings | None = None) -> Task:
 def check_task(
     tree: Tree, trigger: Trigger, policy: Policy | None, findings: Findings
 ) -> Inbox | None:
-    if fault := task_id_fault(trigger.task_id):
+    fault = task_id_fault(trigger.task_id)
+    if fault:
         message = f'the task ID "{shorten(trigger.task_id)}" {fault}'
         if not trigger.task_id:
             message = "the task is READY, but has no task_id"
@@ -68,7 +77,8 @@ def check_task(
             line = trigger.document.line_of("delivery_mode")
             hint = "use PULL_REQUEST, or set allow_direct = true"
             findings.warning("direct-not-allowed", paths.TRIGGER, line, message, hint)
-    if inbox := read_inbox(tree, trigger.inbox_path, findings):
+    inbox = read_inbox(tree, trigger.inbox_path, findings)
+    if inbox:
         check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)
     return inbox
@@ -76,13 +86,19 @@ def check_task(
 
 def check_agreement(trigger: Trigger, inbox: Inbox, findings: Findings) -> None:
     if inbox.task_id != trigger.task_id:
-        owner = f"is for {shorten(inbox.task_id)}" if inbox.task_id else "has no Task ID"
+        owner = "has no Task ID"
+        if inbox.task_id:
+            owner = f"is for {shorten(inbox.task_id)}"
         message = f"the inbox {owner}, but task.json publishes {shorten(trigger.task_id)}"
         hint = "write this task's inbox first, then publish task.json again"
         findings.error("wrong-inbox", inbox.path, inbox.line_of("Task ID"), message, hint)
-    agreed = {"Autonomy decision": trigger.autonomy, "Delivery mode": trigger.delivery_mode}
-    for name, expected in agreed.items():
-        if (value := inbox.value(name)) and as_term(value) != expected:
+    for option in TRIGGER_OPTIONS.values():
+        if option.label is None:
+            continue
+        name = option.label.name
+        value = inbox.value(name)
+        expected = getattr(trigger, option.name)
+        if value and option.kind.parse(value, []) != expected:
             message = f'{name} is "{shorten(value)}" here, but {expected} in task.json'
             hint = "make the two agree, or remove this line"
             findings.error("inbox-disagrees", inbox.path, inbox.line_of(name), message, hint)
@@ -92,10 +108,11 @@ def _check_dependencies(tree: Tree, trigger: Trigger, findings: Findings) -> Non
     if not trigger.depends_on:
         return
     ledger = read_ledger(tree, Findings())
-    merged = set(map(task_key, tree.folders(paths.RUNS)))
+    known = {task_key(folder) for folder in tree.folders(paths.RUNS)}
     # Files alone cannot tell a claim in review from one made before there were records.
     # The worker can, from the claim's ref.
-    known = merged | (ledger.keys if ledger else set())
+    if ledger:
+        known |= ledger.keys
     for dependency in trigger.depends_on:
         if task_key(dependency) not in known:
             message = f'depends_on names "{shorten(dependency)}", which has no merged record'
@@ -106,10 +123,13 @@ def _check_dependencies(tree: Tree, trigger: Trigger, findings: Findings) -> Non
 
 def _check_hypotheses(tree: Tree, inbox: Inbox, findings: Findings) -> None:
     label = inbox.labels.get("Hypotheses")
-    text = read_text(tree, paths.HYPOTHESES, Findings()) if label else None
-    if label is None or text is None:
+    if label is None:
         return
-    known = {Target("entry", e.id) for e in find_entries(paths.HYPOTHESES, parse_sections(text))}
+    text = read_text(tree, paths.HYPOTHESES, Findings())
+    if text is None:
+        return
+    entries = find_entries(paths.HYPOTHESES, parse_sections(text))
+    known = {Target("entry", entry.id) for entry in entries}
     for link in label_links(label, known):
         if entry_id(link.text) and link.target not in known:
             message = f"{link.text} is not in {paths.HYPOTHESES}"

@@ -33,6 +33,7 @@ class Trigger:
     base_branch: str | None
     depends_on: tuple[str, ...]
     failure_budget: int
+    notes: str | None
     inbox_path: str
     document: Document
 
@@ -60,6 +61,7 @@ def parse_trigger(text: str, findings: Findings) -> Trigger | None:
         base_branch=data.get("base_branch") or None,
         depends_on=tuple(each.strip() for each in dependencies if not says_nothing(each)),
         failure_budget=int(data.get("failure_budget", 0)),
+        notes=data.get("notes"),
         inbox_path=inbox_path,
         document=document,
     )
@@ -68,11 +70,13 @@ def parse_trigger(text: str, findings: Findings) -> Trigger | None:
 def skim_trigger(data: bytes) -> tuple[bool, str]:
     """Whether a version is IDLE, and whose it is. A broken file is read as far as it goes."""
     text = decode(data, paths.TRIGGER, Findings(), MAX_TRIGGER_BYTES) or ""
-    if trigger := parse_trigger(text, Findings()):
+    trigger = parse_trigger(text, Findings())
+    if trigger:
         return not trigger.ready, trigger.task_id
-    task_id = re.search(r'"task_id"\s*:\s*"([^"\n]{0,200})"', text)
-    is_idle = re.search(r'"status"\s*:\s*" *idle *"', text, re.IGNORECASE)
-    return is_idle is not None, task_id[1].strip() if task_id else ""
+    named = re.search(r'"task_id"\s*:\s*"([^"\n]{0,200})"', text)
+    task_id = named[1].strip() if named else ""
+    is_idle = re.search(r'"status"\s*:\s*" *idle *"', text, re.IGNORECASE) is not None
+    return is_idle, task_id
 
 
 def _tidy(data: dict[str, Any]) -> None:
