@@ -4,11 +4,12 @@ No tool takes a task's ID for publishing, edits a file or approves anything, so 
 held and the policy stays as people wrote it.
 """
 
+import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -17,7 +18,9 @@ from pydantic import Field
 
 import harness
 from harness.backlog.status import read_status
+from harness.contract.option import Option, reordered
 from harness.contract.problems import HarnessError
+from harness.contract.request import OPTIONS
 from harness.engines import ENGINES
 from harness.memory import trace as tracing
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET, build_context
@@ -25,8 +28,8 @@ from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.planning import cancel as cancelling
 from harness.planning import publish as publishing
-from harness.planning.model_planner import draft_repair, read_evidence_file
-from harness.planning.spec import draft_from_spec, make_spec
+from harness.planning.model_planner import read_evidence_file, repair
+from harness.planning.spec import parse_request
 from harness.review import checks
 from harness.review.subject import load_subject
 from harness.state.project import Project, open_project
@@ -36,11 +39,45 @@ from harness.system.redaction import Secrets
 from harness.system.settings import PACKAGE_FOLDER
 
 Reply = dict[str, Any]
-Names = list[str] | None
 
 _MAX_TASKS = 200
 _READS = ToolAnnotations(read_only_hint=True)
 _WRITES = ToolAnnotations(read_only_hint=False, idempotent_hint=False)
+# The tool `publish` lists its parameters in the order of their fields, but for these.
+_LISTED_AFTER = {
+    "depends_on": "inputs",
+    "runs_on": "depends_on",
+    "wall_seconds": "partition",
+    "cost_usd": "wall_seconds",
+    "autonomy": "failure_budget",
+}
+_TASK_OPTIONS = [option for option in reordered(OPTIONS.values(), _LISTED_AFTER) if option.mcp]
+
+
+def _with_task_parameters(tool: Any) -> Callable[..., Reply]:
+    """The SDK makes a tool's schema from its signature, so the task's options are put there."""
+    signature = inspect.signature(tool)
+    parameters = [
+        signature.parameters["self"],
+        *(_parameter(option) for option in _TASK_OPTIONS),
+        signature.parameters["dry_run"],
+    ]
+    tool.__signature__ = signature.replace(parameters=parameters)
+    return cast(Callable[..., Reply], tool)
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    assert option.mcp
+    description = option.mcp.description
+    if description:
+        description = description.replace("{engines}", ", ".join(ENGINES))
+    described = Field(description=description, ge=option.mcp.minimum, le=option.mcp.maximum)
+    return inspect.Parameter(
+        option.key,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if option.mcp.required else option.mcp.default,
+        annotation=Annotated[option.mcp.type, described],
+    )
 
 
 class Planner:
@@ -93,73 +130,17 @@ class Planner:
         with self._project() as project:
             return _reply(read_evidence_file(task_id, path, offset, RemoteState(project)), project)
 
-    def publish(
-        self,
-        objective: str,
-        commands: Annotated[
-            str | None, Field(description="Bash. Omit it to use the project's agent")
-        ] = None,
-        gate: Annotated[
-            str | None, Field(description="Bash that fails on an invalid result")
-        ] = None,
-        engine: Annotated[str | None, Field(description=f"One of {', '.join(ENGINES)}")] = None,
-        toolkit: Annotated[str | None, Field(description="For bundle and analyst")] = None,
-        corpus: Annotated[str | None, Field(description="A path, for the toolkit local")] = None,
-        hypotheses: Names = None,
-        sources: Names = None,
-        outputs: Names = None,
-        frozen: Annotated[Names, Field(description="Paths that the engine may not change")] = None,
-        inputs: Annotated[Names, Field(description="ART- IDs")] = None,
-        depends_on: Annotated[Names, Field(description="Tasks that are already merged")] = None,
-        runs_on: Annotated[Names, Field(description="Labels that its worker must have")] = None,
-        gpus: int | None = None,
-        cpus: int | None = None,
-        memory: Annotated[str | None, Field(description="As in 16G")] = None,
-        partition: str | None = None,
-        wall_seconds: int | None = None,
-        cost_usd: float | None = None,
-        failure_budget: Annotated[
-            int, Field(ge=0, le=10, description="Retries that may follow")
-        ] = 0,
-        autonomy: Literal["AUTO_CONTINUE", "HUMAN_REVIEW_REQUIRED"] = "AUTO_CONTINUE",
-        dry_run: bool = False,
-    ) -> Reply:
+    @_with_task_parameters
+    def publish(self, *, dry_run: bool = False, **arguments: Any) -> Reply:
         """Publish one task under the next free ID. A worker runs it once; it may cost money."""
-        spec = make_spec(
-            objective=objective,
-            commands=commands,
-            gate=gate,
-            engine=engine,
-            toolkit=toolkit,
-            corpus=corpus,
-            hypotheses=hypotheses,
-            sources=sources,
-            outputs=outputs,
-            frozen=frozen,
-            inputs=inputs,
-            depends_on=depends_on,
-            runs_on=runs_on,
-            gpus=gpus,
-            cpus=cpus,
-            memory=memory,
-            partition=partition,
-            wall_seconds=wall_seconds,
-            cost_usd=cost_usd,
-            failure_budget=failure_budget,
-            autonomy=autonomy,
-        )
+        request = parse_request({option.name: arguments[option.key] for option in _TASK_OPTIONS})
         with self._project() as project:
-            return _reply(
-                vars(publishing.publish(project, lambda _: draft_from_spec(spec), dry_run)), project
-            )
+            return _reply(vars(publishing.publish(project, request, dry_run=dry_run)), project)
 
     def retry(self, task_id: str, resume: bool = False, note: str | None = None) -> Reply:
         """Run a finished task again under a new ID, as a repair. `resume` starts from its files."""
         with self._project() as project:
-            done = publishing.publish(
-                project, lambda remote_state: draft_repair(task_id, remote_state, resume, note)
-            )
-            return _reply(vars(done), project)
+            return _reply(vars(repair(project, task_id, resume=resume, note=note)), project)
 
     def cancel(self, task_id: str) -> Reply:
         """Cancel a queued or running task. Its ID is then spent."""

@@ -1,12 +1,12 @@
-from harness.cli.options import AsPullRequest, DryRun, Json, TaskId
-from harness.cli.publish import publish_and_report
-from harness.planning.drafts import draft_approval
+from harness.cli.options import AsPullRequest, DryRun, Json, TaskId, current_project
+from harness.cli.publish import report_publication
+from harness.planning import publish as planning
 
 
 def approve(
     task_id: TaskId, as_pr: AsPullRequest = False, dry_run: DryRun = False, as_json: Json = False
 ) -> None:
     """Let a task that is held for human review run."""
-    publish_and_report(
-        lambda remote_state: draft_approval(task_id, remote_state), as_pr, dry_run, as_json
-    )
+    with current_project() as project:
+        done = planning.approve(project, task_id, dry_run=dry_run, as_pr=as_pr)
+    report_publication(done, dry_run=dry_run, as_json=as_json)

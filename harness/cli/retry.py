@@ -3,31 +3,33 @@ from typing import Annotated
 import typer
 
 from harness.cli import options
-from harness.cli.publish import publish_and_report
-from harness.planning.retry import draft_retry
-from harness.planning.spec import Draft, amended, make_spec
-from harness.state.remote_state import RemoteState
+from harness.cli.publish import report_publication
+from harness.cli.task_flags import FlagValue, request_from, with_task_flags
+from harness.contract.request import OPTIONS
+from harness.planning import retry as planning
+
+_CHANGEABLE = [OPTIONS["autonomy"], OPTIONS["wall_seconds"], OPTIONS["cost_usd"]]
 
 
+@with_task_flags(_CHANGEABLE, before="as_pr")
 def retry(
     task_id: options.TaskId,
+    *,
     resume: Annotated[
         bool, typer.Option("--continue", help="Start from its files and checkpoints.")
     ] = False,
     note: Annotated[
         str | None, typer.Option(help="What to do differently; goes in the inbox.")
     ] = None,
-    autonomy: options.Autonomy = None,
-    wall_seconds: options.WallSeconds = None,
-    cost_usd: options.CostUsd = None,
     as_pr: options.AsPullRequest = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    **flags: FlagValue,
 ) -> None:
     """Publish a finished task again under a new ID, with an account of how it ended."""
-    changes = make_spec(autonomy=autonomy, wall_seconds=wall_seconds, cost_usd=cost_usd)
-
-    def make_draft(remote_state: RemoteState) -> Draft:
-        return amended(draft_retry(task_id, remote_state, resume, note), changes)
-
-    publish_and_report(make_draft, as_pr, dry_run, as_json)
+    changes = request_from(flags)
+    with options.current_project() as project:
+        done = planning.retry(
+            project, task_id, changes, resume=resume, note=note, dry_run=dry_run, as_pr=as_pr
+        )
+    report_publication(done, dry_run=dry_run, as_json=as_json)

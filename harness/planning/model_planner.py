@@ -3,29 +3,42 @@
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
+from harness.contract.request import TaskRequest
 from harness.contract.task import read_trigger
 from harness.contract.trigger import Autonomy
+from harness.planning.drafts import Draft
+from harness.planning.publication import Publication, publish_draft
 from harness.planning.retry import draft_retry
-from harness.planning.spec import Draft, amended
+from harness.state.project import Project
 from harness.state.remote_state import RemoteState
 
 PAGE_BYTES = 20_000
 
 
-def draft_repair(task_id: str, remote_state: RemoteState, resume: bool, note: str | None) -> Draft:
-    """Otherwise a planner could cancel a held task and retry it, or retry for ever."""
-    family = split_retry(task_key(task_id))[0]
+def repair(
+    project: Project, task_id: str, *, resume: bool = False, note: str | None = None
+) -> Publication:
+    """A model's retry. It counts against the repair budgets, so that it cannot go on for ever."""
+
+    def make_draft(remote_state: RemoteState) -> Draft:
+        _require_never_held(task_id, remote_state)
+        draft = draft_retry(task_id, remote_state, resume=resume, note=note)
+        return draft.with_changes(TaskRequest(autonomy=Autonomy.AUTO_REPAIR))
+
+    return publish_draft(project, make_draft)
+
+
+def _require_never_held(task_id: str, remote_state: RemoteState) -> None:
+    """Otherwise a model could cancel a held task, and then retry it."""
+    first_key, _ = split_retry(task_key(task_id))
     for version in remote_state.versions:
-        if split_retry(task_key(version.task_id))[0] == family:
-            trigger = read_trigger(remote_state.tree(version.commit), Findings())
-            if trigger and trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
-                message = (
-                    f"{version.task_id} was held for human review, so only a person may retry it"
-                )
-                raise HarnessError("held", message, f"ask someone to run `harness retry {task_id}`")
-    return amended(
-        draft_retry(task_id, remote_state, resume, note), {"autonomy": Autonomy.AUTO_REPAIR}
-    )
+        stem, _ = split_retry(task_key(version.task_id))
+        if stem != first_key:
+            continue
+        trigger = read_trigger(remote_state.tree(version.commit), Findings())
+        if trigger and trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
+            message = f"{version.task_id} was held for human review, so only a person may retry it"
+            raise HarnessError("held", message, f"ask someone to run `harness retry {task_id}`")
 
 
 def read_evidence_file(
@@ -33,17 +46,19 @@ def read_evidence_file(
 ) -> dict[str, object]:
     """One page of a file as the run delivered it. It is read from git, never from a disk."""
     key = task_key(task_id)
-    if (
-        evidence := remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
-    ) is None:
+    evidence = remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
+    if evidence is None:
         raise remote_state.unknown_task(task_id)
     name = evidence.record.task_id
     files = [paths.outbox_copy_path(name), paths.record_path(name), paths.log_path(name)]
     files += [each.path for each in evidence.record.files if each.sha256]
-    chosen, end = paths.normalize(path or files[0]) or "", max(offset, 0) + PAGE_BYTES
-    if (data := remote_state.tree(evidence.commit).read(chosen, end + 1)) is None:
+    chosen = paths.normalize(path or files[0]) or ""
+    start = max(offset, 0)
+    end = start + PAGE_BYTES
+    data = remote_state.tree(evidence.commit).read(chosen, end + 1)
+    if data is None:
         raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files[:30]))
-    page = data[end - PAGE_BYTES : end]
+    page = data[start:end]
     return {
         "path": chosen,
         "text": "[not text]" if b"\0" in page else page.decode(errors="replace"),

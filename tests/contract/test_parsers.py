@@ -16,7 +16,9 @@ from harness.contract.problems import Findings
 from harness.contract.schema import SCHEMA_FOLDER, find_faults, load_schema
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator import validate
-from harness.planning.spec import draft_from_spec, set_label
+from harness.planning.drafts import draft_new
+from harness.planning.spec import parse_request
+from harness.planning.task_files import write_inbox
 from harness.run.engine_report import read_engine_report
 from tests.support.files import TEMPLATE, policy_text
 
@@ -149,9 +151,8 @@ def test_nothing_escapes_a_fence(text):
     fragments.filter(lambda t: "\0" not in t and t.strip()),
 )
 def test_an_objective_sets_no_label_and_adds_no_command(objective, commands):
-    text = set_label(
-        draft_from_spec({"objective": objective, "commands": commands}).inbox, "Task ID", "T"
-    )
+    request = parse_request({"task_id": "T", "objective": objective, "commands": commands})
+    text = write_inbox(draft_new(request).request)
 
     parsed = inbox(text)
     assert (set(parsed.labels), parsed.gate) == ({"Task ID", "Engine"}, None)
