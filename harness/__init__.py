@@ -3,4 +3,7 @@
 The public surface is the command line and the file formats. Every module is internal.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
+
+# The launcher sets this to its own folder. For a packed copy, that is not this file's folder.
+started_from: str | None = None

@@ -14,35 +14,37 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
+from typing import Any
 
-PACKAGE = Path(__file__).resolve().parent
-SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+COPY = Path(__file__).resolve().parent
+CORE_LOCK = "requirements.txt"
 
 
-def install(environment: Path, lock: Path) -> None:
-    python = environment / SCRIPTS / ("python.exe" if os.name == "nt" else "python")
+def install(environment: Path, lock: Path, compile_packages: bool) -> None:
+    python = environment / "bin" / "python"
+    if os.name == "nt":
+        python = environment / "Scripts" / "python.exe"
     stamp = environment / f"installed-{lock.name}"
     if not (python.exists() and (python.parent / "activate").exists()):
         stamp.unlink(missing_ok=True)
-        hint = "on Debian and Ubuntu, install python3-venv"
         _run(
             [sys.executable, "-I", "-m", "venv", str(environment)],
-            f"cannot make {environment}",
-            hint,
+            failure=f"cannot make {environment}",
+            hint="on Debian and Ubuntu, install python3-venv",
         )
     if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
         print(f"Installing the packages in {lock.name} ...", file=sys.stderr)
         pip = [str(python), "-I", "-m", "pip", "install", "--disable-pip-version-check"]
-        options = ["--require-hashes", "--no-deps", "-r", str(lock)]
-        # An engine sees its packages read-only, so it would compile them anew at each start.
-        options += ["--no-compile"] if lock == PACKAGE / "requirements.txt" else []
-        _run([*pip, *options], "cannot install the packages", "check the network, then try again")
+        pip += ["--require-hashes", "--no-deps", "-r", str(lock)]
+        if not compile_packages:
+            pip.append("--no-compile")
+        _run(pip, failure="cannot install the packages", hint="check the network, then try again")
         stamp.write_bytes(lock.read_bytes())
     _write_command(python)
 
 
 def _write_command(python: Path) -> None:
-    main = PACKAGE / "__main__.py"
+    main = COPY / "__main__.py"
     if os.name == "nt":
         (python.parent / "harness.cmd").write_text(f'@"{python}" "{main}" %*\n')
         return
@@ -58,17 +60,29 @@ def _run(argv: list[str], failure: str, hint: str) -> None:
         sys.exit(f"{said}\nerror: {failure}\n  hint: {hint}")
 
 
+def _find_package() -> Path:
+    """The folder with the lock files, which a packed copy keeps in its archive."""
+    launcher: dict[str, Any] = {}
+    exec((COPY / "launcher.py").read_bytes(), launcher)
+    return Path(launcher["find_package"](str(COPY)))
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - the one check that old versions must reach
         sys.exit("error: Research Harness needs Python 3.11 or newer")
+    package = _find_package()
+    extras = sorted(path.stem.partition("-")[2] for path in package.glob("requirements-*.txt"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--venv", type=Path, default=PACKAGE.parent / ".venv")
-    parser.add_argument("--lock", type=Path, default=PACKAGE / "requirements.txt")
-    extras = sorted(path.stem.partition("-")[2] for path in PACKAGE.glob("requirements-*.txt"))
+    parser.add_argument("--venv", type=Path, default=COPY.parent / ".venv")
+    parser.add_argument("--lock", type=Path, default=package / CORE_LOCK)
     parser.add_argument("--extra", choices=extras, action="append", default=[])
     options = parser.parse_args()
-    for lock in [PACKAGE / f"requirements-{name}.txt" for name in options.extra] or [options.lock]:
-        install(options.venv.resolve(), lock)
+    if options.lock.resolve().parent == COPY and not options.lock.exists():
+        options.lock = package / options.lock.name
+    locks = [package / f"requirements-{name}.txt" for name in options.extra]
+    for lock in locks or [options.lock]:
+        # An engine sees its packages read-only, so it would compile the extras anew at each start.
+        install(options.venv.resolve(), lock, compile_packages=lock != package / CORE_LOCK)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """`validate_repository.py` and `harness validate`."""
 
 import argparse
-from contextlib import nullcontext
 from pathlib import Path
 
 from harness.cli.terminal import annotate, count, say, say_json
@@ -10,7 +9,7 @@ from harness.contract.trees import DiskTree
 from harness.contract.validator import validate
 from harness.contract.validator.changes import change_since
 from harness.system.escaping import one_line
-from harness.system.settings import PACKAGE_FOLDER, under_actions
+from harness.system.settings import COPY_FOLDER, under_actions
 
 
 def main() -> int:
@@ -19,20 +18,24 @@ def main() -> int:
     parser.add_argument("--base", metavar="REF", help="also judge what changed since this ref")
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args()
-    return report(
-        options.root or enclosing_project() or PACKAGE_FOLDER.parent, options.base, options.json
-    )
+    root = options.root or enclosing_project() or COPY_FOLDER.parent
+    return report(root, options.base, options.json)
 
 
 def enclosing_project() -> Path | None:
     here = Path.cwd()
-    return next((each for each in (here, *here.parents) if (each / ".harness").is_dir()), None)
+    for folder in (here, *here.parents):
+        if (folder / ".harness").is_dir():
+            return folder
+    return None
 
 
 def report(root: Path, base: str | None, as_json: bool) -> int:
     if not root.is_dir():
         raise HarnessError("bad-root", f"{root} is not a folder", "give --root a project's root")
-    with change_since(root, base) if base else nullcontext() as change:
+    if not base:
+        return show_problems(validate(DiskTree(root)), as_json)
+    with change_since(root, base) as change:
         return show_problems(validate(DiskTree(root), change), as_json)
 
 
@@ -46,8 +49,16 @@ def show_problems(problems: list[Problem], as_json: bool) -> int:
         say(one_line(f"{place}: {problem.severity}: {problem.message} [{problem.code}]"))
         say(f"  hint: {problem.hint}")
         if under_actions():
-            message, line = f"{problem.message}\nhint: {problem.hint}", str(problem.line)
-            annotate(problem.severity, message, file=problem.path, line=line, title=problem.code)
+            annotate(
+                problem.severity,
+                f"{problem.message}\nhint: {problem.hint}",
+                file=problem.path,
+                line=str(problem.line),
+                title=problem.code,
+            )
     totals = f"{count(errors, 'error')}, {count(len(problems) - errors, 'warning')}"
-    say(f"{'Invalid' if errors else 'Valid'}: {totals}.")
-    return int(errors > 0)
+    if errors:
+        say(f"Invalid: {totals}.")
+        return 1
+    say(f"Valid: {totals}.")
+    return 0

@@ -1,18 +1,26 @@
 """Turns whatever went wrong into the one error type, which has a next step."""
 
 from harness.contract.problems import HarnessError
-from harness.system.settings import PACKAGE_FOLDER
+from harness.system.settings import COPY_FOLDER
 
 _PACKAGES = {
     "mcp": ("mcp",),
     "s3": ("fsspec",),
     "sdk": ("claude_agent_sdk",),
     "research": (
-        *("pydantic_ai", "anthropic", "openai", "dotenv", "httpx", "tenacity", "pandas", "pypdf"),
-        *("exa_py", "parallel", "tako"),
+        "pydantic_ai",
+        "anthropic",
+        "openai",
+        "dotenv",
+        "httpx",
+        "tenacity",
+        "pandas",
+        "pypdf",
+        "exa_py",
+        "parallel",
+        "tako",
     ),
 }
-_EXTRAS = {package: extra for extra, packages in _PACKAGES.items() for package in packages}
 
 
 def require_extra(extra: str) -> None:
@@ -32,15 +40,32 @@ def as_error(error: Exception) -> HarnessError:
     if isinstance(error, HarnessError):
         return error
     if isinstance(error, ModuleNotFoundError):
-        extra = _EXTRAS.get((error.name or "").partition(".")[0])
-        install = f"python3 {PACKAGE_FOLDER / 'install.py'}{f' --extra {extra}' if extra else ''}"
-        hint = f"run `{install}`, then use .venv/bin/harness"
-        if extra and PACKAGE_FOLDER.parent.name.endswith("-packages"):
-            hint = f'install the harness again with its extra: pip install ".[{extra}]" in a clone'
-        return HarnessError("not-installed", f"the Python package {error.name} is missing", hint)
+        message = f"the Python package {error.name} is missing"
+        return HarnessError("not-installed", message, _how_to_install(error.name or ""))
     if isinstance(error, OSError):
-        return HarnessError(
-            "disk", str(error), "check the path, its permissions and the free space"
-        )
+        hint = "check the path, its permissions and the free space"
+        return HarnessError("disk", str(error), hint)
     message = f"unexpected {type(error).__name__}: {error}"
     return HarnessError("internal", message, "this is a fault in the harness; please report it")
+
+
+def _how_to_install(module: str) -> str:
+    from harness.launcher import STAMP
+
+    extra = _extra_with(module.partition(".")[0])
+    if extra and COPY_FOLDER.parent.name.endswith("-packages"):
+        return f'install the harness again with its extra: pip install ".[{extra}]" in a clone'
+    command = f"python3 {COPY_FOLDER / 'install.py'}"
+    if (COPY_FOLDER.parent / STAMP).exists():
+        # A packed copy starts its child processes from the unpacked code, outside the project.
+        command = "python3 harness/install.py"
+    if extra:
+        command += f" --extra {extra}"
+    return f"run `{command}`, then use .venv/bin/harness"
+
+
+def _extra_with(package: str) -> str | None:
+    for extra, packages in _PACKAGES.items():
+        if package in packages:
+            return extra
+    return None

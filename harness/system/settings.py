@@ -6,9 +6,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import harness
 from harness.contract.problems import HarnessError, shorten
 
+# The code that is running. For a packed copy, it is in the state folder.
 PACKAGE_FOLDER = Path(__file__).resolve().parent.parent
+# The folder whose entry point was started, such as a project's `harness/`.
+COPY_FOLDER = Path(harness.started_from or PACKAGE_FOLDER)
 TEMPLATE_FOLDER = PACKAGE_FOLDER / "scaffold" / "template"
 
 
@@ -27,8 +31,11 @@ class Settings:
 
 
 def read_settings() -> Settings:
+    # The launcher finds this folder by the same rule, before it can import anything.
     state_home = variable("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     state_dir = _folder("HARNESS_STATE_DIR", Path(state_home, "research-harness"))
+    worker_name = variable("HARNESS_WORKER_NAME") or _host_name()
+    labels = variable("HARNESS_LABELS") or ""
     return Settings(
         state_dir=state_dir,
         artifact_store=_store(state_dir),
@@ -38,8 +45,8 @@ def read_settings() -> Settings:
         job_seconds=_seconds("HARNESS_JOB_SECONDS"),
         network_timeout_seconds=_seconds("HARNESS_NETWORK_TIMEOUT_SECONDS") or 120,
         poll_seconds=_seconds("HARNESS_POLL_SECONDS") or 15,
-        worker_name=" ".join((variable("HARNESS_WORKER_NAME") or _host_name()).split()),
-        labels=tuple(re.findall(r"[\w.-]+", (variable("HARNESS_LABELS") or "").lower())),
+        worker_name=" ".join(worker_name.split()),
+        labels=tuple(re.findall(r"[\w.-]+", labels.lower())),
     )
 
 
@@ -61,7 +68,9 @@ def under_actions() -> bool:
 
 
 def _host_name() -> str:
-    return os.uname().nodename if hasattr(os, "uname") else variable("COMPUTERNAME") or "unknown"
+    if hasattr(os, "uname"):
+        return os.uname().nodename
+    return variable("COMPUTERNAME") or "unknown"
 
 
 def _store(state_dir: Path) -> str:
@@ -76,7 +85,8 @@ def _folder(name: str, default: Path) -> Path:
 
 
 def _seconds(name: str) -> float | None:
-    if (text := variable(name)) is None:
+    text = variable(name)
+    if text is None:
         return None
     try:
         seconds = float(text)
