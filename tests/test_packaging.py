@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from harness.scaffold.manifest import code_files, fingerprint
+from harness.scaffold.packing import pack, source_in
 from tests.support.files import copy_package
 from tests.support.lab import PACKAGE
 from tests.support.needs import ROOT, need_newest_python, need_wheels
@@ -62,9 +64,11 @@ def assert_makes_a_working_project(lab, harness):
     ):
         lab.expect([harness, *arguments], 0, cwd=study)
     ours = {path.relative_to(ROOT).as_posix() for path in PACKAGE.rglob("*") if path.is_file()}
-    assert {name for name in ours if "__pycache__" not in name} <= set(
-        lab.git("ls-files", cwd=study).split("\n")
-    )
+    ours = {name for name in ours if "__pycache__" not in name}
+    assert ours <= source_in((study / "harness/source.zip").read_bytes()).keys()
+    # Whichever Python packed it, and whatever times and modes the installer gave the files.
+    for name, data in pack(code_files(PACKAGE)).items():
+        assert lab.git("rev-parse", f"HEAD:{name}", cwd=study) == fingerprint(data), name
 
 
 def test_the_wheel_built_from_the_sdist_works_on_the_newest_python(lab, source):
@@ -96,12 +100,10 @@ def test_planning_and_validating_need_nothing_of_linuxs(lab):
 
     for arguments in (
         ["publish", "Next", "--engine", "bundle", "--corpus", "docs"],
-        *(
-            ["status"],
-            ["context"],
-            ["review", "TASK-1"],
-            ["accept", "TASK-1", "--finding=Fine."],
-            ["validate"],
-        ),
+        ["status"],
+        ["context"],
+        ["review", "TASK-1"],
+        ["accept", "TASK-1", "--finding=Fine."],
+        ["validate"],
     ):
         lab.expect([sys.executable, "-c", ELSEWHERE, PACKAGE / "__main__.py", *arguments], 0)

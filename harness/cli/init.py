@@ -23,33 +23,41 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Start a project, or add the harness to an existing repository."""
-    scaffold.kind_of(folder)
+    scaffold.kind_of(folder)  # It refuses a wrong folder before any question is asked.
     if has_terminal() and not as_json:
         goal = goal or typer.prompt("What should this project find out?", "", show_default=False)
         if wall_seconds is None:
             wall_seconds = typer.prompt("How many seconds may one task run?", 3600, type=int)
         if cost_usd is None:
             cost_usd = typer.prompt("How many US dollars may one task spend?", 0.0, type=float)
-    project = scaffold.init(folder, scaffold.Answers(name, goal, wall_seconds, cost_usd))
+    answers = scaffold.Answers(name=name, goal=goal, wall_seconds=wall_seconds, cost_usd=cost_usd)
+    project = scaffold.init(folder, answers)
     if as_json:
         say_json({"ok": True, **vars(project)})
         return
-    for name, what in project.changed.items():
-        say(f"changed: {name}: {what}")
-    for name, advice in project.clashes.items():
-        say(f"clash: {name} is kept as it is; {advice}")
+    for path, what in project.changed.items():
+        say(f"changed: {path}: {what}")
+    for path, advice in project.clashes.items():
+        say(f"clash: {path} is kept as it is; {advice}")
     for problem in project.problems:
         say(f"to mend: {problem}; {problem.hint}")
-    steps = [] if project.root == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    say(f"Started the project in {project.root}, and committed it. Next:\n")
+    for step in _next_steps(project, folder):
+        say(f"  {step}")
+
+
+def _next_steps(project: scaffold.NewProject, folder: Path) -> list[str]:
+    steps = []
+    if project.root != Path.cwd():
+        steps.append(f"cd {shlex.quote(str(folder))}")
     if project.unset_limits:
         steps.append(f"# set {' and '.join(project.unset_limits)} in {POLICY}, and commit")
     if not project.has_remote:
-        steps.append(
-            "git remote add origin URL    # on GitHub or Gitea, or made by `git init --bare`"
-        )
-    steps += [
-        f"git push -u origin {'HEAD' if project.adopted else project.branch}",
-        "harness doctor",
-    ]
-    say(f"Started the project in {project.root}, and committed it. Next:\n")
-    say("\n".join(f"  {step}" for step in steps))
+        where = "on GitHub or Gitea, or made by `git init --bare`"
+        steps.append(f"git remote add origin URL    # {where}")
+    if project.adopted:
+        steps.append("git push -u origin HEAD")
+    else:
+        steps.append(f"git push -u origin {project.branch}")
+    steps.append("harness doctor")
+    return steps

@@ -4,13 +4,11 @@ from typing import Annotated
 
 import typer
 
-import harness
 from harness.cli.options import DryRun, Json
 from harness.cli.terminal import say, say_json, table
-from harness.contract.paths import is_within
-from harness.repository.checkout import Checkout
-from harness.scaffold.manifest import CODE
-from harness.scaffold.upgrade import CONFLICT, OFFERED, SET_ASIDE, Upgrade
+from harness.scaffold import upgrade as scaffold
+from harness.scaffold.changes import OFFERED, SET_ASIDE
+from harness.scaffold.manifest import CODE, is_code
 
 
 def upgrade(
@@ -25,34 +23,54 @@ def upgrade(
     as_json: Json = False,
 ) -> None:
     """Update the project's copy of the harness to this version. Exits 1 on a conflict."""
-    plan = Upgrade(Checkout.find(folder))
-    applied = not dry_run and plan.apply(force)
-    is_open = not force and any(change.action == CONFLICT for change in plan.changes)
+    done = scaffold.upgrade(folder, force=force, dry_run=dry_run)
     if as_json:
-        changes = [{"path": c.path, "action": c.action, "detail": c.detail} for c in plan.changes]
-        say_json(
-            {
-                "ok": not is_open,
-                "version": harness.__version__,
-                "applied": applied,
-                "changes": changes,
-            }
-        )
-        raise typer.Exit(int(is_open))
-    routine = Counter(c.action for c in plan.changes if is_within(c.path, [CODE]) and not c.detail)
-    rows = [(action, f"{CODE}/", f"files: {number}") for action, number in routine.items()]
-    rows += [
-        (c.action, c.path, c.detail)
-        for c in plan.changes
-        if c.detail or not is_within(c.path, [CODE])
-    ]
-    say("\n".join(table(rows)) or f"The project has harness {harness.__version__} already.")
+        say_json(_as_json(done))
+    else:
+        _show(done, dry_run)
+    if done.has_open_conflict:
+        raise typer.Exit(1)
+
+
+def _as_json(done: scaffold.Upgrade) -> dict[str, object]:
+    return {
+        "ok": not done.has_open_conflict,
+        "version": done.version,
+        "applied": done.applied,
+        "changes": [
+            {"path": change.path, "action": change.action, "detail": change.detail}
+            for change in done.changes
+        ],
+        "packed": done.packed,
+        "notes": done.notes,
+    }
+
+
+def _show(done: scaffold.Upgrade, dry_run: bool) -> None:
+    if done.changes:
+        say("\n".join(table(_rows(done))))
+    else:
+        say(f"The project has harness {done.version} already.")
+    for note in done.notes:
+        say(f"note: {note}")
     if dry_run:
         say("Nothing was changed.")
-    elif not applied:
+    elif not done.applied:
         say(f"Nothing was changed. Undo those edits in {CODE}/, or add --force.")
-    elif is_open:
+    elif done.has_open_conflict:
         say(f"Merge each conflict's {OFFERED} file into yours by hand, and delete it.")
-    elif rows:
+    elif done.changes:
         say("Read `git diff`, then commit and push. Then pull and restart any `harness watch`.")
-    raise typer.Exit(int(is_open))
+
+
+def _rows(done: scaffold.Upgrade) -> list[tuple[str, str, str]]:
+    """Routine changes to the code are counted, and all others are listed."""
+    routine: Counter[str] = Counter()
+    listed: list[tuple[str, str, str]] = []
+    for change in done.changes:
+        if is_code(change.path) and not change.detail:
+            routine[change.action] += 1
+        else:
+            listed.append((change.action, change.path, change.detail))
+    counted = [(action, f"{CODE}/", f"files: {number}") for action, number in routine.items()]
+    return counted + listed

@@ -12,12 +12,17 @@ from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import read_trigger
 from harness.contract.text import clean_text, saved_like
 from harness.contract.trees import DiskTree
-from harness.scaffold.manifest import CODE, VENDORED_TEMPLATE, WORKFLOWS
+from harness.scaffold.manifest import CODE, TEMPLATE, WORKFLOWS, Files
+from harness.scaffold.packing import ARCHIVE, PACKAGE_MARK
 
-_OLD_SCRIPTS = tuple(
-    f"{CODE}/{name}.py" for name in ("worker", "record_state", "validate_repository")
+_OLD_SCRIPTS = (
+    f"{CODE}/worker.py",
+    f"{CODE}/record_state.py",
+    f"{CODE}/validate_repository.py",
 )
 _DISPATCHES = re.compile(rb"harness[/.](worker|record_state)\b")
+_NEEDED_FOLDERS = (CODE, ".harness", "provenance")
+_NEEDED_IGNORES = ("/.venv/", ".env", "__pycache__/")
 
 
 @dataclass
@@ -27,93 +32,134 @@ class Adoption:
     changed: dict[str, str] = field(default_factory=dict)  # Of the earlier format; and how.
 
 
-def plan_adoption(root: Path, wanted: dict[str, bytes]) -> Adoption:
+def plan_adoption(root: Path, wanted: Files) -> Adoption:
     plan = Adoption()
     if (root / paths.TRIGGER).is_file():
-        _take_over(root, wanted, plan)
-    for name in (each for each in wanted if each not in plan.files):
-        obstacle = _obstacle(root, name)
-        if obstacle is None:
-            plan.files[name] = wanted[name]
-        elif paths.is_within(name, [CODE, ".harness", "provenance"]) and not _is_state(root, name):
-            hint = "rename it, since the harness needs that place; nothing was changed"
-            raise HarnessError("clash", f"{obstacle} is in the way of {name}", hint)
-        elif advice := _advice(root, name, obstacle, wanted[name]):
-            plan.clashes[obstacle] = advice
-    if (root / CODE).is_dir() and (own := set(os.listdir(root / CODE)) - {"__pycache__"}):
-        for name in (f"{CODE}/{each}" for each in sorted(own) if f"{CODE}/{each}" not in wanted):
-            plan.clashes[name] = f"no engine may change what is in {CODE}/; move it if one should"
+        _set_idle(root, plan)
+        _replace_scripts(root, wanted, plan)
+        _replace_workflows(root, wanted, plan)
+        _add_limits(root, wanted, plan)
+    for name, data in wanted.items():
+        if name not in plan.files:
+            _add_if_absent(root, name, data, plan)
+    if (root / PACKAGE_MARK).exists():
+        # The folder is a Python package of the researcher's, which no engine could then change.
+        raise _in_the_way(PACKAGE_MARK, f"the harness's {CODE}/")
+    if (root / CODE).is_dir():
+        for entry in sorted(os.listdir(root / CODE)):
+            name = f"{CODE}/{entry}"
+            if name not in wanted and entry != "__pycache__":
+                advice = f"no engine may change what is in {CODE}/; move it if one should"
+                plan.clashes[name] = advice
     return plan
 
 
-def _is_state(root: Path, name: str) -> bool:
-    return name in paths.CORE_FILES and (root / name).is_file()
+def _add_if_absent(root: Path, name: str, data: bytes, plan: Adoption) -> None:
+    obstacle = _obstacle(root, name)
+    if obstacle is None:
+        plan.files[name] = data
+        return
+    is_research_state = name in paths.CORE_FILES and (root / name).is_file()
+    if paths.is_within(name, _NEEDED_FOLDERS) and not is_research_state:
+        raise _in_the_way(obstacle, name)
+    advice = _advice(root, name, obstacle, data)
+    if advice:
+        plan.clashes[obstacle] = advice
 
 
-def _take_over(root: Path, wanted: dict[str, bytes], plan: Adoption) -> None:
-    tree, findings = DiskTree(root), Findings()
+def _in_the_way(obstacle: str, name: str) -> HarnessError:
+    hint = "rename it, since the harness needs that place; nothing was changed"
+    return HarnessError("clash", f"{obstacle} is in the way of {name}", hint)
+
+
+def _set_idle(root: Path, plan: Adoption) -> None:
+    """An IDLE trigger withdraws all that history holds, so no old task is replayed."""
+    tree = DiskTree(root)
+    findings = Findings()
     trigger = read_trigger(tree, findings)
     findings.raise_errors()
     assert trigger is not None
-    if trigger.ready:
-        # An IDLE trigger withdraws all that history holds, so no old task is replayed.
-        idle = dump_json(trigger.document.data | {"status": "IDLE"}).decode()
-        plan.files[paths.TRIGGER] = saved_like(tree.read(paths.TRIGGER) or b"", idle)
-        plan.changed[paths.TRIGGER] = (
-            f"set to IDLE; if {trigger.task_id} never ran, publish it again"
-        )
-    for name in filter(tree.read, _OLD_SCRIPTS):
-        plan.files[name], plan.changed[name] = wanted[name], "replaced"
+    if not trigger.ready:
+        return
+    idle = dump_json(trigger.document.data | {"status": "IDLE"}).decode()
+    plan.files[paths.TRIGGER] = saved_like(tree.read(paths.TRIGGER) or b"", idle)
+    plan.changed[paths.TRIGGER] = f"set to IDLE; if {trigger.task_id} never ran, publish it again"
+
+
+def _replace_scripts(root: Path, wanted: Files, plan: Adoption) -> None:
+    for name in _OLD_SCRIPTS:
+        if DiskTree(root).read(name):
+            plan.files[name] = wanted[name]
+            plan.changed[name] = "replaced"
+
+
+def _replace_workflows(root: Path, wanted: Files, plan: Adoption) -> None:
+    tree = DiskTree(root)
     for folder in (WORKFLOWS, ".gitea/workflows"):
-        for name in (
-            f"{folder}/{each}" for each in tree.files(folder) if each.endswith((".yml", ".yaml"))
-        ):
-            if name in wanted or _DISPATCHES.search(tree.read(name) or b""):
-                plan.files[name] = wanted.get(name)
-                plan.changed[name] = (
-                    f"{'replaced' if name in wanted else 'removed'}, so that one dispatcher runs"
-                )
-    policy = tree.read(paths.POLICY)
-    if policy and not _toml_blocks(policy):
-        block = f"\n\n## Enforced limits\n\n```toml\n{_toml_blocks(wanted[paths.POLICY])[0]}\n```\n"
-        plan.files[paths.POLICY] = saved_like(
-            policy, clean_text(policy, "replace").rstrip("\n") + block
-        )
-        plan.changed[paths.POLICY] = "gained the block of enforced limits"
+        for entry in tree.files(folder):
+            name = f"{folder}/{entry}"
+            if name in wanted:
+                plan.files[name] = wanted[name]
+                plan.changed[name] = "replaced, so that one dispatcher runs"
+            elif name.endswith((".yml", ".yaml")) and _DISPATCHES.search(tree.read(name) or b""):
+                plan.files[name] = None
+                plan.changed[name] = "removed, so that one dispatcher runs"
+
+
+def _add_limits(root: Path, wanted: Files, plan: Adoption) -> None:
+    policy = DiskTree(root).read(paths.POLICY)
+    if not policy or _toml_blocks(policy):
+        return
+    prose = clean_text(policy, "replace").rstrip("\n")
+    limits = _toml_blocks(wanted[paths.POLICY])[0]
+    text = f"{prose}\n\n## Enforced limits\n\n```toml\n{limits}\n```\n"
+    plan.files[paths.POLICY] = saved_like(policy, text)
+    plan.changed[paths.POLICY] = "gained the block of enforced limits"
 
 
 def _toml_blocks(policy: bytes) -> list[str]:
-    sections = parse_sections(clean_text(policy, "replace"))
-    return [block.text for each in sections for block in each.blocks if block.language == "toml"]
+    texts = []
+    for section in parse_sections(clean_text(policy, "replace")):
+        texts += [block.text for block in section.blocks if block.language == "toml"]
+    return texts
 
 
 def _obstacle(root: Path, name: str) -> str | None:
     """What is there already, in any letter case, or stands where a folder must be."""
-    folder, parts = root, name.split("/")
-    for depth, part in enumerate(parts, 1):
-        twins = [each for each in os.listdir(folder) if each.lower() == part.lower()]
-        if not twins:
+    place = root
+    for part in name.split("/"):
+        namesakes = [each for each in os.listdir(place) if each.lower() == part.lower()]
+        if not namesakes:
             return None
-        folder /= part if part in twins else twins[0]
-        if depth == len(parts) or folder.name != part or folder.is_symlink() or not folder.is_dir():
-            return folder.relative_to(root).as_posix()
-    return None
+        if part not in namesakes:
+            place /= namesakes[0]
+            break
+        place /= part
+        if place.is_symlink() or not place.is_dir():
+            break
+    return place.relative_to(root).as_posix()
 
 
 def _advice(root: Path, name: str, obstacle: str, ours: bytes) -> str | None:
     theirs = DiskTree(root).read(name)
-    if theirs == ours or (name in paths.CORE_FILES and theirs and (root / paths.TRIGGER).is_file()):
+    if theirs == ours:
         return None
-    if obstacle != name and name in paths.CORE_FILES:
+    is_earlier_project = (root / paths.TRIGGER).is_file()
+    if name in paths.CORE_FILES and theirs and is_earlier_project:
+        return None
+    if name in paths.CORE_FILES and obstacle != name:
         return f"rename it to {name}, which the harness reads"
     if name == ".gitignore":
-        lines = clean_text(theirs or b"", "replace").split()
-        lacking = [
-            line
-            for line in ours.decode().split()
-            if line not in lines and line in (".env", "/.venv/", "__pycache__/")
-        ]
-        return f"add {', '.join(lacking)} to it" if lacking else None
+        return _advice_on_ignoring(theirs or b"")
+    show_ours = f"`unzip -p {ARCHIVE} {TEMPLATE}/{name}`"
     if name == paths.AGENT_RULES:
-        return f"add the engines' rules to it, from {VENDORED_TEMPLATE}/{name}"
-    return f"the harness's version is {VENDORED_TEMPLATE}/{name}"
+        return f"add the engines' rules to it, from {show_ours}"
+    return f"{show_ours} prints the harness's version"
+
+
+def _advice_on_ignoring(gitignore: bytes) -> str | None:
+    lines = clean_text(gitignore, "replace").split()
+    lacking = [line for line in _NEEDED_IGNORES if line not in lines]
+    if not lacking:
+        return None
+    return f"add {', '.join(lacking)} to it"

@@ -1,7 +1,7 @@
 """Merges a workflow by its keys, for when edits on neighbouring lines defeat git."""
 
 import io
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
@@ -9,29 +9,38 @@ from ruamel.yaml.error import YAMLError
 _ABSENT = object()
 
 
-def merge_workflow(old: str, theirs: str, new: str) -> tuple[str | None, list[str]]:
-    """The user's file with our changes, or else the keys that both sides changed."""
+class MergedWorkflow(NamedTuple):
+    text: str | None  # The user's file with the new version's changes. None if there is a conflict.
+    conflicts: list[str]  # The keys that both sides changed.
+
+
+def merge_workflow(old: str, theirs: str, new: str) -> MergedWorkflow:
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.preserve_quotes = True
+    yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     conflicts: list[str] = []
     try:
         merged = _merge(yaml.load(old), yaml.load(theirs), yaml.load(new), "", conflicts)
     except (YAMLError, RecursionError):
-        return None, ["its YAML, which cannot be read"]
-    yaml.dump(merged, text := io.StringIO())
-    return None if conflicts else text.getvalue(), conflicts
+        return MergedWorkflow(None, ["its YAML, which cannot be read"])
+    if conflicts:
+        return MergedWorkflow(None, conflicts)
+    text = io.StringIO()
+    yaml.dump(merged, text)
+    return MergedWorkflow(text.getvalue(), [])
 
 
 def _merge(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) -> Any:
+    """Changes `theirs` in place where it can, which keeps the user's comments."""
     if new in (old, theirs):
         return theirs
-    if all(isinstance(each, dict) for each in (old, theirs, new)):
+    sides = (old, theirs, new)
+    if all(isinstance(side, dict) for side in sides):
         _merge_keys(old, theirs, new, place, conflicts)
         return theirs
-    if all(isinstance(each, list) for each in (old, theirs, new)) and _merge_steps(
-        old, theirs, new, place, conflicts
-    ):
+    if all(isinstance(side, list) for side in sides) and _steps_match(old, theirs, new):
+        _merge_steps(old, theirs, new, place, conflicts)
         return theirs
     if theirs != old:
         conflicts.append(place.lstrip(".") or "the whole file")
@@ -39,34 +48,51 @@ def _merge(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) ->
 
 
 def _merge_keys(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) -> None:
+    dropped = [key for key in old if key not in new]
     position = 0
-    for key in [*new, *(each for each in old if each not in new)]:
-        before, own, after = (side.get(key, _ABSENT) for side in (old, theirs, new))
-        value = _merge(before, own, after, f"{place}.{key}", conflicts)
+    for key in [*new, *dropped]:
+        value = _merge(
+            old=old.get(key, _ABSENT),
+            theirs=theirs.get(key, _ABSENT),
+            new=new.get(key, _ABSENT),
+            place=f"{place}.{key}",
+            conflicts=conflicts,
+        )
         if value is _ABSENT:
             theirs.pop(key, None)
             continue
         if key not in theirs:
             theirs.insert(position, key, value)
-            if key in new.ca.items:
+            if key in new.ca.items:  # Where ruamel keeps a key's comments.
                 theirs.ca.items[key] = new.ca.items[key]
         elif value is not theirs[key]:
             theirs[key] = value
         position = list(theirs).index(key) + 1
 
 
-def _merge_steps(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) -> bool:
-    """Steps are matched by name. False unless we kept ours in order, and they kept all of them."""
-    before, own, after = ([_name(step) for step in side] for side in (old, theirs, new))
-    if None in before or before != after or any(own.count(name) != 1 for name in before):
+def _steps_match(old: Any, theirs: Any, new: Any) -> bool:
+    """True if the new version has the old steps in their order, and the user kept each once."""
+    old_names = _step_names(old)
+    if None in old_names or old_names != _step_names(new):
         return False
-    for index, name in enumerate(before):
-        at = own.index(name)
+    their_names = _step_names(theirs)
+    return all(their_names.count(name) == 1 for name in old_names)
+
+
+def _merge_steps(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) -> None:
+    their_names = _step_names(theirs)
+    for index, name in enumerate(_step_names(old)):
+        at = their_names.index(name)
         theirs[at] = _merge(old[index], theirs[at], new[index], f"{place}[{name}]", conflicts)
-    return True
 
 
-def _name(step: object) -> str | None:
+def _step_names(steps: list[object]) -> list[str | None]:
+    return [_step_name(step) for step in steps]
+
+
+def _step_name(step: object) -> str | None:
     if not isinstance(step, dict):
         return None
-    return str(step.get("name") or step.get("uses", "")).partition("@")[0] or None
+    name = str(step.get("name") or step.get("uses", ""))
+    without_version = name.partition("@")[0]
+    return without_version or None

@@ -1,156 +1,207 @@
-"""Brings a project's copy of the harness to this version. Research state is not touched."""
+"""Brings a project's copy of the harness to this version. Research state is not touched.
 
-from collections.abc import Iterator
+The manifest is written last, so an upgrade that was cut off is finished by running it again.
+"""
+
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+import harness
 from harness.contract import paths
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import read_trigger
-from harness.contract.text import clean_text, saved_like
 from harness.contract.trees import DiskTree
 from harness.repository.checkout import Checkout
-from harness.repository.commands import split
-from harness.repository.mirror import merge_text
-from harness.scaffold import manifest
-from harness.scaffold.init import FIRST_SUBJECT, has_harness
-from harness.scaffold.manifest import CODE, fingerprint
+from harness.repository.commands import joined
+from harness.scaffold import manifest, packing
+from harness.scaffold.broken_imports import broken_imports
+from harness.scaffold.changes import OFFERED, SET_ASIDE, FileAction, FileChange, decide
+from harness.scaffold.installed import InstalledCopy, has_harness, read_installed_copy
+from harness.scaffold.manifest import CODE, Files, fingerprint, fingerprints, is_code
 from harness.system.disk import write_atomically
-from harness.system.settings import PACKAGE_FOLDER, TEMPLATE_FOLDER
-
-ADDED, UPDATED, MERGED, REMOVED, KEPT, CONFLICT = (
-    "added",
-    "updated",
-    "merged",
-    "removed",
-    "kept",
-    "conflict",
-)
-OFFERED, SET_ASIDE = ".new", ".orig"
+from harness.system.settings import COPY_FOLDER, PACKAGE_FOLDER
 
 
 @dataclass(frozen=True)
-class Change:
-    path: str
-    action: str
-    detail: str = ""
-    data: bytes | None = field(default=None, repr=False)  # For a conflict, the new version.
-
-    @property
-    def blocks(self) -> bool:
-        """Half of the code from each version might not work together."""
-        return self.action == CONFLICT and paths.is_within(self.path, [CODE])
-
-
 class Upgrade:
-    def __init__(self, checkout: Checkout) -> None:
-        self._checkout, self._root = checkout, checkout.root
-        if not has_harness(self._root):
-            raise HarnessError(
-                "no-project", f"{self._root} has no copy of the harness", "run `harness init` there"
-            )
-        if (self._root / CODE).resolve() == PACKAGE_FOLDER:
-            hint = (
-                "install the newer harness outside the project, and run its `harness upgrade` here"
-            )
-            raise HarnessError("same-harness", "this is the project's own harness", hint)
-        trigger = read_trigger(DiskTree(self._root), Findings())
-        branch = (trigger and trigger.base_branch) or "main"
-        self._old_managed = manifest.managed_files(self._root / manifest.VENDORED_TEMPLATE, branch)
-        self._old = manifest.read_manifest(self._root) or self._as_first_committed()
-        self._new = manifest.managed_files(TEMPLATE_FOLDER, branch) | manifest.code_files(
-            PACKAGE_FOLDER
-        )
-        # The code last: it holds the others' earlier form, which is needed again after a crash.
-        names = sorted(
-            self._old.keys() | self._new.keys(), key=lambda n: (paths.is_within(n, [CODE]), n)
-        )
-        self.changes = [change for name in names for change in self._changes_to(name)]
+    version: str
+    changes: tuple[FileChange, ...]
+    applied: bool  # False for a dry run, and when a conflict in the code prevented all changes.
+    has_open_conflict: bool
+    packed: bool  # False for an edited source copy, which stays source.
+    notes: tuple[str, ...]
 
-    def apply(self, force: bool) -> bool:
-        """False if a conflict in the code kept it from changing anything."""
-        if not force and any(change.blocks for change in self.changes):
-            return False
-        for change in self.changes:
-            path = self._root / change.path
-            if change.action == CONFLICT and force:
-                with suppress(FileNotFoundError):
-                    path.replace(f"{path}{SET_ASIDE}")
-                Path(f"{path}{OFFERED}").unlink(missing_ok=True)
-            elif change.action == CONFLICT:
-                path = Path(f"{path}{OFFERED}")
-            if change.data is not None:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, change.data, durable=False)
-            elif change.action == REMOVED:
-                path.unlink()
-                with suppress(OSError):
-                    path.parent.rmdir()
-        foreign = {
-            change.path for change in self.changes if change.action == KEPT
-        } - self._old.keys()
-        manifest.write_manifest(
-            self._root, {n: d for n, d in self._new.items() if n not in foreign}
-        )
-        return True
 
-    def _changes_to(self, name: str) -> Iterator[Change]:
-        old, new, is_code = self._old.get(name), self._new.get(name), paths.is_within(name, [CODE])
-        path, theirs = self._root / name, DiskTree(self._root).read(name)
-        if path.resolve() != path or (
-            theirs is None and (path.exists() or any(map(Path.is_file, path.parents)))
-        ):
-            yield Change(name, KEPT, "it is a link, or something else is in its place")
-        elif theirs is None:
-            if new is not None and (is_code or old is None):  # A deleted workflow stays deleted.
-                yield Change(name, ADDED, data=new)
-        elif new is None:
-            is_edited = fingerprint(theirs) != old
-            yield (
-                Change(name, KEPT, "you edited it, and it is no longer used")
-                if is_edited
-                else Change(name, REMOVED)
-            )
-        elif fingerprint(new) in (old, fingerprint(theirs)):
-            if Path(f"{path}{OFFERED}").exists():
-                yield Change(name, CONFLICT, f"{name}{OFFERED} is still there", new)
-        elif fingerprint(theirs) == old:
-            yield Change(name, UPDATED, data=new)
-        elif old is None and not is_code:
-            yield Change(name, KEPT, "it is your own")
-        else:
-            yield self._merge(name, theirs, new)
+def upgrade(folder: Path, force: bool = False, dry_run: bool = False) -> Upgrade:
+    """`force` settles each conflict for the new version, and sets the user's file aside."""
+    checkout = Checkout.find(folder)
+    _require_another_copy(checkout.root)
+    branch = _base_branch(checkout.root)
+    copy = read_installed_copy(checkout, branch)
+    source = manifest.code_files(PACKAGE_FOLDER)
+    packed_source = packing.pack(source)
+    edits = copy.edits(source, packed_source)
+    packed = copy.is_packed or not edits
+    new_files = manifest.managed_files(source, branch)
+    if packed:
+        new_files |= packed_source
+        changes = _plan(copy, new_files)
+    else:
+        new_files |= source
+        changes = _plan_as_source(copy, new_files, packed_source)
 
-    def _merge(self, name: str, theirs: bytes, new: bytes) -> Change:
-        old = self._old_managed.get(name)
-        if old is None and name in self._old:
-            reply = self._checkout.git.attempt(
-                "cat-file", "blob", "--end-of-options", self._old[name]
-            )
-            old = reply.stdout if reply.ok else None
-        merged, places = None, ["the same lines"]
-        with suppress(UnicodeDecodeError):
-            texts = [clean_text(each) for each in (old or b"", theirs, new)]
-            by_lines = merge_text(*(text.encode() for text in texts)) if old else None
-            merged = None if by_lines is None else by_lines.decode()
-            if merged is None and old and paths.is_within(name, [manifest.WORKFLOWS]):
-                from harness.scaffold.merge_workflow import merge_workflow
+    is_blocked = not force and any(change.blocks for change in changes)
+    applied = not dry_run and not is_blocked
+    if applied:
+        _apply(changes, copy, new_files, force)
+    notes: tuple[str, ...] = ()
+    if packed and not copy.is_packed:
+        notes = _stale_schema_keys(checkout.root)
+    elif not packed and changes:
+        notes = (f"{CODE}/ stays source and is not packed, since you edited or added {edits[0]}",)
+    has_conflict = any(change.action == FileAction.CONFLICT for change in changes)
+    return Upgrade(
+        version=harness.__version__,
+        changes=tuple(changes),
+        applied=applied,
+        has_open_conflict=has_conflict and not force,
+        packed=packed,
+        notes=notes,
+    )
 
-                merged, places = merge_workflow(*texts)
-        if merged is None:
-            return Change(
-                name, CONFLICT, f"you and the new version both changed {', '.join(places)}", new
-            )
-        return Change(name, MERGED, "your edits are kept", saved_like(theirs, merged))
 
-    def _as_first_committed(self) -> dict[str, str]:
-        """For a project from before there were manifests: its code as `init` committed it."""
-        ask, hashes = self._checkout.ask, {n: fingerprint(d) for n, d in self._old_managed.items()}
-        first = ask("log", "-1", "--format=%H", f"--grep=^{FIRST_SUBJECT}$") or ask(
-            "log", "-1", "--format=%H", "--diff-filter=A", "--", f"{CODE}/launcher.py"
-        )
-        for entry in split((first and ask("ls-tree", "-r", "-z", first, "--", CODE)) or ""):
-            facts, _, name = entry.partition("\t")
-            hashes[name] = facts.split()[2]
-        return hashes
+def _require_another_copy(root: Path) -> None:
+    if not has_harness(root):
+        message = f"{root} has no copy of the harness"
+        raise HarnessError("no-project", message, "run `harness init` there")
+    if (root / CODE).resolve() == COPY_FOLDER:
+        hint = "install the newer harness outside the project, and run its `harness upgrade` here"
+        raise HarnessError("same-harness", "this is the project's own harness", hint)
+
+
+def _base_branch(root: Path) -> str:
+    trigger = read_trigger(DiskTree(root), Findings())
+    if trigger and trigger.base_branch:
+        return trigger.base_branch
+    return "main"
+
+
+def _plan(copy: InstalledCopy, new_files: Files) -> list[FileChange]:
+    names = copy.installed.keys() | new_files.keys()
+    changes = []
+    # The code last: it holds the others' earlier form, which is needed again after a crash.
+    for name in sorted(names, key=lambda name: (is_code(name), name)):
+        change = decide(name, copy, new_files)
+        if change is not None:
+            changes.append(change)
+    return changes
+
+
+def _plan_as_source(copy: InstalledCopy, new_files: Files, packed: Files) -> list[FileChange]:
+    changes = {change.path: change for change in _plan(copy, new_files)}
+    for name in sorted(packed.keys() - new_files.keys()):
+        # An upgrade began to pack this copy. The launcher would prefer its archive to the edits.
+        if copy.code.get(name) == packed[name]:
+            changes[name] = FileChange(name, FileAction.REMOVED)
+    for conflict in _import_conflicts(copy, list(changes.values()), new_files):
+        changes[conflict.path] = conflict
+    return list(changes.values())
+
+
+def _import_conflicts(
+    copy: InstalledCopy, changes: list[FileChange], new_files: Files
+) -> list[FileChange]:
+    """The user's code that merges or stays as it is, but imports what the new version lacks."""
+    after = dict(copy.code)
+    for change in changes:
+        if change.data is not None:
+            after[change.path] = change.data
+        elif change.action != FileAction.KEPT:
+            after.pop(change.path, None)
+    conflicts = []
+    for name in sorted(copy.code.keys() & after.keys()):
+        if not name.endswith(".py") or after[name] == new_files.get(name):
+            continue
+        broken_before = broken_imports(name, copy.code)
+        lost = [each for each in broken_imports(name, after) if each not in broken_before]
+        if lost:
+            detail = f"it imports {', '.join(lost)}, which the new version has moved or removed"
+            # A file that the user added has no other version to take its place.
+            data = new_files.get(name, after[name])
+            conflicts.append(FileChange(name, FileAction.CONFLICT, detail, data))
+    return conflicts
+
+
+def _apply(changes: list[FileChange], copy: InstalledCopy, new_files: Files, force: bool) -> None:
+    root = copy.checkout.root
+    if not (root / manifest.MANIFEST).exists():
+        # Without one, what was installed is worked out from files that are about to go.
+        manifest.write_manifest(root, copy.installed)
+    # The old source goes last, so that the project has a whole harness at each moment of packing.
+    for change in sorted(changes, key=lambda change: change.action == FileAction.REMOVED):
+        _carry_out(change, root, force)
+    for name in copy.half_written:
+        (root / name).unlink()
+    packing.remove_litter(root / CODE)
+    if packing.ARCHIVE in new_files:
+        _keep_in_next_commit(copy.checkout, [packing.ARCHIVE, packing.CHECKSUM, packing.ATTRIBUTES])
+    installed = fingerprints(new_files)
+    for change in changes:
+        if change.action == FileAction.KEPT and change.path not in copy.installed:
+            installed.pop(change.path, None)  # It is the user's own.
+    manifest.write_manifest(root, installed)
+
+
+def _carry_out(change: FileChange, root: Path, force: bool) -> None:
+    path = root / change.path
+    offered = root / f"{change.path}{OFFERED}"
+    if change.action == FileAction.REMOVED:
+        path.unlink()
+        with suppress(OSError):  # It holds other files.
+            path.parent.rmdir()
+    elif change.action != FileAction.CONFLICT:
+        _write(path, change.data)
+    elif force:
+        _take_new_version(path, change.data)
+        offered.unlink(missing_ok=True)
+    else:
+        _write(offered, change.data)
+
+
+def _take_new_version(path: Path, new: bytes | None) -> None:
+    if new is None or fingerprint(path.read_bytes()) != fingerprint(new):
+        path.replace(f"{path}{SET_ASIDE}")
+        _write(path, new)
+
+
+def _write(path: Path, data: bytes | None) -> None:
+    if data is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, data, durable=False)
+
+
+def _keep_in_next_commit(checkout: Checkout, names: list[str]) -> None:
+    """Else `git commit -a`, or a .gitignore that names *.zip, would commit a copy with no code."""
+    checkout.git.output(
+        "add",
+        "--intent-to-add",
+        "--force",
+        "--pathspec-from-file=-",
+        "--pathspec-file-nul",
+        stdin=joined(names),
+    )
+
+
+def _stale_schema_keys(root: Path) -> tuple[str, ...]:
+    """These files are research state, so their owner is told, and they are left as they are."""
+    old_folder = f"../{CODE}/contract/schemas/"
+    stale = []
+    for name in (paths.TRIGGER, paths.SOURCES, paths.ARTIFACTS):
+        if old_folder.encode() in (DiskTree(root).read(name) or b""):
+            stale.append(name)
+    if not stale:
+        return ()
+    return (
+        f'the "$schema" of {", ".join(stale)} is now in ../docs/schemas/; only editors read it',
+    )

@@ -101,3 +101,25 @@ def test_with_a_terminal_it_asks_for_the_goal_and_the_limits(lab):
     policy = (lab.folder / "new" / POLICY).read_text()
     assert "wall_seconds = 90 " in policy and "cost_usd = 2.5 " in policy
     assert "Cure hiccups" in (lab.folder / "new/RESEARCH_TASK.md").read_text()
+
+
+def test_a_template_copy_packs_itself(lab, copy):
+    lab.expect([HARNESS[0], "harness", "init", *ANSWERS], 0, cwd=copy)
+
+    assert len(lab.git("ls-files", "harness", cwd=copy).split()) <= 12
+    assert {path.name for path in (copy / "harness").iterdir() if path.is_dir()} <= {"__pycache__"}
+    assert lab.git("status", "--short", cwd=copy) == ""
+    assert_runs_a_task_with_its_own_harness(lab, copy)
+
+
+@pytest.mark.parametrize("started_by", [HARNESS, [HARNESS[0], "harness"]], ids=["other", "own"])
+def test_a_template_copy_with_edited_code_stays_source_through_an_upgrade(lab, copy, started_by):
+    clock = "harness/system/clock.py"
+    edited = (copy / clock).read_text() + "# Ours.\n"
+    lab.commit({clock: edited}, cwd=copy)
+
+    lab.expect([*started_by, "init", *ANSWERS], 0, cwd=copy)
+    lab.harness("upgrade", cwd=copy)
+
+    assert (copy / clock).read_text() == edited and not (copy / "harness/source.zip").exists()
+    assert_runs_a_task_with_its_own_harness(lab, copy)

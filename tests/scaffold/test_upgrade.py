@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from harness.scaffold.merge_workflow import merge_workflow
+from harness.scaffold.packing import source_in
 from tests.support.files import TEMPLATE, copy_package
 from tests.support.lab import PACKAGE
 from tests.support.needs import ROOT, need_commit
@@ -84,7 +85,8 @@ def test_a_project_from_an_earlier_commit_keeps_its_state_and_its_edits_and_runs
     assert all(
         name.startswith(("harness/", ".github/", "docs/", ".env.example")) for name in touched
     )
-    assert contents(PACKAGE).items() <= contents(lab.root / "harness").items()
+    packed = source_in(after["harness/source.zip"])
+    assert {f"harness/{name}": data for name, data in contents(PACKAGE).items()} == packed
     expected = yaml.safe_load((TEMPLATE / DISPATCH).read_text())
     expected["jobs"]["run"]["timeout-minutes"] = 600
     expected["jobs"]["run"]["steps"][2]["env"]["HF_HOME"] = "/scratch"
@@ -97,6 +99,13 @@ def test_a_project_from_an_earlier_commit_keeps_its_state_and_its_edits_and_runs
     own(lab, "run")
     assert [lab.record(f"TASK-00{n}")["outcome"] for n in (3, 4)] == ["BLOCKED", "PASS"]
     own(lab, "validate")
+
+
+def unpack(lab):
+    """As the manual says."""
+    lab.expect([sys.executable, "-m", "zipfile", "--extract", "harness/source.zip", "."], 0)
+    lab.git("rm", "--quiet", "harness/source.zip", "harness/source.zip.sha256")
+    lab.commit({})
 
 
 @pytest.fixture
@@ -115,11 +124,12 @@ def newer(lab):
 
 
 def test_files_come_go_and_merge_by_the_manifest(lab, newer):
+    unpack(lab)
     registry = "harness/toolkits/__init__.py"
     edit(lab.root, registry, "TOOLKITS = {\n", 'TOOLKITS = {\n    "ours": Toolkit("ours"),\n')
     edit(newer.root, registry, "def load_tools", "# Newer.\ndef load_tools")
-    (newer.root / "harness/clock.py").rename(newer.root / "harness/clocks.py")
-    (newer.root / "harness/clock.py").symlink_to("clocks.py")
+    (newer.root / "harness/system/clock.py").rename(newer.root / "harness/system/clocks.py")
+    (newer.root / "harness/system/clock.py").symlink_to("clocks.py")
     (newer.root / "harness/planning/planner.md").unlink()
     (lab.root / ".github/workflows/harness-refresh.yml").unlink()
     rules = lab.root / "AGENTS.md"
@@ -131,8 +141,9 @@ def test_files_come_go_and_merge_by_the_manifest(lab, newer):
 
     assert done == {
         registry: "merged",
-        "harness/clocks.py": "added",
+        "harness/system/clocks.py": "added",
         "harness/planning/planner.md": "removed",
+        "harness/.gitattributes": "removed",
         "AGENTS.md": "updated",
     }
     assert all(word in (lab.root / registry).read_text() for word in ('"ours"', "# Newer."))
@@ -150,8 +161,9 @@ def test_a_conflict_in_a_workflow_is_reported_until_it_is_settled(lab, newer):
 
 
 def test_a_conflict_in_the_code_changes_nothing_unless_forced(lab, newer):
-    edit(lab.root, "harness/clock.py", "UTC", "ours")
-    edit(newer.root, "harness/clock.py", "UTC", "newer")
+    unpack(lab)
+    edit(lab.root, "harness/system/clock.py", "UTC", "ours")
+    edit(newer.root, "harness/system/clock.py", "UTC", "newer")
     edit(newer.root, "harness/__init__.py", '__version__ = "', '__version__ = "9')
     before = contents(lab.root)
 
@@ -159,8 +171,8 @@ def test_a_conflict_in_the_code_changes_nothing_unless_forced(lab, newer):
     assert contents(lab.root) == before
     newer("--force")
 
-    assert "ours" in (lab.root / "harness/clock.py.orig").read_text()
-    assert "newer" in (lab.root / "harness/clock.py").read_text()
+    assert "ours" in (lab.root / "harness/system/clock.py.orig").read_text()
+    assert "newer" in (lab.root / "harness/system/clock.py").read_text()
     assert "install the newer harness" in lab.harness("upgrade", code=2).said
     assert "the project's own" in lab.expect([sys.executable, "harness", "upgrade"], 2).said
 
@@ -180,3 +192,44 @@ def test_a_step_of_the_users_own_survives_a_merge_by_keys():
     merged, _ = merge_workflow(old, old + "  - run: mine\n", old.replace("one", "two"))
 
     assert yaml.safe_load(merged) == {"steps": [{"name": "a", "run": "two"}, {"run": "mine"}]}
+
+
+def test_a_packed_copy_takes_the_newer_code_and_keeps_what_else_is_there(lab, newer):
+    lab.commit({"harness/evaluate.sh": "true\n"})
+    edit(lab.root, "harness/worker.py", "import os", "import os  # Ours.")
+    edit(newer.root, "harness/__init__.py", '__version__ = "', '__version__ = "9')
+
+    done = actions(newer())
+
+    assert done == {"harness/source.zip": "updated", "harness/source.zip.sha256": "updated"}
+    assert own(lab, "--version").stdout.startswith("harness 9")
+    assert "# Ours." in (lab.root / "harness/worker.py").read_text()
+    assert (lab.root / "harness/evaluate.sh").exists()
+
+
+def test_force_mends_a_damaged_archive(lab, newer):
+    archive = lab.root / "harness/source.zip"
+    archive.write_bytes(archive.read_bytes()[:1000])
+
+    assert actions(newer(code=1)) == {"harness/source.zip": "conflict"}
+    newer("--force")
+
+    own(lab, "validate")
+
+
+def test_a_copy_that_was_unpacked_and_not_edited_is_packed_again(lab, newer):
+    packed = contents(lab.root)
+    unpack(lab)
+    own(lab, "validate")
+
+    newer()
+
+    assert contents(lab.root) == packed
+
+
+def test_a_packed_copy_without_its_manifest_stays_packed(lab, newer):
+    lab.commit({"harness/manifest.json": None, "harness/evaluate.sh": "true\n"})
+    edit(newer.root, "harness/__init__.py", '__version__ = "', '__version__ = "9')
+
+    assert set(actions(newer())) == {"harness/source.zip", "harness/source.zip.sha256"}
+    assert own(lab, "--version").stdout.startswith("harness 9")
