@@ -1,17 +1,19 @@
 import re
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from harness.cli.options import Json
-from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note, require_budget_for
-from harness.contract.problems import HarnessError
-from harness.models import OPENAI_DEFAULT, check_model, choose_model, is_paid
-from harness.models.meter import Meter
+from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note
+from harness.cli.terminal import INTERRUPTED, say, say_json
 from harness.research import analyst
-from harness.research.choices import Choices, choose_toolkit
-from harness.toolkits import LOCAL, TOOLKITS, Setup, load_tools
+from harness.research.analyst.findings import TracedFinding
+from harness.research.analyst.results import AnalysisReplay, AnalysisResults
+from harness.research.cost import DEFAULT_MAX_COST_USD
+from harness.system.escaping import one_line
+from harness.toolkits import TOOLKITS
 
 Names = list[str] | None
 
@@ -35,14 +37,20 @@ def analyze(
     queries: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: queries.yaml.")
     ] = None,
-    runs: Annotated[Path, typer.Option(metavar="DIR", help="Where runs are kept.")] = Path("runs"),
-    jobs: Annotated[int, typer.Option(min=1, max=64, help="Runs at once.")] = 4,
-    max_cost: MaxCost = 2,
-    max_requests: Annotated[int, typer.Option(min=1, help="To the model, in one run.")] = 50,
-    python_seconds: Annotated[int, typer.Option(min=1, help="For one script.")] = 120,
+    runs: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where runs are kept.")
+    ] = analyst.DEFAULT_RUNS_FOLDER,
+    jobs: Annotated[int, typer.Option(min=1, max=64, help="Runs at once.")] = analyst.DEFAULT_JOBS,
+    max_cost: MaxCost = DEFAULT_MAX_COST_USD,
+    max_requests: Annotated[
+        int, typer.Option(min=1, help="To the model, in one run.")
+    ] = analyst.DEFAULT_MAX_REQUESTS,
+    python_seconds: Annotated[
+        int, typer.Option(min=1, help="For one script.")
+    ] = analyst.DEFAULT_PYTHON_SECONDS,
     python_memory: Annotated[
         int, typer.Option(min=256, metavar="MB", help="For one script.")
-    ] = 4096,
+    ] = analyst.DEFAULT_PYTHON_MEMORY_MB,
     replay: Annotated[
         Path | None,
         typer.Option(metavar="RUN", help="Only run a run's scripts again, and compare."),
@@ -50,57 +58,77 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     """Answer data questions by computation, and trace each number. Exits 1 if a run fails."""
-    analyst.check_machine()
-    # Here, or every other verb would wait for these imports.
-    from harness.cli import analysis_progress
-    from harness.research.analyst import grid, python, record
-    from harness.research.analyst.comparison import write_comparison
-    from harness.research.analyst.queries import choose_queries
+    # Here, or `harness --help` would wait for these imports.
+    from harness.research.analyst import operations
 
     if replay:
-        raise typer.Exit(analysis_progress.show_replay(replay, as_json))
-    load_env_file()
-    asked, model = (
-        choose_queries(question, _names(query), queries),
-        choose_model(model, OPENAI_DEFAULT),
-    )
-    names = _toolkits(_names(toolkit), corpus, model)
-    check_model(model)
-    if is_paid(model) or names != [LOCAL]:
-        require_budget_for("this run", max_cost)
-    if LOCAL in names:
-        load_tools(LOCAL, Setup(Meter(0), corpus))  # An unreadable corpus must make no run.
-    if python.isolation() == python.SOCKET_GUARD:
-        note("warning: without bubblewrap, only a socket guard holds back the model's code")
-    options = record.Options(
-        max_cost, max_requests, analyst.ScriptLimits(python_seconds, python_memory)
-    )
-    cells = [
-        grid.Cell(q.id, Choices(q.question, model, name, corpus)) for q in asked for name in names
-    ]
-    with grid.planned(runs, cells, repeats or (1 if cells[1:] else None)) as plan:
-        analysis_progress.follow(plan, options, jobs)
-    raise typer.Exit(analysis_progress.show_results(plan, write_comparison(runs), as_json))
+        raise typer.Exit(_show_replay(operations.replay_analysis(replay), as_json))
 
+    from harness.cli.analysis_progress import AnalysisProgress
 
-def _names(given: Names) -> list[str]:
-    return [name for each in given or () for name in re.findall(r"[^\s,]+", each.lower())]
-
-
-def _toolkits(names: list[str], corpus: Path | None, model: str) -> list[str]:
-    chosen = []
-    for name in sorted(TOOLKITS) if "all" in names else names or [""]:
-        try:
-            analyst.check_toolkit(
-                name := choose_toolkit(name, corpus, analyst.DEFAULT_TOOLKIT), model
-            )
-            chosen.append(name)
-        except HarnessError as error:
-            if "all" not in names:
-                raise
-            note(f"skipping {name}: {error.message}")
-    if not chosen:
-        raise HarnessError(
-            "no-key", "no toolkit can run", "set a key from .env.example, or give --corpus"
+    with closing(AnalysisProgress(max_cost)) as progress:
+        results = operations.analyze(
+            question,
+            query_ids=_split_names(query),
+            toolkits=_split_names(toolkit),
+            repeats=repeats,
+            corpus=corpus,
+            model=model,
+            queries_file=queries,
+            runs_folder=runs,
+            jobs=jobs,
+            max_cost=max_cost,
+            max_requests=max_requests,
+            python_seconds=python_seconds,
+            python_memory_mb=python_memory,
+            load_keys=load_env_file,
+            note=note,
+            on_planned=progress.begin,
+            on_run_ended=progress.run_ended,
         )
-    return list(dict.fromkeys(chosen))
+    raise typer.Exit(_show_results(results, as_json))
+
+
+def _split_names(given: Names) -> list[str]:
+    """An option may be repeated, or hold several names with commas between them."""
+    names = []
+    for value in given or ():
+        names += re.findall(r"[^\s,]+", value.lower())
+    return names
+
+
+def _show_results(results: AnalysisResults, as_json: bool) -> int:
+    """Returns the exit code."""
+    if as_json:
+        say_json({"ok": results.ok, "runs": results.runs, "comparison": results.comparison})
+    else:
+        for run in results.runs:
+            facts = [str(fact) for fact in (run.folder, run.status, run.detail) if fact]
+            say(one_line(": ".join(facts)))
+            for finding in run.findings:
+                say(f"  {_finding_line(finding)}")
+        say(analyst.CAVEAT)
+        say(f"Each folder has its report.md. All runs are compared in {results.comparison}.")
+    if results.was_interrupted:
+        note("Stopped. The same command goes on from here.")
+        return INTERRUPTED
+    return 0 if results.ok else 1
+
+
+def _finding_line(finding: TracedFinding) -> str:
+    mark = str(finding.status)
+    if finding.source_retrieved is False:
+        mark += ", source never retrieved"
+    return one_line(f"{finding.name}: {finding.shown_value} {finding.unit} [{mark}]")
+
+
+def _show_replay(replay: AnalysisReplay, as_json: bool) -> int:
+    """Returns the exit code."""
+    if as_json:
+        say_json({"ok": replay.ok, "differences": replay.differences})
+    elif replay.ok:
+        say("Its scripts give the same results.")
+    else:
+        for difference in replay.differences:
+            say(analyst.DIFFERS + one_line(difference))
+    return 0 if replay.ok else 1

@@ -62,8 +62,3 @@ def _parse_env_file(path: Path) -> dict[str, str]:
         if binding.key:
             values[binding.key.upper()] = (binding.value or "").strip()
     return values
-
-
-def require_budget_for(what: str, max_cost: float) -> None:
-    if not max_cost > 0:
-        raise HarnessError("paid-engine", f"{what} is paid for, and --max-cost is 0", "raise it")

@@ -10,7 +10,7 @@ DEFAULT_MAX_COST_USD = 2
 
 
 @dataclass(frozen=True)
-class RunCost:
+class MeteredCost:
     cost_usd: float | None  # None if nothing that it used has a known price.
     unpriced: tuple[str, ...]  # The models and providers that `cost_usd` leaves out.
     input_tokens: int

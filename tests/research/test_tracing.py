@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.research.analyst.capture import Captured
+from harness.research.analyst.findings import StatedFinding
 from harness.research.analyst.python import PythonCall
 from harness.research.analyst.tracing import trace_findings
 from harness.toolkits import Document, Retrieved
@@ -16,9 +17,8 @@ def trace(tmp_path):
     def trace(value, text="", unit="", calls=(), source=URL, is_csv=False):
         captured = Captured(tmp_path)
         captured.add("search", Retrieved([Document(URL, "", text, is_csv)]))
-        return trace_findings(
-            [finding(value, unit=unit, source=source)], captured, calls, tmp_path, True
-        )[0]
+        stated = StatedFinding(**finding(value, unit=unit, source=source))
+        return trace_findings([stated], captured, calls, tmp_path, True)[0]
 
     return trace
 
@@ -58,11 +58,11 @@ def ran(code, output="", reads=(DATA,), writes=(), number=1):
     ],
 )
 def test_rounding_and_scale_are_allowed_for_and_nothing_else(trace, value, unit, text, found):
-    assert trace(value, text, unit)["status"] == ("retrieved" if found else "untraced")
+    assert trace(value, text, unit).status == ("retrieved" if found else "untraced")
 
 
 def test_two_cells_are_not_one_number(trace):
-    assert [trace(n, "a,b\n1,234\n", is_csv=True)["status"] for n in (234, 1234)] == [
+    assert [trace(n, "a,b\n1,234\n", is_csv=True).status for n in (234, 1234)] == [
         "retrieved",
         "untraced",
     ]
@@ -81,7 +81,7 @@ def test_two_cells_are_not_one_number(trace):
     ],
 )
 def test_a_typed_number_is_not_computed(trace, code, status):
-    assert trace(14, calls=[ran(code, "14\n")])["status"] == status
+    assert trace(14, calls=[ran(code, "14\n")]).status == status
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_typed_number_is_not_computed(trace, code, status):
 def test_a_working_file_carries_its_history(trace, first, status):
     second = ran("print(pd.read_csv('w.csv').x.max())", "14\n", reads=["w.csv"], number=2)
 
-    assert trace(14, calls=[first, second])["status"] == status
+    assert trace(14, calls=[first, second]).status == status
 
 
 @pytest.mark.parametrize(
@@ -108,12 +108,12 @@ def test_a_working_file_carries_its_history(trace, first, status):
     ],
 )
 def test_a_source_must_have_been_retrieved(trace, source, retrieved):
-    assert trace(1, source=source)["source_retrieved"] is retrieved
+    assert trace(1, source=source).source_retrieved is retrieved
 
 
 @given(st.floats(1e-3, 1e15), st.integers(1, 8), st.text())
 def test_any_rounding_of_a_value_is_found_and_no_text_breaks_the_search(
     trace, value, digits, noise
 ):
-    assert trace(f"{value:.{digits}e}", f"{noise} | {value!r} |")["status"] == "retrieved"
-    assert trace(noise, noise, noise, [ran(noise, noise)], noise)["status"] != "not checkable"
+    assert trace(f"{value:.{digits}e}", f"{noise} | {value!r} |").status == "retrieved"
+    assert trace(noise, noise, noise, [ran(noise, noise)], noise).status != "not checkable"

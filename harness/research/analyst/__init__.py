@@ -2,20 +2,26 @@
 
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.contract.problems import HarnessError
-from harness.models import check_model
+from harness.models import INTERRUPTED, check_model
 from harness.system.errors import require_extra
 from harness.toolkits import HOSTED, check_key
 
 DEFAULT_TOOLKIT = HOSTED  # It needs no key but the default model's.
+DEFAULT_RUNS_FOLDER = Path("runs")
 DEFAULT_JOBS = 4
 DEFAULT_MAX_REQUESTS = 50
 DEFAULT_PYTHON_SECONDS = 120
 DEFAULT_PYTHON_MEMORY_MB = 4096
 
+# A run's status is one of these, or the label of the `Stop` that ended it.
+WAITING = "waiting"
+RUNNING = "running"
 COMPLETE = "complete"
-COMPUTED, RETRIEVED, UNTRACED, NOT_CHECKABLE = "computed", "retrieved", "untraced", "not checkable"
+UNFINISHED = (WAITING, RUNNING, INTERRUPTED)
+
 # What a run's folder holds.
 TRACE = "trace.json"
 REPORT = "report.md"
@@ -43,7 +49,8 @@ def check_machine() -> None:
 
 def check_toolkit(toolkit: str, model: str) -> None:
     check_key(toolkit)
-    if toolkit == HOSTED and model.partition(":")[0] not in ("openai", "openai-responses"):
+    provider = model.partition(":")[0]
+    if toolkit == HOSTED and provider not in ("openai", "openai-responses"):
         message = f"the toolkit {toolkit} works only with OpenAI's own models, not {model}"
         raise HarnessError("unknown-model", message, "choose another toolkit, or an openai: model")
 

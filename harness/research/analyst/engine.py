@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from harness.contract.inbox import Inbox
@@ -35,9 +34,10 @@ from harness.research.analyst import (
     check_ready,
 )
 from harness.research.analyst.assessment import assess_findings
+from harness.research.callbacks import Note
 from harness.system.disk import remove_tree
 from harness.system.settings import variable
-from harness.toolkits import TOOLKITS
+from harness.toolkits import TOOLKITS, Document
 
 MAX_SMALL_BYTES = 250_000  # Larger data is an artifact, so that git stays small.
 MAX_SOURCES = 500
@@ -65,36 +65,34 @@ class Analyst(Engine):
         argv = [*OWN_COMMAND, "analyze", "--replay", report_path(task_id)]
         return Replay(argv, Access(nests=True), DIFFERS, check_machine)
 
-    async def run(self, assignment: Assignment, note: Callable[[str], None]) -> int:
-        from harness.provenance.register import add_retrieved
-        from harness.research.analyst.folder import RunFolder
-        from harness.research.analyst.record import Options, RunRecord
+    async def run(self, assignment: Assignment, note: Note) -> int:
+        # Not at the top: the worker imports this module, and loads no third-party package.
+        from harness.research.analyst.folder import AnalysisFolder
+        from harness.research.analyst.record import AnalysisOptions, AnalysisRecord
         from harness.research.analyst.reporting import findings_table, tally
-        from harness.research.analyst.run import Run
+        from harness.research.analyst.run import AnalysisRun
 
-        place, root = assignment.report_path, assignment.root
+        root = assignment.root
+        place = assignment.report_path
         remove_tree(root / place)  # A trace that lay there would be taken for this run's own.
         with tempfile.TemporaryDirectory() as cache:
-            options = Options(assignment.cost_usd, cache=Path(cache))
-            chosen, folder = _choices(assignment.inbox, root), RunFolder(root / place)
-            analysis = RunRecord(assignment.inbox.task_id, chosen, options, folder)
-            findings = await Run(analysis, note).perform()
-        documents = [
-            (c.document.title, c.document.url, c.document.text)
-            for c in analysis.captured.documents()
-        ]
-        add_retrieved(root, documents[:MAX_SOURCES], f"Captured under {place}/{WORKSPACE}")
+            record = AnalysisRecord(
+                query=assignment.inbox.task_id,
+                choices=_choices(assignment.inbox, root),
+                options=AnalysisOptions(assignment.cost_usd, cache=Path(cache)),
+                folder=AnalysisFolder(root / place),
+            )
+            findings = await AnalysisRun(record, note).perform()
+        _register_sources(root, place, [each.document for each in record.captured.documents()])
         _store_large_files(root, place)
-        status = analysis.meta["status"]
-        detail = analysis.meta["detail"] or tally(findings)
+
+        status = record.meta.status
+        detail = record.meta.detail or tally(findings)
         summary = f"Ended as {status}: {detail}. Read {place}/{REPORT}."
-        verdict = choices.outcome_of_stop(status)
-        if status == COMPLETE:
-            verdict = Outcome.PASS if findings else Outcome.PARTIAL
         note(summary)
-        assignment.write_outbox(
-            verdict, f"{summary}\n\n{findings_table(findings) if findings else ''}", CAVEAT
-        )
+        table = findings_table(findings) if findings else ""
+        outcome = _outcome(status, has_findings=bool(findings))
+        assignment.write_outbox(outcome, f"{summary}\n\n{table}", CAVEAT)
         return 0
 
 
@@ -103,9 +101,24 @@ def _choices(inbox: Inbox, root: Path) -> choices.Choices:
     return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 
+def _outcome(status: str, has_findings: bool) -> Outcome:
+    if status != COMPLETE:
+        return choices.outcome_of_stop(status)
+    return Outcome.PASS if has_findings else Outcome.PARTIAL
+
+
+def _register_sources(root: Path, place: str, documents: list[Document]) -> None:
+    from harness.provenance.register import add_retrieved
+
+    texts = [(each.title, each.url, each.text) for each in documents[:MAX_SOURCES]]
+    add_retrieved(root, texts, f"Captured under {place}/{WORKSPACE}")
+
+
 def _store_large_files(root: Path, place: str) -> None:
     requests = Path(variable("HARNESS_ARTIFACT_REQUESTS") or os.devnull)
-    for path in (root / place / TRACE, *sorted((root / place / WORKSPACE).rglob("*"))):
+    folder = root / place
+    workspace_files = sorted((folder / WORKSPACE).rglob("*"))
+    for path in [folder / TRACE, *workspace_files]:
         if path.is_file() and path.lstat().st_size > MAX_SMALL_BYTES:
             kind = "trace" if path.name == TRACE else "dataset"
             write_request(requests, path.relative_to(root).as_posix(), kind, "")

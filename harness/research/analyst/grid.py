@@ -1,19 +1,20 @@
 """Queries by toolkits by repeats: which runs are still owed, and running them side by side."""
 
 import asyncio
-import re
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.contract.problems import HarnessError
 from harness.models import INTERRUPTED
-from harness.research.analyst import COMPLETE, META, TRACE
-from harness.research.analyst.folder import RunFolder
-from harness.research.analyst.record import UNFINISHED, WAITING, Options, RunRecord, identity
-from harness.research.analyst.run import Run
+from harness.research.analyst import COMPLETE, UNFINISHED, WAITING
+from harness.research.analyst.folder import AnalysisFolder, run_folders
+from harness.research.analyst.meta import AnalysisIdentity, AnalysisMeta
+from harness.research.analyst.record import AnalysisOptions, AnalysisRecord
+from harness.research.analyst.run import AnalysisRun
+from harness.research.callbacks import Note
 from harness.research.choices import Choices
 from harness.system.disk import Lock, locked, make_ignored_folder
 
@@ -22,106 +23,146 @@ _LOCKS = ".locks"
 
 @dataclass(frozen=True)
 class Cell:
+    """One query with one toolkit. Its runs are repeats of each other."""
+
     query: str
     choices: Choices
 
 
 @dataclass(frozen=True)
-class Plan:
-    owed: list[tuple[Cell, RunFolder]]
-    complete: list[RunFolder]
-    elsewhere: int  # Runs that another process has under way.
+class OwedRun:
+    cell: Cell
+    folder: AnalysisFolder
+
+
+@dataclass
+class GridPlan:
+    owed: list[OwedRun] = field(default_factory=list)
+    complete: list[AnalysisFolder] = field(default_factory=list)
+    elsewhere: int = 0  # Runs that another process has under way.
 
 
 @contextmanager
-def planned(root: Path, cells: Sequence[Cell], repeats: int | None) -> Iterator[Plan]:
+def planned(root: Path, cells: Sequence[Cell], repeats: int | None) -> Iterator[GridPlan]:
     """Holds a folder for each run that a cell lacks of `repeats`; with None, for one more."""
     make_ignored_folder(root)
     (root / _LOCKS).mkdir(exist_ok=True)
-    owed, complete, elsewhere = list[tuple[Cell, RunFolder]](), list[RunFolder](), 0
-    owner = root / _LOCKS / uuid.uuid4().hex
-    with locked(owner):
-
-        def take(folder: RunFolder) -> bool:
-            """A note names the process that has the run, whose lock is held while it lives."""
-            note = root / _LOCKS / ".".join(folder.path.relative_to(root).parts)
-            if note.exists() and (other := note.with_name(note.read_text() or "nobody")).exists():
-                with closing(Lock(other)) as lock:
-                    if lock.is_held():
-                        return False
-            return bool(note.write_text(owner.name))
-
+    own_lock = root / _LOCKS / uuid.uuid4().hex  # Held for as long as this process lives.
+    with locked(own_lock):
+        planner = _GridPlanner(root, own_lock)
         with locked(root / _LOCKS / "planning"):
             for cell in cells:
-                parent = root / cell.query / cell.choices.toolkit
-                same = [
-                    f
-                    for f in run_folders(parent)
-                    if identity(cell.choices).items() <= f.meta().items()
-                ]
-                done = [f for f in same if f.meta().get("status") == COMPLETE][: repeats or 0]
-                complete += done
-                lacking = (repeats or 1) - len(done)
-                for folder in filter(_can_go_on, same):
-                    if lacking > 0 and take(folder):
-                        owed.append((cell, folder))
-                    elif lacking > 0 and repeats:
-                        elsewhere += 1
-                    else:
-                        continue
-                    lacking -= 1
-                for _ in range(lacking):
-                    take(folder := _new_folder(parent, cell))
-                    owed.append((cell, folder))
-        yield Plan(owed, complete, elsewhere)
-    owner.unlink()
+                planner.add(cell, repeats)
+        yield planner.plan
+    own_lock.unlink()
 
 
 async def run_all(
-    plan: Plan,
-    options: Options,
+    plan: GridPlan,
+    options: AnalysisOptions,
     jobs: int,
-    note: Callable[[str], None],
-    done: Callable[[RunFolder], None],
+    note: Note,
+    on_done: Callable[[AnalysisFolder], None],
 ) -> None:
     waiting = list(plan.owed)
 
     async def work() -> None:
         while waiting:
-            cell, folder = waiting.pop(0)
-            record = RunRecord(cell.query, cell.choices, options, folder)
-            await Run(record, note).perform()
-            if record.meta["status"] == INTERRUPTED:
+            owed = waiting.pop(0)
+            record = AnalysisRecord(owed.cell.query, owed.cell.choices, options, owed.folder)
+            await AnalysisRun(record, note).perform()
+            if record.meta.status == INTERRUPTED:
                 waiting.clear()
-            done(folder)
+            on_done(owed.folder)
 
     with suppress(asyncio.CancelledError):  # Each run under way is cancelled too, and saves itself.
-        for outcome in await asyncio.gather(*(work() for _ in range(jobs)), return_exceptions=True):
+        workers = [work() for _ in range(jobs)]
+        for outcome in await asyncio.gather(*workers, return_exceptions=True):
             if isinstance(outcome, Exception):  # Such as a full disk.
                 raise outcome
 
 
-def run_folders(parent: Path) -> list[RunFolder]:
-    numbered = (path for path in parent.glob("run_*") if re.fullmatch(r"run_\d{1,9}", path.name))
-    return [RunFolder(path) for path in sorted(numbered, key=_number)]
+class _GridPlanner:
+    def __init__(self, root: Path, own_lock: Path) -> None:
+        self._root = root
+        self._own_lock = own_lock
+        self.plan = GridPlan()
+
+    def add(self, cell: Cell, repeats: int | None) -> None:
+        parent = self._root / cell.query / cell.choices.toolkit
+        identity = AnalysisIdentity.of(cell.choices)
+        complete, unfinished = _earlier_runs(parent, identity)
+        if repeats:
+            counted = complete[:repeats]
+            self.plan.complete += counted
+            lacking = repeats - len(counted)
+        else:
+            lacking = 1
+
+        for folder in unfinished:
+            if lacking == 0:
+                break
+            if not self._is_held_elsewhere(folder):
+                self._take(cell, folder)
+                lacking -= 1
+            elif repeats:
+                self.plan.elsewhere += 1
+                lacking -= 1
+
+        for _ in range(lacking):
+            folder = _new_folder(parent)
+            folder.write_meta(AnalysisMeta(cell.query, identity, status=WAITING))
+            self._take(cell, folder)
+
+    def _take(self, cell: Cell, folder: AnalysisFolder) -> None:
+        self._owner_file(folder).write_text(self._own_lock.name)
+        self.plan.owed.append(OwedRun(cell, folder))
+
+    def _is_held_elsewhere(self, folder: AnalysisFolder) -> bool:
+        owner_file = self._owner_file(folder)
+        if not owner_file.exists():
+            return False
+        owners_lock = owner_file.with_name(owner_file.read_text() or "nobody")
+        if not owners_lock.exists():
+            return False
+        with closing(Lock(owners_lock)) as lock:
+            return lock.is_held()
+
+    def _owner_file(self, folder: AnalysisFolder) -> Path:
+        """It names the lock of the process that last took the run."""
+        name = ".".join(folder.path.relative_to(self._root).parts)
+        return self._root / _LOCKS / name
 
 
-def _number(path: Path) -> int:
-    return int(path.name.removeprefix("run_"))
+def _earlier_runs(
+    parent: Path, identity: AnalysisIdentity
+) -> tuple[list[AnalysisFolder], list[AnalysisFolder]]:
+    """Those that are complete, and those that can go on. A failed run is left to be read."""
+    complete = []
+    unfinished = []
+    for folder in run_folders(parent):
+        meta = folder.meta()
+        if meta is None or meta.identity != identity:
+            continue
+        if meta.status == COMPLETE:
+            complete.append(folder)
+        elif meta.status in UNFINISHED and _is_unchanged(folder):
+            unfinished.append(folder)
+    return complete, unfinished
 
 
-def _can_go_on(folder: RunFolder) -> bool:
-    """A failed run is left as it is, to be read. So is one whose files were changed."""
-    if folder.meta().get("status") not in UNFINISHED:
+def _is_unchanged(folder: AnalysisFolder) -> bool:
+    if not folder.has_trace():
+        return True
+    try:
+        folder.read_trace()
+    except HarnessError:
         return False
-    with suppress(HarnessError):
-        return not (folder.path / TRACE).exists() or bool(folder.load())
-    return False
+    return True
 
 
-def _new_folder(parent: Path, cell: Cell) -> RunFolder:
-    number = max((_number(each.path) for each in run_folders(parent)), default=0) + 1
-    folder = RunFolder(parent / f"run_{number:02}")
+def _new_folder(parent: Path) -> AnalysisFolder:
+    highest = max((folder.number for folder in run_folders(parent)), default=0)
+    folder = AnalysisFolder(parent / f"run_{highest + 1:02}")
     folder.path.mkdir(parents=True)
-    folder.write(META, {"query": cell.query, **identity(cell.choices), "status": WAITING})
     return folder

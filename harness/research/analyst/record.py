@@ -2,71 +2,69 @@
 
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from pydantic_ai import ModelMessage, ModelMessagesTypeAdapter
 
 from harness.models import INTERRUPTED, Stop
 from harness.models.meter import Meter
-from harness.research.analyst import COMPLETE, FINDINGS, META, REPORT, TRACE, ScriptLimits
+from harness.research.analyst import COMPLETE, DEFAULT_MAX_REQUESTS, RUNNING, ScriptLimits
 from harness.research.analyst.capture import Captured
-from harness.research.analyst.folder import RunFolder
+from harness.research.analyst.findings import TracedFinding
+from harness.research.analyst.folder import AnalysisFolder, AnalysisTrace, ToolCall
+from harness.research.analyst.meta import (
+    AnalysisEffort,
+    AnalysisIdentity,
+    AnalysisLimits,
+    AnalysisMeta,
+)
 from harness.research.analyst.python import PythonTool, isolation
 from harness.research.analyst.reporting import render_report
-from harness.research.analyst.tracing import Finding
 from harness.research.choices import Choices
+from harness.research.cost import MeteredCost
 from harness.system.clock import timestamp
-from harness.toolkits import LOCAL
-
-WAITING, RUNNING = "waiting", "running"
-UNFINISHED = (WAITING, RUNNING, INTERRUPTED)
 
 
 @dataclass(frozen=True)
-class Options:
+class AnalysisOptions:
     cost_usd: float
-    max_requests: int = 50
+    max_requests: int = DEFAULT_MAX_REQUESTS
     limits: ScriptLimits = field(default_factory=ScriptLimits)
     cache: Path | None = None
 
 
-def identity(choices: Choices) -> dict[str, Any]:
-    """Two runs are repeats of each other if they share this."""
-    corpus = choices.corpus.name if choices.corpus and choices.toolkit == LOCAL else None
-    return vars(choices) | {"corpus": corpus}
-
-
-class RunRecord:
-    def __init__(self, query: str, choices: Choices, options: Options, folder: RunFolder) -> None:
-        self.choices, self.options, self.folder = choices, options, folder
-        self.meter, self.captured = Meter(options.cost_usd), Captured(folder.workspace)
+class AnalysisRecord:
+    def __init__(
+        self, query: str, choices: Choices, options: AnalysisOptions, folder: AnalysisFolder
+    ) -> None:
+        self.choices = choices
+        self.options = options
+        self.folder = folder
+        self.meter = Meter(options.cost_usd)
+        self.captured = Captured(folder.workspace)
         self.python = PythonTool(folder.workspace, self.captured, options.limits)
         self.messages: list[ModelMessage] = []
-        self.meta: dict[str, Any] = {"query": query, **identity(choices), "started": timestamp()}
-        self._tool_calls: list[dict[str, Any]] = []
+        self.meta = AnalysisMeta(
+            query, AnalysisIdentity.of(choices), status=RUNNING, started=timestamp()
+        )
+        self._tool_calls: list[ToolCall] = []
         self._began = time.monotonic()
 
     def begin(self) -> None:
-        if (self.folder.path / TRACE).exists():
+        if self.folder.has_trace():
             self._resume()
         self._save_meta(RUNNING)
 
-    def called(
-        self, tool: str, arguments: object, began: float | None, failure: str | None
-    ) -> None:
-        seconds = began and round(time.monotonic() - began, 3)
-        self._tool_calls.append(
-            {"tool": tool, "arguments": arguments, "seconds": seconds, "failure": failure}
-        )
+    def add_tool_call(self, call: ToolCall) -> None:
+        self._tool_calls.append(call)
 
     def save_step(self, messages: list[ModelMessage]) -> None:
         self.messages = list(messages)
         self._save_trace()
         self._save_meta(RUNNING)
 
-    def complete(self, report: str, findings: list[Finding]) -> None:
+    def complete(self, report: str, findings: list[TracedFinding]) -> None:
         self._save_answer(report, findings)
         self._save_trace()
         self._save_meta(COMPLETE)
@@ -77,39 +75,48 @@ class RunRecord:
             self._save_trace()
         self._save_meta(why.label, why.detail)
 
-    def _save_answer(self, report: str, findings: list[Finding]) -> None:
-        self.folder.write(FINDINGS, findings)
-        self.folder.write(REPORT, render_report(report, findings))
+    def _save_answer(self, report: str, findings: list[TracedFinding]) -> None:
+        self.folder.write_findings(findings)
+        self.folder.write_report(render_report(report, findings))
 
     def _save_trace(self) -> None:
-        trace = {
-            "messages": ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"),
-            "tool_calls": self._tool_calls,
-            "payloads": list(map(asdict, self.captured.payloads)),
-            "python_calls": list(map(asdict, self.python.calls)),
-        }
-        self.folder.write(TRACE, trace)
+        trace = AnalysisTrace(
+            messages=ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"),
+            tool_calls=self._tool_calls,
+            payloads=self.captured.payloads,
+            python_calls=self.python.calls,
+        )
+        self.folder.write_trace(trace)
 
     def _save_meta(self, status: str, detail: str = "") -> None:
-        limits = {"cost_usd": self.meter.limit_usd, "requests": self.options.max_requests}
-        self.meta |= {
-            "status": status,
-            "detail": detail,
-            "wall_seconds": round(time.monotonic() - self._began, 3),
-            **self.meter.summary(),
-            "tool_calls": Counter(each["tool"] for each in self._tool_calls),
-            "tool_seconds": [[each["tool"], each["seconds"]] for each in self._tool_calls],
-            "isolation": isolation(),
-            "limits": limits | asdict(self.options.limits),
-        }
-        self.folder.write(META, self.meta)
+        effort = AnalysisEffort(
+            wall_seconds=seconds_since(self._began),
+            cost=MeteredCost.from_json(self.meter.summary()),
+            tool_calls=Counter(call.tool for call in self._tool_calls),
+            tool_seconds=[(call.tool, call.seconds) for call in self._tool_calls],
+            isolation=isolation(),
+            limits=AnalysisLimits(
+                cost_usd=self.options.cost_usd,
+                requests=self.options.max_requests,
+                script=self.options.limits,
+            ),
+        )
+        self.meta = replace(self.meta, status=status, detail=detail, effort=effort)
+        self.folder.write_meta(self.meta)
 
     def _resume(self) -> None:
-        self.meta = self.folder.meta() | {"resumed": timestamp()}
-        self.meter.resume(self.meta)
-        self._began -= self.meta["wall_seconds"]
-        saved = self.folder.load()
-        self.messages = ModelMessagesTypeAdapter.validate_python(saved.trace["messages"])
-        self._tool_calls, self.python.calls = saved.trace["tool_calls"], saved.calls
-        self.captured.payloads = saved.payloads
+        self.meta = replace(self.folder.read_meta(), resumed=timestamp())
+        if self.meta.effort is not None:
+            self.meter.resume(asdict(self.meta.effort.cost))
+            self._began -= self.meta.effort.wall_seconds
+        trace = self.folder.read_trace()
+        self.messages = ModelMessagesTypeAdapter.validate_python(trace.messages)
+        self._tool_calls = trace.tool_calls
+        self.python.calls = trace.python_calls
+        self.captured.payloads = trace.payloads
         self.captured.drop_others()
+
+
+def seconds_since(began: float) -> float:
+    """`began` is from `time.monotonic`."""
+    return round(time.monotonic() - began, 3)

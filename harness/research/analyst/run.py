@@ -3,7 +3,7 @@
 import functools
 import inspect
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,12 @@ from harness import toolkits
 from harness.models import Stop
 from harness.models.client import ask, connect, labelled_failures
 from harness.models.interrupts import as_stop, in_background
-from harness.research.analyst.record import RunRecord
+from harness.research.analyst.findings import StatedFinding, TracedFinding
+from harness.research.analyst.folder import ToolCall
+from harness.research.analyst.record import AnalysisRecord, seconds_since
 from harness.research.analyst.reporting import describe_setup
-from harness.research.analyst.tracing import Finding, trace_findings
+from harness.research.analyst.tracing import trace_findings
+from harness.research.callbacks import Note
 from harness.toolkits import openai_web
 from harness.toolkits.calls import RetrievalError, redacted, retrieve
 
@@ -34,11 +37,17 @@ PROMPT = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
 Value = int | FiniteFloat | str
 
 
+# The model reads the names, docstrings and descriptions of these two classes.
 class KeyFinding(BaseModel):
     name: str
     value: Value | list[Value] = Field(description="A number wherever it is one.")
     unit: str = ""
     source_url: str = ""
+
+    def stated(self) -> StatedFinding:
+        return StatedFinding(
+            name=self.name, value=self.value, unit=self.unit, source_url=self.source_url
+        )
 
 
 class Analysis(BaseModel):
@@ -48,23 +57,24 @@ class Analysis(BaseModel):
     key_findings: list[KeyFinding] = Field(max_length=200)
 
 
-class Run:
-    def __init__(self, record: RunRecord, note: Callable[[str], None]) -> None:
-        self._record, self._note = record, note
+class AnalysisRun:
+    def __init__(self, record: AnalysisRecord, note: Note) -> None:
+        self._record = record
+        self._note = note
         self._is_hosted = record.choices.toolkit == toolkits.HOSTED
 
-    async def perform(self) -> list[Finding]:
+    async def perform(self) -> list[TracedFinding]:
         """However it ends, its folder says how. If that holds a trace, it goes on from there."""
         record = self._record
         try:
             analysis = await self._analyse()
-            stated = [each.model_dump() for each in analysis.key_findings]
+            stated = [each.stated() for each in analysis.key_findings]
             findings = trace_findings(
                 stated,
                 record.captured,
                 record.python.calls,
                 record.folder.workspace,
-                not self._is_hosted,
+                is_whole=not self._is_hosted,
             )
         except BaseException as error:
             record.python.cancelled.set()
@@ -74,20 +84,13 @@ class Run:
         return findings
 
     async def _analyse(self) -> Analysis:
-        record, chosen = self._record, self._record.choices
+        record = self._record
         record.begin()
-        setup = toolkits.Setup(
-            record.meter, chosen.corpus, record.options.cache, self._warn, whole_tables=True
-        )
-        retrieval = await in_background(lambda: toolkits.load_tools(chosen.toolkit, setup))
-        tools: list[Tool[None]] = [
-            *map(self._capturing, retrieval),
-            Tool(self._run_python, name="run_python", sequential=True),
-        ]
+        tools = await self._load_tools()
         model = _RecordedModel(record)
-        record.meta |= describe_setup(
-            PROMPT, model.wrapped.base_url, {t.name: t.description for t in tools}
-        )
+        descriptions = {tool.name: tool.description for tool in tools}
+        setup = describe_setup(PROMPT, model.wrapped.base_url, descriptions)
+        record.meta = replace(record.meta, setup=setup)
         agent = Agent(
             model,
             output_type=Analysis,
@@ -97,30 +100,49 @@ class Run:
             model_settings=openai_web.SETTINGS if self._is_hosted else None,
             capabilities=[openai_web.CAPABILITY] if self._is_hosted else [],
         )
+        # A resumed run has the question among its messages.
+        question = None if record.messages else record.choices.question
         with labelled_failures():
             result = await agent.run(
-                None if record.messages else chosen.question,
+                question,
                 message_history=record.messages,
                 usage_limits=UsageLimits(request_limit=None),  # Ours counts across a resumption.
             )
         record.messages = result.all_messages()
         return result.output
 
+    async def _load_tools(self) -> list[Tool[None]]:
+        record = self._record
+        setup = toolkits.Setup(
+            record.meter,
+            corpus=record.choices.corpus,
+            cache=record.options.cache,
+            warn=self._warn,
+            whole_tables=True,
+        )
+        retrieval = await in_background(lambda: toolkits.load_tools(record.choices.toolkit, setup))
+        tools = [self._capturing(tool) for tool in retrieval]
+        tools.append(Tool(self._run_python, name="run_python", sequential=True))
+        return tools
+
     def _capturing(self, tool: toolkits.Tool) -> Tool[None]:
         """The tool as the model has it: it returns text, never raises, and is captured."""
+        name = tool.__name__
 
         @functools.wraps(tool)
         async def captured(**arguments: Any) -> str:
             self._record.meter.check()
-            self._note(f"{tool.__name__}: {arguments}")
+            self._note(f"{name}: {arguments}")
             began = time.monotonic()
+            failure = None
             try:
                 found = await in_background(lambda: retrieve(lambda: tool(**arguments)))
-                told, failure = self._record.captured.add(tool.__name__, found), None
+                told = self._record.captured.add(name, found)
             except RetrievalError as error:
-                told = failure = f"Error: {error}"
-                self._warn(f"{tool.__name__}: {error}")
-            self._record.called(tool.__name__, arguments, began, failure)
+                failure = f"Error: {error}"
+                told = failure
+                self._warn(f"{name}: {error}")
+            self._record.add_tool_call(ToolCall(name, arguments, seconds_since(began), failure))
             return told
 
         captured.__signature__ = inspect.signature(tool).replace(return_annotation=str)  # type: ignore[attr-defined]
@@ -133,7 +155,14 @@ class Run:
         """
         began = time.monotonic()
         call = await in_background(lambda: self._record.python.run(code))
-        self._record.called("run_python", {"script": call.script}, began, call.failure or None)
+        self._record.add_tool_call(
+            ToolCall(
+                tool="run_python",
+                arguments={"script": call.script},
+                seconds=seconds_since(began),
+                failure=call.failure or None,
+            )
+        )
         self._note(f"run_python: {call.script} {call.failure}")
         return call.told()
 
@@ -144,7 +173,7 @@ class Run:
 class _RecordedModel(WrapperModel):
     """Saves the run on both sides of each request, so that none is ever paid for twice."""
 
-    def __init__(self, record: RunRecord) -> None:
+    def __init__(self, record: AnalysisRecord) -> None:
         super().__init__(connect(record.choices.model))
         self._record = record
 
@@ -154,17 +183,19 @@ class _RecordedModel(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        record, most = self._record, self._record.options.max_requests
+        record = self._record
         record.save_step(messages)
-        if sum(isinstance(each, ModelResponse) for each in messages) >= most:
+        replies = [each for each in messages if isinstance(each, ModelResponse)]
+        most = record.options.max_requests
+        if len(replies) >= most:
             raise Stop("iteration_cap", f"it had no answer after {most} requests")
         reply = await ask(
             self.wrapped, messages, model_request_parameters, record.meter, model_settings
         )
-        record.meta["resolved_model"] = reply.model_name
+        record.meta = replace(record.meta, resolved_model=reply.model_name)
         if record.choices.toolkit == toolkits.HOSTED:
             for action, found in openai_web.searches_in(reply):
                 record.captured.add("web_search", redacted(found))
-                record.called("web_search", action, None, None)
+                record.add_tool_call(ToolCall("web_search", action, seconds=None, failure=None))
         record.save_step([*messages, reply])
         return reply

@@ -1,20 +1,14 @@
 """Marks each finding by where its value can be found."""
 
-import bisect
-import csv
-import functools
-import io
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-from harness.contract.bundle import fold_typography
-from harness.research.analyst import COMPUTED, NOT_CHECKABLE, RETRIEVED, UNTRACED
-from harness.research.analyst.capture import Captured
-from harness.research.analyst.numbers import Window, numbers_in, windows
+from harness.research.analyst.capture import Captured, CapturedDocument
+from harness.research.analyst.findings import Mark, StatedFinding, TracedFinding
+from harness.research.analyst.haystack import Haystack, Needle, needles_of
 from harness.research.analyst.python import PythonCall
 from harness.research.analyst.typed import typed_text
 from harness.system.disk import read_regular
@@ -22,165 +16,168 @@ from harness.toolkits.local.corpus import SCHEME
 
 MAX_SEARCHED_BYTES = 20_000_000  # Of one file that a script wrote.
 
-Finding = dict[str, Any]
-Sought = str | list[Window]  # A name or a date, or a number's possible readings.
-
-_DATE = re.compile(r"\b\d{4}-(?:0\d|1[0-2])(?:-[0-3]\d)?\b")
-_WORST_FIRST = (UNTRACED, NOT_CHECKABLE, COMPUTED, RETRIEVED)
-
-
-class Haystack:
-    def __init__(self, text: str, is_csv: bool = False) -> None:
-        self._text, self._is_csv = text, is_csv
-
-    def count(self, sought: Sought) -> int:
-        """How many different values here would do."""
-        if isinstance(sought, str):
-            return bool(re.search(rf"(?<!\w){re.escape(sought)}(?!\w)", self._folded))
-        for window in sought:
-            values = self._numbers[window.is_rescaled]
-            if found := bisect.bisect_right(values, window.high) - bisect.bisect_left(
-                values, window.low
-            ):
-                return found
-        return 0
-
-    @functools.cached_property
-    def _folded(self) -> str:
-        return fold_typography(self._text).casefold()
-
-    @functools.cached_property
-    def _numbers(self) -> tuple[list[float], list[float]]:
-        """All of them, and those with no scale word."""
-        text = self._text
-        if self._is_csv:  # Or the cells 1 and 234 would read as 1,234.
-            csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-            text = "\n".join(
-                cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row
-            )
-        found = {(each.value, each.scale) for each in numbers_in(text)}
-        return sorted({value for value, _ in found}), sorted(
-            value for value, scale in found if not scale
-        )
+_WORST_FIRST = (Mark.UNTRACED, Mark.NOT_CHECKABLE, Mark.COMPUTED, Mark.RETRIEVED)
 
 
 @dataclass(frozen=True)
-class Place:
+class _Origin:
+    """Somewhere that a value may come from: a payload, or what a script printed or saved."""
+
     name: str
-    status: str
+    mark: Mark  # That a value earns by being here.
     content: Haystack
     url: str = ""
-    typed: Sequence[Haystack] = field(default_factory=tuple)  # In the scripts that led to it.
+    typed: Sequence[Haystack] = ()  # The values typed into the scripts that led to it.
+
+
+@dataclass(frozen=True)
+class _Lineage:
+    """What a script's results were made from."""
+
+    has_data: bool  # It read captured data, or a file that was made from some.
+    typed: dict[str, Haystack]  # For it and each script before it, the values typed there.
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    mark: Mark
+    where: str
 
 
 def trace_findings(
-    findings: Sequence[Finding],
+    findings: Sequence[StatedFinding],
     captured: Captured,
     calls: Sequence[PythonCall],
     workspace: Path,
     is_whole: bool,
-) -> list[Finding]:
+) -> list[TracedFinding]:
     """`is_whole` says that all that the model read was captured."""
-    documents = [(each.file, each.document) for each in captured.documents()]
-    payloads = [
-        Place(
-            file,
-            RETRIEVED,
-            Haystack(d.text if d.is_csv else f"{d.title}\n{d.text}", d.is_csv),
-            d.url,
-        )
-        for file, d in documents
-    ]
-    printed, written = _results(calls, {file for file, _ in documents}, workspace)
+    payloads = [_payload_origin(each) for each in captured.documents()]
+    printed, saved = _script_origins(calls, {each.name for each in payloads}, workspace)
     traced = []
     for finding in findings:
-        cited = [each for each in payloads if _is_source(finding["source_url"], each)]
+        cited = [payload for payload in payloads if _is_source(finding.source_url, payload)]
         # Saved files come last: a copy of a table does not make its cells computed.
-        places = [*printed, *cited, *payloads, *written]
-        marks = [_mark(sought, places, is_whole) for sought in _sought(finding)]
-        status = min((mark[0] for mark in marks), key=_WORST_FIRST.index)
-        where = "; ".join(dict.fromkeys(where for mark, where in marks if mark == status))
-        was_retrieved = bool(cited) or (False if is_whole else None)
+        origins = [*printed, *cited, *payloads, *saved]
+        worst = _worst([_look_for(needle, origins, is_whole) for needle in needles_of(finding)])
+        source_retrieved = None
+        if cited or is_whole:
+            source_retrieved = bool(cited)
         traced.append(
-            finding | {"status": status, "where": where, "source_retrieved": was_retrieved}
+            TracedFinding(
+                name=finding.name,
+                value=finding.value,
+                unit=finding.unit,
+                source_url=finding.source_url,
+                status=worst.mark,
+                where=worst.where,
+                source_retrieved=source_retrieved,
+            )
         )
     return traced
 
 
-def _results(
-    calls: Sequence[PythonCall], payloads: set[str], workspace: Path
-) -> tuple[list[Place], list[Place]]:
-    """What was printed, and what was saved, by the calls that had captured data to work from."""
-    printed: list[Place] = []
-    # For each saved file: whether it comes from captured data, and the scripts behind it.
-    files: dict[str, tuple[bool, dict[str, Haystack]]] = {}
+def _payload_origin(captured: CapturedDocument) -> _Origin:
+    document = captured.document
+    if document.is_csv:
+        content = Haystack(document.text, is_csv=True)
+    else:
+        content = Haystack(f"{document.title}\n{document.text}")
+    return _Origin(captured.file, Mark.RETRIEVED, content, url=document.url)
+
+
+def _script_origins(
+    calls: Sequence[PythonCall], payload_files: set[str], workspace: Path
+) -> tuple[list[_Origin], list[_Origin]]:
+    """What was printed, the latest first, and what was saved, by the scripts that had data."""
+    printed: list[_Origin] = []
+    files: dict[str, _Lineage] = {}
     for call in calls:
-        inputs = [files[name] for name in call.reads if name in files]
-        has_data = bool(payloads.intersection(call.reads)) or any(each[0] for each in inputs)
-        scripts = {name: text for _, behind in inputs for name, text in behind.items()}
-        scripts[call.script] = Haystack(typed_text(call.code))
-        files |= dict.fromkeys(call.writes, (has_data, scripts))
-        if has_data:
-            printed.append(
-                Place(call.script, COMPUTED, Haystack(call.output), typed=[*scripts.values()])
+        lineage = _lineage(call, payload_files, files)
+        for name in call.writes:
+            files[name] = lineage
+        if lineage.has_data:
+            typed = list(lineage.typed.values())
+            printed.insert(
+                0, _Origin(call.script, Mark.COMPUTED, Haystack(call.output), typed=typed)
             )
-    written = []
-    for name, (has_data, scripts) in files.items():
-        data = read_regular(workspace / name, MAX_SEARCHED_BYTES) if has_data else None
-        if (
-            data
-            and b"\0" not in data
-            and (workspace / name).resolve().is_relative_to(workspace.resolve())
-        ):
-            content = Haystack(data.decode(errors="replace"), name.lower().endswith(".csv"))
-            place = f"{name}, saved by {list(scripts)[-1]}"
-            written.append(Place(place, COMPUTED, content, typed=[*scripts.values()]))
-    return printed[::-1], written
+
+    saved = []
+    for name, lineage in files.items():
+        if not lineage.has_data:
+            continue
+        content = _read_saved(workspace, name)
+        if content is not None:
+            script = list(lineage.typed)[-1]
+            typed = list(lineage.typed.values())
+            saved.append(_Origin(f"{name}, saved by {script}", Mark.COMPUTED, content, typed=typed))
+    return printed, saved
 
 
-def _sought(finding: Finding) -> Iterator[Sought]:
-    value = finding["value"]
-    for item in (value if isinstance(value, list) else [value]) or [""]:
-        text = str(
-            int(item)
-            if isinstance(item, float) and abs(item) >= 10_000 and item.is_integer()
-            else item
-        )
-        dates, numbers = _DATE.findall(text), list(numbers_in(_DATE.sub(" ", text)))
-        yield from dates
-        yield from (windows(each, f"{finding['unit']} {'%' * ('%' in text)}") for each in numbers)
-        if not (dates or numbers):
-            yield from (fold_typography(name).casefold() for name in re.split(r"[,;] ", text))
+def _lineage(call: PythonCall, payload_files: set[str], files: dict[str, _Lineage]) -> _Lineage:
+    has_data = False
+    typed: dict[str, Haystack] = {}
+    for name in call.reads:
+        if name in payload_files:
+            has_data = True
+        if name in files:
+            has_data = has_data or files[name].has_data
+            typed.update(files[name].typed)
+    typed[call.script] = Haystack(typed_text(call.code))
+    return _Lineage(has_data, typed)
 
 
-def _mark(sought: Sought, places: Sequence[Place], is_whole: bool) -> tuple[str, str]:
+def _read_saved(workspace: Path, name: str) -> Haystack | None:
+    """None unless it is a text file inside the workspace."""
+    path = workspace / name
+    data = read_regular(path, MAX_SEARCHED_BYTES)
+    if not data or b"\0" in data or not path.resolve().is_relative_to(workspace.resolve()):
+        return None
+    return Haystack(data.decode(errors="replace"), is_csv=name.lower().endswith(".csv"))
+
+
+def _look_for(needle: Needle, origins: Sequence[_Origin], is_whole: bool) -> _Sighting:
     why = "it is in no captured payload, and in no result of a script that read one"
-    for place in places if sought else ():
-        if not (count := place.content.count(sought)):
+    for origin in origins:
+        if not needle:  # It would be found anywhere.
+            break
+        count = origin.content.count(needle)
+        if count == 0:
             continue
-        if any(script.count(sought) for script in place.typed):
-            why = f"it is in {place.name}, but was typed into the script"
+        if any(script.count(needle) for script in origin.typed):
+            why = f"it is in {origin.name}, but was typed into the script"
             continue
-        return place.status, place.name + (
-            f" (one of {count:,} values that round to it)" if count > 1 else ""
-        )
-    return (
-        (UNTRACED, why)
-        if is_whole
-        else (NOT_CHECKABLE, "the search's results cannot all be captured")
-    )
+        where = origin.name
+        if count > 1:
+            where += f" (one of {count:,} values that round to it)"
+        return _Sighting(origin.mark, where)
+    if not is_whole:
+        return _Sighting(Mark.NOT_CHECKABLE, "the search's results cannot all be captured")
+    return _Sighting(Mark.UNTRACED, why)
 
 
-def _is_source(stated: str, payload: Place) -> bool:
-    stated, real = _plain_url(stated), _plain_url(payload.url)
+def _worst(sightings: Sequence[_Sighting]) -> _Sighting:
+    """A finding of several values is as good as the worst of them."""
+    mark = min((each.mark for each in sightings), key=_WORST_FIRST.index)
+    places = dict.fromkeys(each.where for each in sightings if each.mark == mark)
+    return _Sighting(mark, "; ".join(places))
+
+
+def _is_source(stated_url: str, payload: _Origin) -> bool:
+    stated = _plain_url(stated_url)
+    real = _plain_url(payload.url)
     if payload.url.startswith(SCHEME):  # A model may name a local file in many ways.
-        return any(f"/{stated}".endswith(f"/{name}") for name in (real, payload.name))
+        return f"/{stated}".endswith((f"/{real}", f"/{payload.name}"))
     return stated == real
 
 
 def _plain_url(url: str) -> str:
-    url = re.sub(r"(?i)^(https?://(www\.)?|local:|file:)", "", url.strip().partition("#")[0])
+    """Without what two addresses of one page may differ in."""
+    url = url.strip().partition("#")[0]
+    url = re.sub(r"(?i)^(https?://(www\.)?|local:|file:)", "", url)
     address, _, query = url.partition("?")
-    host, slash, path = unquote(address).rstrip("/").partition("/")
-    kept = "&".join(each for each in query.split("&") if each and not each.startswith("utm_"))
-    return f"{host}{slash}{path}{kept and '?'}{kept}".casefold()
+    plain = unquote(address).rstrip("/")
+    parameters = [each for each in query.split("&") if each and not each.startswith("utm_")]
+    if parameters:
+        plain += "?" + "&".join(parameters)
+    return plain.casefold()

@@ -8,7 +8,7 @@ from harness.models import INTERRUPTED, is_paid
 from harness.research.bundle import DEFAULT_TOOLKIT, WRITTEN, check_ready, choose_bundle_model
 from harness.research.callbacks import LoadKeys, Note, ignore
 from harness.research.choices import Choices, choose_toolkit, clean_question
-from harness.research.cost import DEFAULT_MAX_COST_USD, RunCost, require_max_cost
+from harness.research.cost import DEFAULT_MAX_COST_USD, MeteredCost, require_max_cost
 from harness.system.disk import make_ignored_folder
 from harness.system.escaping import slug
 from harness.toolkits import LOCAL
@@ -21,7 +21,7 @@ class BundleResult:
     headline: str  # How much it gathered, and how it ended.
     bundle_file: Path
     trace_file: Path
-    cost: RunCost
+    cost: MeteredCost
     cost_in_words: str
 
     @property
@@ -81,6 +81,6 @@ def bundle(
         headline=headline(run.notebook, ending),
         bundle_file=options.bundle_file,
         trace_file=options.trace_file,
-        cost=RunCost.from_json(run.meter.summary()),
+        cost=MeteredCost.from_json(run.meter.summary()),
         cost_in_words=str(run.meter),
     )
