@@ -35,14 +35,14 @@ class InboxOptions:
         mcp=McpParameter(str, required=True),
     )
     commands: str | None = option(
-        values.Script(),
+        values.ShellScript(),
         section=InboxSection("Commands", _SHELLS),
         key_aliases=("command",),
         flag=Flag("--command", "A shell line for the engine `script`. Repeatable."),
         mcp=McpParameter(str | None, "Bash. Omit it to use the project's agent"),
     )
     gate: str | None = option(
-        values.Script(),
+        values.ShellScript(),
         section=InboxSection("Gate", _SHELLS),
         flag=Flag("--gate", "A shell line that checks the result. Repeatable."),
         mcp=McpParameter(str | None, "Bash that fails on an invalid result"),
@@ -120,13 +120,13 @@ class InboxOptions:
         in_spec=False,
     )
     wall_seconds: float | None = option(
-        values.Number(minimum=1),
+        values.DecimalNumber(minimum=1),
         label=InboxLabel("Wall seconds"),
         flag=Flag("--wall-seconds", "Tighten the time limit.", metavar="N"),
         mcp=McpParameter(int | None),
     )
     cost_usd: float | None = option(
-        values.Number(minimum=0),
+        values.DecimalNumber(minimum=0),
         label=InboxLabel("Cost USD"),
         flag=Flag("--cost-usd", "Tighten the cost limit.", metavar="N"),
         mcp=McpParameter(float | None),

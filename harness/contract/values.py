@@ -60,7 +60,7 @@ class Prose(ValueKind[str]):
         return text
 
 
-class Script(ValueKind[str | None]):
+class ShellScript(ValueKind[str | None]):
     empty = None
     repeatable = True
     separator = "\n"
@@ -72,7 +72,7 @@ class Script(ValueKind[str | None]):
         return text if text.strip() else None
 
 
-class Number(ValueKind[float | None]):
+class DecimalNumber(ValueKind[float | None]):
     empty = None
 
     def __init__(self, minimum: int) -> None:
