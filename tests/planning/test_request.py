@@ -178,6 +178,7 @@ def test_an_objective_sets_no_label_once_it_is_tidied(objective):
     written = write_inbox(TaskRequest(task_id="T", objective=objective))
 
     assert read_request(written.replace("\r", "\n"), None).frozen == ()
+    assert "\n> **Frozen:** eval\n" in written
 
 
 def test_every_field_is_an_option():
