@@ -29,15 +29,23 @@ def task_id_fault(task_id: str) -> str | None:
 def split_retry(task_id: str) -> tuple[str, int]:
     """The first task's ID and the retry's number, which is 0 for a first attempt."""
     match = _RETRY.fullmatch(task_id)
-    return (match[1], int(match[2])) if match else (task_id, 0)
+    if match is None:
+        return task_id, 0
+    return match[1], int(match[2])
 
 
 def next_task_id(taken: Iterable[str]) -> str:
-    numbers = (int(match[1]) for each in taken if (match := _NUMBERED.fullmatch(each)))
-    return f"TASK-{max(numbers, default=0) + 1:03d}"
+    highest = 0
+    for task_id in taken:
+        match = _NUMBERED.fullmatch(task_id)
+        if match and int(match[1]) > highest:
+            highest = int(match[1])
+    return f"TASK-{highest + 1:03d}"
 
 
 def entry_id(word: str) -> str | None:
     """The canonical spelling of a short ID: `h-003` is `H3`."""
     match = _ENTRY_ID.fullmatch(word)
-    return f"{match[1].upper()}{int(match[2])}" if match else None
+    if match is None:
+        return None
+    return f"{match[1].upper()}{int(match[2])}"

@@ -48,10 +48,16 @@ class Section:
 
     @property
     def labels(self) -> list[Label]:
-        return [label for line in self.prose if (label := parse_label(line))]
+        labels = []
+        for line in self.prose:
+            label = parse_label(line)
+            if label:
+                labels.append(label)
+        return labels
 
 
 def fold_name(name: str) -> str:
+    """A heading's or label's name, whatever its letter case, emphasis and spacing."""
     return " ".join(re.sub(r"[`*_:-]", " ", name).casefold().split())
 
 
@@ -63,40 +69,57 @@ def parse_label(line: Line) -> Label | None:
     name = fold_name(head)
     if not _LABEL_NAME.fullmatch(name):
         return None
-    bold, value = head.startswith(("**", "__")), value.strip()
-    if bold and not head.rstrip().endswith(head[:2]):
-        closes_first = value.startswith(head[:2])
-        value = value.removeprefix(head[:2]) if closes_first else value.removesuffix(head[:2])
+    value = value.strip()
+    marker = head[:2]
+    bold = marker in ("**", "__")
+    if bold and not head.rstrip().endswith(marker):
+        if value.startswith(marker):  # **Name:** value
+            value = value.removeprefix(marker)
+        else:  # **Name: value**
+            value = value.removesuffix(marker)
     return Label(name, value.replace("`", "").strip(), line.number, bold)
 
 
 def without_bullet(text: str) -> str:
     bullet = _BULLET.match(text)
-    return text[bullet.end() :] if bullet else text
+    if bullet is None:
+        return text
+    return text[bullet.end() :]
 
 
 def parse_sections(text: str) -> list[Section]:
     """The first section, of level 0, holds what comes before any heading."""
-    sections = [Section("", 0, 1)]
+    sections = [Section(title="", level=0, line=1)]
+    # One iterator, from which a code block or a comment takes the lines that it spans.
     lines = (Line(number, each) for number, each in enumerate(text.split("\n"), 1))
-    indent_is_code = True
+    indent_is_code = True  # After a blank line, unless that is inside a list.
     in_list = False
     for line in lines:
         section = sections[-1]
-        indented = line.text.startswith(("    ", "\t"))
-        if fence := _FENCE.match(line.text):
+        fence = _FENCE.match(line.text)
+        if fence:
             _read_block(fence, line.number, lines, section)
-        elif not line.text.strip():
+            continue
+        if not line.text.strip():
             indent_is_code = not in_list
-        elif not (indented and indent_is_code):
-            visible = _without_comments(line, lines, section)
-            if heading := _HEADING.match(visible.text):
-                title = (heading[2] or "").strip().rstrip("#").strip()
-                sections.append(Section(title, len(heading[1]), visible.number))
-            elif visible.text.strip():
-                section.prose.append(visible)
-            in_list = bool(_BULLET.match(visible.text)) or (in_list and line.text[0].isspace())
-            indent_is_code = False
+            continue
+        if indent_is_code and line.text.startswith(("    ", "\t")):
+            continue
+
+        visible = _without_comments(line, lines, section)
+        heading = _HEADING.match(visible.text)
+        if heading:
+            title = (heading[2] or "").strip().rstrip("#").strip()
+            level = len(heading[1])
+            sections.append(Section(title, level, visible.number))
+        elif visible.text.strip():
+            section.prose.append(visible)
+
+        if _BULLET.match(visible.text):
+            in_list = True
+        elif not line.text[0].isspace():
+            in_list = False
+        indent_is_code = False
     return sections
 
 
@@ -108,31 +131,35 @@ def with_subsections(sections: Sequence[Section], index: int) -> Sequence[Sectio
 
 
 def sections_named(sections: Sequence[Section], name: str) -> list[Section]:
-    found = {
-        each.line: each
-        for index, section in enumerate(sections)
-        if section.name == name
-        for each in with_subsections(sections, index)
-    }
-    return list(found.values())
+    """Each section of that name and its subsections, once."""
+    by_line: dict[int, Section] = {}
+    for index, section in enumerate(sections):
+        if section.name == name:
+            for each in with_subsections(sections, index):
+                by_line[each.line] = each
+    return list(by_line.values())
 
 
 def header_of(sections: Sequence[Section], *body_names: str) -> list[Section]:
     """What stands before the body: the opening lines, the title, and a leading list of labels."""
     header = [sections[0]]
     for section in sections[1:]:
-        only_labels = len(section.labels) == len(section.prose) and not section.blocks
-        is_title = section.level == 1 and len(header) == 1
-        labelled_already = any(each.labels for each in header)
-        if section.name in body_names or not (is_title or (only_labels and not labelled_already)):
+        if section.name in body_names:
             break
+        is_title = section.level == 1 and len(header) == 1
+        if not is_title:
+            only_labels = len(section.labels) == len(section.prose) and not section.blocks
+            labelled_already = any(each.labels for each in header)
+            if labelled_already or not only_labels:
+                break
         header.append(section)
     return header
 
 
 def fenced(text: str, language: str = "") -> str:
     """A code block that nothing in `text` can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
@@ -141,7 +168,8 @@ def _read_block(fence: re.Match[str], start: int, lines: Iterator[Line], section
     body: list[str] = []
     for line in lines:
         bare = line.text.strip()
-        if bare.startswith(marker) and not bare.strip(marker[0]):
+        closes_block = bare.startswith(marker) and not bare.strip(marker[0])
+        if closes_block:
             section.blocks.append(CodeBlock(language.lower(), "\n".join(body), start))
             return
         body.append(line.text.removeprefix(indent))
@@ -149,19 +177,25 @@ def _read_block(fence: re.Match[str], start: int, lines: Iterator[Line], section
 
 
 def _without_comments(line: Line, lines: Iterator[Line], section: Section) -> Line:
-    kept: list[str] = []
-    text, position = line.text, 0
-    while match := _CODE_OR_COMMENT.search(text, position):
-        if match[0] != "<!--":
-            kept.append(text[position : match.end()])
+    """What a reader sees of a line. A comment that runs on takes further lines from `lines`."""
+    kept = ""
+    text = line.text
+    position = 0
+    while True:
+        match = _CODE_OR_COMMENT.search(text, position)
+        if match is None:
+            return Line(line.number, kept + text[position:])
+        if match[0] != "<!--":  # A code span, inside which no comment starts.
+            kept += text[position : match.end()]
             position = match.end()
             continue
-        kept.append(text[position : match.start()])
-        position = match.start() + 2
-        while (end := text.find("-->", position)) < 0:
-            if (following := next(lines, None)) is None:
+        kept += text[position : match.start()]
+        end = text.find("-->", match.start() + len("<!"))  # "<!-->" is a whole comment.
+        while end < 0:
+            following = next(lines, None)
+            if following is None:
                 section.unclosed_line = line.number
-                return Line(line.number, "".join(kept))
-            text, position = following.text, 0
-        position = end + 3
-    return Line(line.number, "".join(kept) + text[position:])
+                return Line(line.number, kept)
+            text = following.text
+            end = text.find("-->")
+        position = end + len("-->")

@@ -34,6 +34,8 @@ _REMARK = re.compile(r"[(,;.:\u2013\u2014]| - ")
 
 
 class Entry(NamedTuple):
+    """One hypothesis, decision or the like: a heading such as "## H3 - Title", and its text."""
+
     id: str
     path: str
     sections: Sequence[Section]  # The entry's own section, then its subsections.
@@ -44,43 +46,58 @@ class Entry(NamedTuple):
 
     @property
     def title(self) -> str:
-        return _TITLE_START.sub("", self.sections[0].title, count=1).strip().removesuffix("**")
+        after_id = _TITLE_START.sub("", self.sections[0].title, count=1)
+        return after_id.strip().removesuffix("**")
 
     @property
     def status(self) -> str:
         return term_of(self.label("status"))
 
     def value(self, name: str) -> str:
-        return label.value if (label := self.label(name)) else ""
+        label = self.label(name)
+        return label.value if label else ""
 
     def label(self, name: str) -> Label | None:
         return first_label(self.sections, name)
 
 
 def find_entries(path: str, sections: Sequence[Section]) -> list[Entry]:
-    entries, index = [], 1
+    prefixes = PREFIXES.get(path, "")
+    entries = []
+    index = 1
     while index < len(sections):
-        match = _ENTRY_TITLE.match(sections[index].title.replace("`", "").replace("*", ""))
-        found = entry_id(match[1]) if match and sections[index].level > 1 else None
-        if found and found[0] in PREFIXES.get(path, ""):
-            entries.append(Entry(found, path, with_subsections(sections, index)))
-            index += len(entries[-1].sections)
+        short_id = _id_in_heading(sections[index])
+        if short_id and short_id[0] in prefixes:
+            entry = Entry(short_id, path, with_subsections(sections, index))
+            entries.append(entry)
+            index += len(entry.sections)
         else:
             index += 1
     return entries
+
+
+def _id_in_heading(section: Section) -> str | None:
+    if section.level <= 1:
+        return None
+    match = _ENTRY_TITLE.match(section.title.replace("`", "").replace("*", ""))
+    return entry_id(match[1]) if match else None
 
 
 def first_label(sections: Sequence[Section], name: str) -> Label | None:
     """The first section may spell a label any way. Further down, only bold is not prose."""
     for section in sections:
         labels = [label for label in section.labels if label.name == name]
-        if found := [label for label in labels if label.bold] or (
-            section is sections[0] and labels
-        ):
-            return found[0]
+        for label in labels:
+            if label.bold:
+                return label
+        if labels and section is sections[0]:
+            return labels[0]
     return None
 
 
 def term_of(label: Label | None) -> str:
     """A label's word, without a remark such as "(since March)"."""
-    return as_term(_REMARK.split(label.value, maxsplit=1)[0]) if label else ""
+    if label is None:
+        return ""
+    before_remark = _REMARK.split(label.value, maxsplit=1)[0]
+    return as_term(before_remark)

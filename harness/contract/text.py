@@ -38,18 +38,22 @@ def decode(data: bytes, path: str, findings: Findings, limit: int = MAX_FILE_BYT
 
 def clean_text(data: bytes, errors: str = "strict") -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8", errors).lstrip("\ufeff")
+    encoding = "utf-16" if is_utf16 else "utf-8"
+    text = data.decode(encoding, errors).lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def saved_like(original: bytes, text: str) -> bytes:
     """Keeps a file's line endings, so that an edit shows as an edit and not as a new file."""
     data = text.encode(errors="replace")
-    return data.replace(b"\n", b"\r\n") if b"\r\n" in original else data
+    if b"\r\n" in original:
+        return data.replace(b"\n", b"\r\n")
+    return data
 
 
 def check_conflict_markers(text: str, path: str, findings: Findings) -> None:
-    if marker := CONFLICT_MARKER.search(text):
+    marker = CONFLICT_MARKER.search(text)
+    if marker:
         line = text.count("\n", 0, marker.start()) + 1
         hint = "finish the merge: keep the right text, and delete the marker lines"
         findings.error("conflict-marker", path, line, "a merge conflict is unresolved", hint)
@@ -57,7 +61,8 @@ def check_conflict_markers(text: str, path: str, findings: Findings) -> None:
 
 def as_term(value: str) -> str:
     """A word of a vocabulary, whatever its letter case, backticks and spacing."""
-    return re.sub(r"[\s_-]+", "_", value.replace("`", "").strip().strip("*_").strip()).upper()
+    bare = value.replace("`", "").strip().strip("*_").strip()
+    return re.sub(r"[\s_-]+", "_", bare).upper()
 
 
 def is_placeholder(value: str) -> bool:
