@@ -14,17 +14,21 @@ SCHEMA_VERSION = 1
 MAX_NESTING = 64
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_TOKEN = re.compile(_STRING + r'|[\[\]{},\n]|[^\s\[\]{},:"]+')
-_STRING_OR_BRACKET = re.compile(_STRING + r"|[\[\]{}]")
+_TOKEN = _STRING + r'|[\[\]{},\n]|[^\s\[\]{},:"]+'
+_STRING_OR_BRACKET = _STRING + r"|[\[\]{}]"
 _SYNTAX_HINT = "correct the JSON: double quotes, no comments, no comma after the last item"
 
 
 class Document:
+    """A parsed JSON file, which can say on what line each of its values stands."""
+
     def __init__(self, path: str, text: str, data: Any) -> None:
-        self.path, self.data = path, data
+        self.path = path
+        self.data = data
         self._text = text
 
     def line_of(self, *pointer: str | int) -> int:
+        """The line of a value or, if it is absent, of the nearest value that would hold it."""
         while pointer and pointer not in self._lines:
             pointer = pointer[:-1]
         return self._lines.get(pointer, 1)
@@ -32,9 +36,10 @@ class Document:
     @functools.cached_property
     def _lines(self) -> dict[Pointer, int]:
         lines: dict[Pointer, int] = {}
-        pointer: list[str | int] = []
-        line, expects_key = 1, False
-        for match in _TOKEN.finditer(self._text):
+        pointer: list[str | int] = []  # The keys and indexes that lead to the current token.
+        line = 1
+        expects_key = False
+        for match in re.finditer(_TOKEN, self._text):
             token = match[0]
             if token == "\n":
                 line += 1
@@ -51,8 +56,10 @@ class Document:
                     pointer[-1] = json.loads(token)
                 lines.setdefault(tuple(pointer), line)
                 expects_key = token == "{"
-                if token in ("[", "{"):
-                    pointer.append(0 if token == "[" else "")
+                if token == "[":
+                    pointer.append(0)
+                elif token == "{":
+                    pointer.append("")  # Until its first key is read.
         return lines
 
 
@@ -60,29 +67,33 @@ def parse_json(text: str) -> Any:
     """Strict JSON: no repeated key, no NaN, no runaway nesting. Raises `ValueError`."""
     _check_nesting(text)
 
-    def fail(message: str, token: str, occurrence: int = 0) -> json.JSONDecodeError:
-        starts = [match.start() for match in _TOKEN.finditer(text) if match[0] == token]
-        return json.JSONDecodeError(message, text, (starts[occurrence:] or [0])[0])
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members: dict[str, Any] = {}
         for key, value in pairs:
             if key in members:
-                raise fail(f'the key "{shorten(key)}" appears twice', json.dumps(key), 1)
+                position = _position_of(json.dumps(key), text, skip=1)
+                message = f'the key "{shorten(key)}" appears twice'
+                raise json.JSONDecodeError(message, text, position)
             members[key] = value
         return members
 
-    def finite(token: str) -> float:
-        if not math.isfinite(number := float(token)):
-            raise fail(f"{shorten(token)} is not a finite number", token)
+    def finite_number(token: str) -> float:
+        number = float(token)
+        if not math.isfinite(number):
+            message = f"{shorten(token)} is not a finite number"
+            raise json.JSONDecodeError(message, text, _position_of(token, text))
         return number
 
-    def whole(token: str) -> int:
-        finite(token)
+    def finite_integer(token: str) -> int:
+        finite_number(token)
         return int(token)
 
     return json.loads(
-        text, object_pairs_hook=unique, parse_float=finite, parse_constant=finite, parse_int=whole
+        text,
+        object_pairs_hook=unique_members,
+        parse_float=finite_number,
+        parse_constant=finite_number,
+        parse_int=finite_integer,
     )
 
 
@@ -111,9 +122,12 @@ def parse_document(
         if tidy:
             tidy(data)
     for fault in find_faults(data, load_schema(schema)):
-        code = "bad-checksum" if fault.pointer[-1:] == ("sha256",) else "schema"
+        is_checksum = fault.pointer[-1:] == ("sha256",)
+        code = "bad-checksum" if is_checksum else "schema"
         findings.error(code, path, document.line_of(*fault.pointer), fault.message, fault.hint)
-    return document if isinstance(data, dict) else None
+    if not isinstance(data, dict):
+        return None
+    return document
 
 
 def dump_json(data: object) -> bytes:
@@ -121,11 +135,23 @@ def dump_json(data: object) -> bytes:
     return text.encode(errors="backslashreplace") + b"\n"
 
 
+def _position_of(token: str, text: str, skip: int = 0) -> int:
+    """Where a token starts, passing over its first `skip` occurrences. 0 if it is not found."""
+    starts = [match.start() for match in re.finditer(_TOKEN, text) if match[0] == token]
+    if skip < len(starts):
+        return starts[skip]
+    return 0
+
+
 def _check_nesting(text: str) -> None:
     if text.count("[") + text.count("{") <= MAX_NESTING:
         return
     depth = 0
-    for match in _STRING_OR_BRACKET.finditer(text):
-        depth += (match[0] in ("[", "{")) - (match[0] in ("]", "}"))
-        if depth > MAX_NESTING:
-            raise json.JSONDecodeError(f"nested over {MAX_NESTING} deep", text, match.start())
+    for match in re.finditer(_STRING_OR_BRACKET, text):
+        token = match[0]
+        if token in ("[", "{"):
+            depth += 1
+            if depth > MAX_NESTING:
+                raise json.JSONDecodeError(f"nested over {MAX_NESTING} deep", text, match.start())
+        elif token in ("]", "}"):
+            depth -= 1

@@ -33,7 +33,8 @@ class Findings:
         self.problems.append(Problem(code, "warning", path, line, message, hint))
 
     def raise_errors(self) -> None:
-        if errors := [problem for problem in self.problems if problem.severity == "error"]:
+        errors = [problem for problem in self.problems if problem.severity == "error"]
+        if errors:
             first, *others = errors
             raise HarnessError(first.code, str(first), first.hint, others)
 
@@ -50,10 +51,11 @@ class HarnessError(Exception):
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7, most: int = 1) -> str | None:
+    """The choices that `word` may be a typo of, as "a or b"."""
     import difflib
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    matches = difflib.get_close_matches(word[:100].casefold(), by_folded, most, cutoff)
+    matches = difflib.get_close_matches(word[:100].casefold(), by_folded, n=most, cutoff=cutoff)
     return " or ".join(by_folded[match] for match in matches) or None
 
 
@@ -65,8 +67,12 @@ def unknown_id(kind: str, word: str, known: Iterable[str], otherwise: str) -> Ha
 
 def choice_hint(word: str, choices: Collection[str]) -> str:
     guess = nearest(word, choices)
-    return f"did you mean {guess}?" if guess else f"use one of {', '.join(choices)}"
+    if guess:
+        return f"did you mean {guess}?"
+    return f"use one of {', '.join(choices)}"
 
 
 def shorten(text: str, limit: int = 80) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"

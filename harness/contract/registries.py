@@ -14,19 +14,22 @@ RegistryItem = dict[str, Any]
 
 class RegistryKind(NamedTuple):
     path: str
-    key: str
+    key: str  # Of the list of items, and the name of the schema.
     id_key: str
     file_key: str  # The member that may name a file in the repository.
 
 
-SOURCES = RegistryKind(paths.SOURCES, "sources", "source_id", "local_path")
-ARTIFACTS = RegistryKind(paths.ARTIFACTS, "artifacts", "artifact_id", "location")
+SOURCES = RegistryKind(paths.SOURCES, key="sources", id_key="source_id", file_key="local_path")
+ARTIFACTS = RegistryKind(
+    paths.ARTIFACTS, key="artifacts", id_key="artifact_id", file_key="location"
+)
 REGISTRIES = {kind.path: kind for kind in (SOURCES, ARTIFACTS)}
 
 
 class Registry:
     def __init__(self, kind: RegistryKind, document: Document) -> None:
-        self.kind, self.document = kind, document
+        self.kind = kind
+        self.document = document
         self.by_id = {item[kind.id_key]: item for _, item in self.items()}
 
     def items(self) -> Iterator[tuple[int, RegistryItem]]:
@@ -42,9 +45,10 @@ class Registry:
         return all(self.by_id.get(key) == item for key, item in earlier.by_id.items())
 
     def with_items(self, items: Iterable[RegistryItem]) -> bytes:
+        """The file's new content: all that it holds, then those of `items` that it lacks."""
         new = [item for item in items if item[self.kind.id_key] not in self.by_id]
         data = self.document.data
-        return dump_json(data | {self.kind.key: [*data[self.kind.key], *new]})
+        return dump_json(data | {self.kind.key: data[self.kind.key] + new})
 
 
 def is_same_thing(one: RegistryItem, other: RegistryItem) -> bool:
@@ -65,14 +69,24 @@ def items_of(tree: Tree, kind: RegistryKind) -> dict[str, RegistryItem]:
 def read_registry(tree: Tree, kind: RegistryKind, findings: Findings) -> Registry | None:
     def tidy(data: dict[str, Any]) -> None:
         items = data.get(kind.key)
-        for item in items if isinstance(items, list) else ():
-            if isinstance(item, dict) and isinstance(item.get("sha256"), str):
-                checksum = item["sha256"].strip().lower()
-                item["sha256"] = None if is_placeholder(checksum) else checksum or None
+        if isinstance(items, list):
+            for item in items:
+                _tidy_checksum(item)
 
-    if (text := read_text(tree, kind.path, findings)) is None:
+    text = read_text(tree, kind.path, findings)
+    if text is None:
         return None
     document = parse_document(text, kind.path, kind.key, findings, tidy)
     if document is None or not isinstance(document.data.get(kind.key), list):
         return None
     return Registry(kind, document)
+
+
+def _tidy_checksum(item: object) -> None:
+    if not isinstance(item, dict) or not isinstance(item.get("sha256"), str):
+        return
+    checksum = item["sha256"].strip().lower()
+    if not checksum or is_placeholder(checksum):
+        item["sha256"] = None
+    else:
+        item["sha256"] = checksum

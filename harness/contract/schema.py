@@ -50,12 +50,13 @@ def load_schema(name: str) -> Schema:
 
 
 def find_faults(value: object, schema: Schema, pointer: Pointer = ()) -> Iterator[Fault]:
-    if wrong := _own_fault(value, schema):
+    requirement = _unmet_requirement(value, schema)
+    if requirement:
         shown = shorten(json.dumps(value, ensure_ascii=False, default=str))
         hint = schema.get("description", "correct the value")
         if "enum" in schema:
             hint = choice_hint(str(value), schema["enum"])
-        yield Fault(pointer, f"{_name(pointer)} is {shown}, but must be {wrong}", hint)
+        yield Fault(pointer, f"{_name(pointer)} is {shown}, but must be {requirement}", hint)
     elif isinstance(value, dict):
         yield from _member_faults(value, schema, pointer)
     elif isinstance(value, list) and "items" in schema:
@@ -63,18 +64,23 @@ def find_faults(value: object, schema: Schema, pointer: Pointer = ()) -> Iterato
             yield from find_faults(item, schema["items"], (*pointer, index))
 
 
-def _own_fault(value: Any, schema: Schema) -> str | None:
+def _unmet_requirement(value: Any, schema: Schema) -> str | None:
+    """What the value itself must be and is not, in words. Its members are not looked at."""
     kinds = schema.get("type", ())
-    kinds = (kinds,) if isinstance(kinds, str) else kinds
+    if isinstance(kinds, str):
+        kinds = (kinds,)
     kind = _kind_of(value)
-    if kinds and kind not in kinds and not (kind == "integer" and "number" in kinds):
-        return " or ".join(_KIND_NAMES[each] for each in kinds)
+    if kinds and kind not in kinds:
+        counts_as_number = kind == "integer" and "number" in kinds
+        if not counts_as_number:
+            return " or ".join(_KIND_NAMES[each] for each in kinds)
     if "enum" in schema and value not in schema["enum"]:
         return "one of " + ", ".join(schema["enum"])
     if isinstance(value, str) and "pattern" in schema:
         # Python's "$" also matches before a final newline; JSON Schema's does not.
-        matches = re.search(schema["pattern"].replace("$", r"\Z"), value)
-        return None if matches else schema["title"]
+        pattern = schema["pattern"].replace("$", r"\Z")
+        if not re.search(pattern, value):
+            return str(schema["title"])
     if kind in ("integer", "number"):
         # Written so that NaN fails.
         if "minimum" in schema and not value >= schema["minimum"]:
@@ -85,13 +91,14 @@ def _own_fault(value: Any, schema: Schema) -> str | None:
 
 
 def _member_faults(value: dict[str, Any], schema: Schema, pointer: Pointer) -> Iterator[Fault]:
-    known, others = schema.get("properties", {}), schema.get("additionalProperties", True)
+    known = schema.get("properties", {})
+    others = schema.get("additionalProperties", True)
     for key in schema.get("required", ()):
         if key not in value:
             hint = known[key].get("description", f"add {key}")
             yield Fault(pointer, f"{_name((*pointer, key))} is missing", hint)
     for key, member in value.items():
-        rule = known.get(key, others)
+        rule = known.get(key, others)  # A schema; or True for anything, and False for nothing.
         if rule is False:
             message = f"{_name((*pointer, key))} is not a known key"
             yield Fault((*pointer, key), message, choice_hint(key, list(known)))
@@ -100,9 +107,17 @@ def _member_faults(value: dict[str, Any], schema: Schema, pointer: Pointer) -> I
 
 
 def _kind_of(value: object) -> str | None:
-    return "integer" if type(value) is float and value.is_integer() else _KINDS.get(type(value))
+    if type(value) is float and value.is_integer():
+        return "integer"
+    return _KINDS.get(type(value))
 
 
 def _name(pointer: Pointer) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in pointer)
-    return shorten("".join(steps).removeprefix(".")) or "the file's content"
+    """As in `sources[2].uri`."""
+    name = ""
+    for step in pointer:
+        if isinstance(step, int):
+            name += f"[{step}]"
+        else:
+            name += f".{step}"
+    return shorten(name.removeprefix(".")) or "the file's content"
