@@ -38,14 +38,17 @@ CANONICAL_STATE = (
 CORE_FILES = (*CANONICAL_STATE, INBOX, OUTBOX, POLICY, TRIGGER, LEDGER, SOURCES, ARTIFACTS)
 ALWAYS_PROTECTED = (".harness", ".github", ".gitea", "harness", RUNS, POLICY, AGENT_RULES, INBOX)
 
-_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
-_SHORT_NAME = re.compile(r"(.{1,6})~\d(\..{1,3})?")
+_CHECKOUT_SETTINGS = (".gitattributes", ".gitmodules", ".lfsconfig")
+_IGNORED_BY_HFS = "[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]"
+_SHORT_NAME = r"(.{1,6})~\d(\..{1,3})?"  # Windows also opens ".github" as "GITHUB~1".
 
 
 def record_folder(path: str) -> str | None:
     """The task whose record a path belongs to."""
+    if not path.startswith(RUNS + "/"):
+        return None
     folder, slash, _ = path.removeprefix(RUNS + "/").partition("/")
-    return folder if slash and path.startswith(RUNS + "/") else None
+    return folder if slash else None
 
 
 def record_path(task_id: str) -> str:
@@ -98,25 +101,37 @@ class Protection:
         if path in (OUTBOX, SOURCES, ARTIFACTS):  # The dispatcher writes them for every run.
             return False
         parts = _folded_parts(path)
+        # map() stops at the shorter of the two, so either may be the start of the other.
         return any(all(map(_same_name, parts, root)) for root in self._roots)
 
     def steers_checkout(self, path: str) -> bool:
         """True for a git setting that can change what a protected path holds once checked out."""
-        *folder, name = _folded_parts(path) or [""]
-        settings = (".gitattributes", ".gitmodules", ".lfsconfig")
-        return any(_same_name(name, each) for each in settings) and self.covers("/".join(folder))
+        parts = _folded_parts(path)
+        if not parts:
+            return False
+        is_setting = any(_same_name(parts[-1], name) for name in _CHECKOUT_SETTINGS)
+        return is_setting and self.covers("/".join(parts[:-1]))
 
 
 def _folded_parts(path: str) -> list[str]:
+    """A path's parts, without the differences that some file system ignores."""
     if not path.isascii():
-        path = unicodedata.normalize("NFKC", _IGNORED_BY_HFS.sub("", path))
-    parts = path.casefold().replace("\\", "/").split("/")
-    # NTFS drops a stream suffix, and trailing dots and spaces.
-    return [name for part in parts if (name := part.partition(":")[0].rstrip(". "))]
+        path = unicodedata.normalize("NFKC", re.sub(_IGNORED_BY_HFS, "", path))
+    names = []
+    for part in path.casefold().replace("\\", "/").split("/"):
+        # NTFS drops a stream suffix, and trailing dots and spaces.
+        name = part.partition(":")[0].rstrip(". ")
+        if name:
+            names.append(name)
+    return names
 
 
 def _same_name(part: str, name: str) -> bool:
+    """True if `part` is `name`, or a short name that Windows could give it."""
     if part == name:
         return True
-    short = _SHORT_NAME.fullmatch(part) if "~" in part else None
-    return short is not None and short[1] == name.lstrip(".").partition(".")[0][:6]
+    if "~" not in part:
+        return False
+    short = re.fullmatch(_SHORT_NAME, part)
+    stem = name.lstrip(".").partition(".")[0]
+    return short is not None and short[1] == stem[:6]

@@ -26,9 +26,17 @@ REPOSITORY_CREDENTIALS = (
 _ISOLATION_ORDER = ("off", "auto", "required")
 _NUMBER_LIMITS = (
     *REQUIRED_LIMITS,
-    *("total_cost_usd", "gpu_hours", "repair_attempts", "file_bytes", "task_age_days"),
-    *("cpus", "memory_gb", "gpus", "queue_seconds"),
+    "total_cost_usd",
+    "gpu_hours",
+    "repair_attempts",
+    "file_bytes",
+    "task_age_days",
+    "cpus",
+    "memory_gb",
+    "gpus",
+    "queue_seconds",
 )
+_CASELESS_KEYS = ("claim", "isolation", "executor", "default")
 
 
 @dataclass(frozen=True)
@@ -91,42 +99,61 @@ def tightest(*limits: float | None) -> float | None:
 
 def read_policy(tree: Tree, findings: Findings) -> Policy | None:
     text = read_text(tree, POLICY, findings, MAX_POLICY_BYTES)
-    return None if text is None else parse_policy(text, findings)
+    if text is None:
+        return None
+    return parse_policy(text, findings)
 
 
 def parse_policy(text: str, findings: Findings) -> Policy | None:
     errors_before = findings.error_count
     block = _only_block(text, findings)
-    if block is None or (tables := _parse_toml(block, findings)) is None:
+    if block is None:
         return None
-    unset = _take_placeholders(tables)
+    tables = _parse_toml(block, findings)
+    if tables is None:
+        return None
+    unset_names = _take_placeholders(tables)
     _tidy(tables)
     for fault in find_faults(tables, load_schema("policy")):
         findings.error("policy", POLICY, _line_of(block, fault.pointer), fault.message, fault.hint)
     if findings.error_count > errors_before:
         return None
-    values: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value
-        for table in tables.values()
-        for key, value in table.items()
-    }
-    if isinstance(values.get("setup"), tuple):
-        values["setup"] = "\n".join(values["setup"])
-    for name in set(values.get("pass_env", ())) & set(REPOSITORY_CREDENTIALS):
-        message = f"pass_env names {name}, which would let an engine push to the repository"
-        hint = "remove it; give the engine a token of its own under another name"
-        findings.error("policy", POLICY, _line_of(block, ("pass_env",)), message, hint)
-        return None
-    return Policy(**values, unset=tuple((name, _line_of(block, (name,))) for name in unset))
+
+    values = _field_values(tables)
+    for name in values.get("pass_env", ()):
+        if name in REPOSITORY_CREDENTIALS:
+            message = f"pass_env names {name}, which would let an engine push to the repository"
+            hint = "remove it; give the engine a token of its own under another name"
+            findings.error("policy", POLICY, _line_of(block, ("pass_env",)), message, hint)
+            return None
+    unset = tuple((name, _line_of(block, (name,))) for name in unset_names)
+    return Policy(**values, unset=unset)
+
+
+def _field_values(tables: dict[str, Any]) -> dict[str, Any]:
+    """The keys of all tables together, as `Policy` takes them."""
+    values: dict[str, Any] = {}
+    for table in tables.values():
+        for key, value in table.items():
+            if not isinstance(value, list):
+                values[key] = value
+            elif key == "setup":
+                values[key] = "\n".join(value)
+            else:
+                values[key] = tuple(value)
+    return values
 
 
 def _only_block(text: str, findings: Findings) -> CodeBlock | None:
-    blocks = [b for section in parse_sections(text) for b in section.blocks if b.language == "toml"]
+    blocks: list[CodeBlock] = []
+    for section in parse_sections(text):
+        blocks.extend(block for block in section.blocks if block.language == "toml")
     if len(blocks) == 1:
         return blocks[0]
     message = f"the policy needs exactly one closed ```toml block, and has {len(blocks)}"
     hint = "keep one block, with a [limits] table that sets wall_seconds and cost_usd"
-    findings.error("policy", POLICY, blocks[1].line if blocks else 1, message, hint)
+    line = blocks[1].line if blocks else 1
+    findings.error("policy", POLICY, line, message, hint)
     return None
 
 
@@ -135,7 +162,8 @@ def _parse_toml(block: CodeBlock, findings: Findings) -> dict[str, Any] | None:
         return tomllib.loads(block.text)
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).partition(" (at ")
-        offset = int(match[1]) if (match := re.match(r"line (\d+)", place)) else 1
+        line_in_block = re.match(r"line (\d+)", place)
+        offset = int(line_in_block[1]) if line_in_block else 1
         hint = 'write numbers bare (3600, 0.5), text in "straight quotes", and true or false'
         findings.error("policy", POLICY, block.line + offset, f"broken TOML: {cause}", hint)
         return None
@@ -151,21 +179,37 @@ def _take_placeholders(tables: dict[str, Any]) -> list[str]:
 
 
 def _tidy(tables: dict[str, Any]) -> None:
-    for table in filter(lambda each: isinstance(each, dict), tables.values()):
-        for key, value in table.items():
-            if key in ("claim", "isolation", "executor", "default") and isinstance(value, str):
-                table[key] = value.strip().lower()
-            elif key == "allowed" and isinstance(value, list):
-                table[key] = [v.strip().lower() if isinstance(v, str) else v for v in value]
-            elif key in _NUMBER_LIMITS and re.fullmatch(r" *\d{1,12}(\.\d+)? *", str(value)):
-                # Typing over "[SET_ME]" tends to leave its quotes behind.
-                table[key] = float(value) if "." in str(value) else int(value)
+    for table in tables.values():
+        if isinstance(table, dict):
+            for key, value in table.items():
+                table[key] = _tidied(key, value)
+
+
+def _tidied(key: str, value: object) -> object:
+    if key in _CASELESS_KEYS:
+        return _lower_case(value)
+    if key == "allowed" and isinstance(value, list):
+        return [_lower_case(each) for each in value]
+    # Typing over "[SET_ME]" tends to leave its quotes behind.
+    if key in _NUMBER_LIMITS and re.fullmatch(r" *\d{1,12}(\.\d+)? *", str(value)):
+        digits = str(value)
+        return float(digits) if "." in digits else int(digits)
+    return value
+
+
+def _lower_case(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 def _line_of(block: CodeBlock, pointer: Pointer) -> int:
-    for key in reversed([step for step in pointer if isinstance(step, str)]):
+    """The line of the innermost key or table of `pointer` that the block spells out."""
+    keys = [step for step in pointer if isinstance(step, str)]
+    for key in reversed(keys):
         pattern = rf"^[ \t]*\[?[ \t]*(\w+\.)?\"?{re.escape(key)}\"?[ \t]*[=\]]"
-        if match := re.search(pattern, block.text, re.MULTILINE):
+        match = re.search(pattern, block.text, re.MULTILINE)
+        if match:
             return block.line + 1 + block.text.count("\n", 0, match.start())
     return block.line
 
@@ -174,7 +218,11 @@ def _allowed_by_both(
     first: tuple[str, ...] | None, second: tuple[str, ...] | None
 ) -> tuple[str, ...] | None:
     """None allows all."""
-    return second if first is None else _both(first, first if second is None else second)
+    if first is None:
+        return second
+    if second is None:
+        return first
+    return _both(first, second)
 
 
 def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 MAX_WORKER_LABELS = 10
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")  # Of a worker's label, or a partition.
 
-_MEMORY = re.compile(r"(?i)([0-9]{1,9}(?:\.[0-9]{1,9})?) *([MGT])i?B?")
+_MEMORY = r"(?i)([0-9]{1,9}(?:\.[0-9]{1,9})?) *([MGT])i?B?"
+_MEGABYTES_IN = {"M": 1, "G": 1024, "T": 1024 * 1024}
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Resources:
 
 def megabytes(text: str) -> int | None:
     """As Slurm counts: 1G is 1,024M. A bare number is refused, since it could be either."""
-    if (match := _MEMORY.fullmatch(text.strip())) is None:
+    match = re.fullmatch(_MEMORY, text.strip())
+    if match is None:
         return None
-    return math.ceil(float(match[1]) * 1024 ** "MGT".index(match[2].upper())) or None
+    number, unit = match.groups()
+    amount = math.ceil(float(number) * _MEGABYTES_IN[unit.upper()])
+    return amount if amount > 0 else None

@@ -20,11 +20,13 @@ def validate_files(project: ProjectFiles, change: Change | None = None) -> list[
     project.read_all()
     check_files(project, findings)
     check_waiting_task(project, findings)
-    check_memory(project, findings, merged=change.before if change else tree)
+    merged = change.before if change else tree
+    check_memory(project, findings, merged=merged)
     check_registries(project, findings)
     check_records(project, findings)
     check_bundles(tree, findings)
     if change:
         check_change(project, change, findings)
     # Two rules may read one broken file, and both report it.
-    return sorted(dict.fromkeys(findings.problems), key=lambda each: (each.path, each.line))
+    distinct = dict.fromkeys(findings.problems)
+    return sorted(distinct, key=lambda problem: (problem.path, problem.line))

@@ -19,19 +19,9 @@ _PLACEHOLDER = re.compile(r"\[(?:SET_ME|PROJECT[ _]|TASK-ID)[^][\n]{0,200}\]")
 def check_files(project: ProjectFiles, findings: Findings) -> None:
     for path, text in project.texts.items():
         check_conflict_markers(text, path, findings)
-        if path != paths.OUTBOX and (left := list(_PLACEHOLDER.finditer(text))):
-            line = text.count("\n", 0, left[0].start()) + 1
-            more = f", and {len(left) - 1} more" if left[1:] else ""
-            message = f"a placeholder is left in: {left[0][0]}{more}"
-            findings.warning("placeholder", path, line, message, "replace it with your own text")
-    snapshot = project.texts.get(paths.PROJECT_STATE, "")
-    if snapshot.count("\n") > MAX_SNAPSHOT_LINES or len(snapshot) > MAX_SNAPSHOT_CHARACTERS:
-        message = (
-            f"over {MAX_SNAPSHOT_LINES} lines or {MAX_SNAPSHOT_CHARACTERS:,} characters "
-            "is too long for a snapshot"
-        )
-        hint = f"keep what is true today, and move the reasoning to {paths.CONTEXT_LEDGER}"
-        findings.warning("long-snapshot", paths.PROJECT_STATE, 1, message, hint)
+        if path != paths.OUTBOX:
+            _check_placeholders(text, path, findings)
+    _check_snapshot_length(project, findings)
     _check_ledger(project, findings)
 
 
@@ -48,12 +38,38 @@ def check_waiting_task(project: ProjectFiles, findings: Findings) -> None:
         findings.error("duplicate-id", paths.TRIGGER, line, message, "give the task a new ID")
 
 
-def _check_ledger(project: ProjectFiles, findings: Findings) -> None:
-    if (ledger := project.ledger) is None:
+def _check_placeholders(text: str, path: str, findings: Findings) -> None:
+    placeholders = list(_PLACEHOLDER.finditer(text))
+    if not placeholders:
         return
-    first_index: dict[str, int] = {}
+    first, *others = placeholders
+    line = text.count("\n", 0, first.start()) + 1
+    message = f"a placeholder is left in: {first[0]}"
+    if others:
+        message += f", and {len(others)} more"
+    findings.warning("placeholder", path, line, message, "replace it with your own text")
+
+
+def _check_snapshot_length(project: ProjectFiles, findings: Findings) -> None:
+    snapshot = project.texts.get(paths.PROJECT_STATE, "")
+    if snapshot.count("\n") > MAX_SNAPSHOT_LINES or len(snapshot) > MAX_SNAPSHOT_CHARACTERS:
+        message = (
+            f"over {MAX_SNAPSHOT_LINES} lines or {MAX_SNAPSHOT_CHARACTERS:,} characters "
+            "is too long for a snapshot"
+        )
+        hint = f"keep what is true today, and move the reasoning to {paths.CONTEXT_LEDGER}"
+        findings.warning("long-snapshot", paths.PROJECT_STATE, 1, message, hint)
+
+
+def _check_ledger(project: ProjectFiles, findings: Findings) -> None:
+    ledger = project.ledger
+    if ledger is None:
+        return
+    seen: set[str] = set()
     for index, task_id in enumerate(ledger.task_ids):
-        if first_index.setdefault(task_key(task_id), index) != index:
+        key = task_key(task_id)
+        if key in seen:
             line = ledger.document.line_of(IDS_KEY, index)
             message = f"{task_id} is listed twice"
             findings.error("duplicate-id", paths.LEDGER, line, message, "keep the first of the two")
+        seen.add(key)

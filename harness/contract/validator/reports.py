@@ -9,6 +9,11 @@ from harness.contract.trees import Tree, files_under
 
 def check_bundles(tree: Tree, findings: Findings) -> None:
     for path in files_under(tree, paths.REPORTS):
-        data = path.lower().endswith(".json") and tree.read(path, MAX_FILE_BYTES + 1)
-        if data and looks_like_bundle(data) and (text := decode(data, path, findings)):
+        if not path.lower().endswith(".json"):
+            continue
+        data = tree.read(path, MAX_FILE_BYTES + 1)
+        if not data or not looks_like_bundle(data):
+            continue
+        text = decode(data, path, findings)
+        if text:
             parse_bundle(text, path, findings)
