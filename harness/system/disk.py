@@ -6,13 +6,16 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 CHUNK_BYTES = 1 << 20
 
-_READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+# Windows lacks the first two, and only Windows has the third.
+_READ_FLAGS = (
+    getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+)
 
 
 def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
@@ -49,10 +52,19 @@ def open_regular(path: Path) -> BinaryIO | None:
 
 
 def read_regular(path: Path, limit: int) -> bytes | None:
-    if (file := open_regular(path)) is None:
+    file = open_regular(path)
+    if file is None:
         return None
     with file:
-        return file.read(min(limit, os.fstat(file.fileno()).st_size))
+        size = os.fstat(file.fileno()).st_size
+        return file.read(min(limit, size))
+
+
+def open_copy(path: Path | None) -> AbstractContextManager[BinaryIO | None]:
+    """Opens the file to write a copy to, if a copy is wanted."""
+    if path is None:
+        return nullcontext()
+    return path.open("wb")
 
 
 def remove_tree(path: Path) -> None:
@@ -62,8 +74,8 @@ def remove_tree(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         import subprocess
 
-        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*command, "--", path], capture_output=True, check=False)
+        subprocess.run(["chmod", "-R", "u+rwX", "--", path], capture_output=True, check=False)
+        subprocess.run(["rm", "-rf", "--", path], capture_output=True, check=False)
 
 
 class Lock:
@@ -97,8 +109,8 @@ class Lock:
         if sys.platform != "win32":  # No worker runs there, and git locks for a planner.
             import fcntl
 
+            mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
             try:
-                mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
                 fcntl.flock(self.descriptor, mode | fcntl.LOCK_NB)
             except BlockingIOError:
                 return False

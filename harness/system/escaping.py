@@ -4,7 +4,16 @@ import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_HARMLESS_CELL = re.compile(r" *[+-]?(?:[\d.,]+(?:[eE][+-]?\d+)?%?|inf|-*) *")
+_HARMLESS_CELL = r" *[+-]?(?:[\d.,]+(?:[eE][+-]?\d+)?%?|inf|-*) *"
+_FORGE_TRIGGERS = (
+    r"<(?=[a-z/!?])",  # A tag.
+    r"@(?=\w)",  # A mention.
+    r"&(?=#|\w+;)",  # An entity, which could spell any of the others.
+    r"!(?=\[)",  # An image.
+    r"#(?=\d)",  # An issue, in each of its three spellings.
+    r"\bgh(?=-\d)",
+    r"/(?:issues|pull)/(?=\d)",
+)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -16,7 +25,8 @@ def plain(text: str) -> str:
 
 def for_workflow_log(text: str) -> str:
     """Without anything that an Actions runner would take for a command."""
-    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", plain(text)).replace("##[", "## [")
+    text = re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", plain(text))  # A line that starts with "::".
+    return text.replace("##[", "## [")
 
 
 def one_line(text: str) -> str:
@@ -25,25 +35,31 @@ def one_line(text: str) -> str:
 
 def for_forge(text: str) -> str:
     """Markdown that opens no tag, loads no image, mentions nobody and closes no issue."""
-    triggers = r"(?i)<(?=[a-z/!?])|@(?=\w)|#(?=\d)|&(?=#|\w+;)|!(?=\[)|\bgh(?=-\d)"
-    return re.sub(triggers + r"|/(?:issues|pull)/(?=\d)", rf"\g<0>{_ZERO_WIDTH_SPACE}", plain(text))
+    trigger = "|".join(_FORGE_TRIGGERS)
+    return re.sub(trigger, rf"\g<0>{_ZERO_WIDTH_SPACE}", plain(text), flags=re.IGNORECASE)
 
 
 def code_span(text: str) -> str:
     text = one_line(text)
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+    if "`" not in text:
+        return f"`{text}`"
+    longest_run = max(len(run) for run in re.findall("`+", text))
+    ticks = "`" * (longest_run + 1)
+    return f"{ticks} {text} {ticks}"
 
 
 def quoted(text: str) -> str:
     """A block quote. No heading, label, fence or conflict marker inside it acts outside it."""
-    return "\n".join(f"> {line}".rstrip() for line in plain(text).strip().split("\n"))
+    lines = plain(text).strip().split("\n")
+    return "\n".join(f"> {line}".rstrip() for line in lines)
 
 
 def for_spreadsheet(cell: str) -> str:
     """A cell that no spreadsheet takes for a formula. Numbers stay numbers."""
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-    return f"'{cell}" if is_formula and not _HARMLESS_CELL.fullmatch(cell) else cell
+    if is_formula and not re.fullmatch(_HARMLESS_CELL, cell):
+        return f"'{cell}"
+    return cell
 
 
 def as_markdown(text: str) -> str:
@@ -52,4 +68,5 @@ def as_markdown(text: str) -> str:
 
 
 def slug(text: str, limit: int = 60) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:limit].strip("-")
+    words = re.findall(r"[a-z0-9]+", text.lower())
+    return "-".join(words)[:limit].strip("-")

@@ -24,10 +24,11 @@ _NOT_A_SECRET_NAME = re.compile(
     r"|PUBLIC|^GIT_CONFIG_KEY_|^GPG_KEY$|CACHE_KEY"
 )
 # Everyone knows these, and they turn up in honest text.
-_STOCK = {b"password", b"postgres", b"changeme", b"minioadmin", b"placeholder", b"disabled"}
+_STOCK_VALUES = {b"password", b"postgres", b"changeme", b"minioadmin", b"placeholder", b"disabled"}
 _URL_PASSWORD = re.compile(r"://(?:[^/@\s:]*:([^/@\s]+)|([^/@\s:]{20,}))@")
-_LOGIN_VALUE = re.compile(rb'(?i)(?:token|key|secret)"\s*:\s*"([^"]+)"')
+_LOGIN_VALUE = rb'(?i)(?:token|key|secret)"\s*:\s*"([^"]+)"'
 _MAX_LOGIN_BYTES = 1_000_000
+_MIN_LINE_BYTES = 20  # Of one line of a secret that has several.
 
 # Each is a literal start, then the rest. The literal lets a search skip clean text quickly.
 _SHAPES = (
@@ -42,7 +43,9 @@ _SHAPES = (
     (rb"ASIA", rb"(?=[A-Z]{0,15}[0-9])[A-Z0-9]{16}\b"),
 )
 _KEY_BEGINS = rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_BLOCK = _KEY_BEGINS + rb"(?:[\w+/=\s\\:,.]|-(?!-)){32,16000}(?:-----END[A-Z ]{0,40}-----)?"
+_KEY_BODY = rb"(?:[\w+/=\s\\:,.]|-(?!-)){32,16000}"
+_KEY_ENDS = rb"-----END[A-Z ]{0,40}-----"
+_KEY_BLOCK = _KEY_BEGINS + _KEY_BODY + rb"(?:" + _KEY_ENDS + rb")?"
 
 
 @dataclass(frozen=True)
@@ -50,21 +53,30 @@ class Fingerprint:
     """Finds a value without holding it, so a journal can keep it for a later recovery."""
 
     source: str  # The variable's name.
-    anchor: str
+    anchor: str  # The value's first bytes, in hex: where it is worth comparing the digest.
     length: int
     salt: str
     digest: str
 
     @staticmethod
     def of(value: bytes, source: str) -> "Fingerprint":
-        salt, anchor = os.urandom(8).hex(), value[:_ANCHOR_BYTES].hex()
-        return Fingerprint(source, anchor, len(value), salt, _digest(salt, value))
+        salt = os.urandom(8).hex()
+        return Fingerprint(
+            source=source,
+            anchor=value[:_ANCHOR_BYTES].hex(),
+            length=len(value),
+            salt=salt,
+            digest=_digest(salt, value),
+        )
 
     def spans(self, data: bytes) -> Iterator[tuple[int, int]]:
-        anchor, start = bytes.fromhex(self.anchor), -1
-        while (start := data.find(anchor, start + 1)) >= 0:
-            if _digest(self.salt, data[start : start + self.length]) == self.digest:
-                yield start, start + self.length
+        anchor = bytes.fromhex(self.anchor)
+        start = data.find(anchor)
+        while start >= 0:
+            end = start + self.length
+            if _digest(self.salt, data[start:end]) == self.digest:
+                yield start, end
+            start = data.find(anchor, start + 1)
 
 
 @dataclass(frozen=True)
@@ -74,13 +86,21 @@ class Secrets:
     @staticmethod
     def known(environment: Mapping[str, str], settings: Iterable[str] = ()) -> "Secrets":
         """From variables that are named like secrets, and from URLs and headers that hold one."""
-        values = {v.strip(): name for name, v in environment.items() if is_secret(name, v)}
-        for source, text in (*environment.items(), *(("git's login", each) for each in settings)):
-            values |= {match[1] or match[2]: source for match in _URL_PASSWORD.finditer(text)}
-            if text.lower().startswith("authorization:"):
-                values[text.split()[-1]] = source
-        forms = ((form, values[value]) for value in values for form in _forms(os.fsencode(value)))
-        return Secrets(tuple(Fingerprint.of(*each) for each in forms))
+        source_by_value: dict[str, str] = {}
+        for name, value in environment.items():
+            if is_secret(name, value):
+                source_by_value[value.strip()] = name
+
+        texts = list(environment.items())
+        texts.extend(("git's login", setting) for setting in settings)
+        for source, text in texts:
+            for value in _embedded_logins(text):
+                source_by_value[value] = source
+
+        found: list[Fingerprint] = []
+        for value, source in source_by_value.items():
+            found += _fingerprints(os.fsencode(value), source)
+        return Secrets(tuple(found))
 
     @staticmethod
     def in_logins(files: Iterable[str]) -> "Secrets":
@@ -88,32 +108,43 @@ class Secrets:
         found: list[Fingerprint] = []
         for path in files:
             with suppress(OSError), open(path, "rb") as file:
-                values = _LOGIN_VALUE.findall(file.read(_MAX_LOGIN_BYTES))
-                forms = (form for value in values for form in _forms(value))
-                found += (Fingerprint.of(form, "the engine's login") for form in forms)
+                for value in re.findall(_LOGIN_VALUE, file.read(_MAX_LOGIN_BYTES)):
+                    found += _fingerprints(value, "the engine's login")
         return Secrets(tuple(found))
 
     def describe(self, secret: bytes) -> str:
-        source = next((each.source for each in self.fingerprints if any(each.spans(secret))), None)
-        return f"the value of {source}" if source else "text shaped like a key"
+        for fingerprint in self.fingerprints:
+            if fingerprint.source and any(fingerprint.spans(secret)):
+                return f"the value of {fingerprint.source}"
+        return "text shaped like a key"
 
     def plus(self, other: "Secrets") -> "Secrets":
-        return self if other == self else Secrets(self.fingerprints + other.fingerprints)
+        if other == self:
+            return self
+        return Secrets(self.fingerprints + other.fingerprints)
 
     def spans(self, data: bytes) -> list[tuple[int, int]]:
-        shaped = (match.span() for pattern in _patterns() for match in pattern.finditer(data))
-        return sorted([*shaped, *(s for each in self.fingerprints for s in each.spans(data))])
+        """The start and end of each secret, in order. They may overlap."""
+        spans = []
+        for pattern in _patterns():
+            for match in pattern.finditer(data):
+                spans.append(match.span())
+        for fingerprint in self.fingerprints:
+            spans.extend(fingerprint.spans(data))
+        return sorted(spans)
 
     def found_in(self, data: bytes) -> set[bytes]:
         return {data[start:end] for start, end in self.spans(data)}
 
     def redact(self, data: bytes) -> bytes:
-        pieces, position = [], 0
+        pieces = []
+        position = 0
         for start, end in self.spans(data):
             if start >= position:
                 pieces += [data[position:start], REDACTED]
             position = max(position, end)
-        return b"".join([*pieces, data[position:]])
+        pieces.append(data[position:])
+        return b"".join(pieces)
 
     def redact_text(self, text: str) -> str:
         return self.redact(text.encode(errors="backslashreplace")).decode(errors="replace")
@@ -124,7 +155,9 @@ class Secrets:
             return {key: self.redact_json(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.redact_json(item) for item in value]
-        return self.redact_text(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self.redact_text(value)
+        return value
 
 
 class StreamRedactor:
@@ -136,39 +169,70 @@ class StreamRedactor:
 
     def feed(self, chunk: bytes) -> bytes:
         data = self._held + chunk
-        oldest = max(0, len(data) - MAX_SECRET_BYTES)
-        cut = max(data.rfind(b"\n") + 1, data.rfind(b"\r") + 1, oldest)
-        for begun in re.compile(_KEY_BEGINS).finditer(data, oldest):
-            if not re.search(rb"-----END[A-Z ]{0,40}-----", data[begun.end() : cut]):
-                cut = min(cut, begun.start())
-        window = max(0, cut - MAX_SECRET_BYTES)
-        if data[cut - 1 : cut] not in b"\r\n" or b"PRIVATE KEY" in data[window:cut]:
-            for start, end in reversed(self._secrets.spans(data[window:])):
-                if window + start < cut < window + end:
-                    cut = window + start
+        cut = self._before_split_secret(data, _end_of_whole_lines(data))
         self._held = data[cut:]
         return self._secrets.redact(data[:cut])
 
     def finish(self) -> bytes:
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         return self._secrets.redact(held)
+
+    def _before_split_secret(self, data: bytes, cut: int) -> int:
+        """Moves a cut back to the start of any secret that it would divide."""
+        window = max(0, cut - MAX_SECRET_BYTES)
+        at_line_end = data[cut - 1 : cut] in b"\r\n"
+        if at_line_end and b"PRIVATE KEY" not in data[window:cut]:
+            return cut  # Only a private key spans lines.
+        for start, end in reversed(self._secrets.spans(data[window:])):
+            if window + start < cut < window + end:
+                cut = window + start
+        return cut
+
+
+def _end_of_whole_lines(data: bytes) -> int:
+    """Where an unfinished line or private key starts, but no further back than a secret is long."""
+    oldest = max(0, len(data) - MAX_SECRET_BYTES)
+    cut = max(data.rfind(b"\n") + 1, data.rfind(b"\r") + 1, oldest)
+    for begun in re.compile(_KEY_BEGINS).finditer(data, oldest):
+        if not re.search(_KEY_ENDS, data[begun.end() : cut]):
+            cut = min(cut, begun.start())
+    return cut
 
 
 def is_secret(name: str, value: str) -> bool:
     name = name.upper()
     if not _SECRET_NAME.search(name) or _NOT_A_SECRET_NAME.search(name):
         return False
-    return not (value.startswith("/") and os.path.exists(value))
+    is_path = value.startswith("/") and os.path.exists(value)
+    return not is_path
 
 
-def _forms(value: bytes) -> Iterator[bytes]:
+def _embedded_logins(text: str) -> list[str]:
+    """The passwords and tokens in URLs, and the value of an Authorization header."""
+    logins = [password or token for password, token in _URL_PASSWORD.findall(text)]
+    if text.lower().startswith("authorization:"):
+        logins.append(text.split()[-1])
+    return logins
+
+
+def _fingerprints(value: bytes, source: str) -> list[Fingerprint]:
+    return [Fingerprint.of(form, source) for form in _forms(value)]
+
+
+def _forms(value: bytes) -> list[bytes]:
     """A value as it is and in base64. One of several lines is found line by line."""
     lines = [line.strip() for line in value.splitlines()]
     if len(lines) > 1:
-        yield from (line for line in lines if len(line) >= 20 and not line.startswith(b"-----"))
-    elif MIN_SECRET_BYTES <= len(value) <= MAX_SECRET_BYTES // 2 and value.lower() not in _STOCK:
-        yield value
-        yield base64.b64encode(value[: len(value) // 3 * 3])
+        long_lines = [line for line in lines if len(line) >= _MIN_LINE_BYTES]
+        return [line for line in long_lines if not line.startswith(b"-----")]
+    if not MIN_SECRET_BYTES <= len(value) <= MAX_SECRET_BYTES // 2:
+        return []
+    if value.lower() in _STOCK_VALUES:
+        return []
+    # Base64 spells three bytes at a time, so the spelling of the rest depends on what follows.
+    whole_groups = value[: len(value) // 3 * 3]
+    return [value, base64.b64encode(whole_groups)]
 
 
 def _digest(salt: str, value: bytes) -> str:
@@ -177,5 +241,9 @@ def _digest(salt: str, value: bytes) -> str:
 
 @functools.cache
 def _patterns() -> list[re.Pattern[bytes]]:
-    at_word_start = [b"%s(?<![A-Za-z0-9]%s)%s" % (start, start, rest) for start, rest in _SHAPES]
-    return [re.compile(pattern) for pattern in (*at_word_start, _KEY_BLOCK)]
+    patterns = []
+    for start, rest in _SHAPES:
+        not_inside_a_word = rb"(?<![A-Za-z0-9]" + start + rb")"
+        patterns.append(re.compile(start + not_inside_a_word + rest))
+    patterns.append(re.compile(_KEY_BLOCK))
+    return patterns

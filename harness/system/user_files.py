@@ -11,7 +11,8 @@ from harness.contract.text import decode
 
 def read_user_file(path: Path, limit: int = MAX_INBOX_BYTES) -> str:
     findings = Findings()
-    text = decode(read_user_bytes(path, limit), str(path), findings, limit)
+    data = read_user_bytes(path, limit)
+    text = decode(data, str(path), findings, limit)
     findings.raise_errors()
     return text or ""
 
@@ -29,23 +30,26 @@ def read_user_bytes(path: Path, limit: int) -> bytes:
 @dataclass(frozen=True)
 class YamlFile:
     path: Path
-    code: str
+    code: str  # Of the errors that it raises.
     shape: str  # A hint at what it should look like.
 
     def fault(self, mark: Any, message: str, hint: str) -> HarnessError:
-        return HarnessError(
-            self.code, f"{self.path}:{mark.line + 1 if mark else 1}: {message}", hint
-        )
+        """`mark` is PyYAML's position in the file, or None."""
+        line = mark.line + 1 if mark else 1
+        return HarnessError(self.code, f"{self.path}:{line}: {message}", hint)
 
     def compose(self, max_nesting: int) -> Any:
         """Its nodes. Every value is text, so that `no` stays "no" and `1.10` stays "1.10"."""
         import yaml
 
-        text, depth = read_user_file(self.path), 0
+        text = read_user_file(self.path)
+        depth = 0
         try:
             for event in yaml.parse(text, yaml.BaseLoader):
-                depth += isinstance(event, yaml.CollectionStartEvent)
-                depth -= isinstance(event, yaml.CollectionEndEvent)
+                if isinstance(event, yaml.CollectionStartEvent):
+                    depth += 1
+                elif isinstance(event, yaml.CollectionEndEvent):
+                    depth -= 1
                 if depth > max_nesting or isinstance(event, yaml.AliasEvent):
                     hint = f'{self.shape}; put a line that holds ": " or starts with * in quotes'
                     raise self.fault(event.start_mark, "this is nested, or an alias", hint)
