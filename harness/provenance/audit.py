@@ -28,26 +28,34 @@ def audit(
     machine: str,
     progress: OnProgress | None = None,
 ) -> Audit:
-    name, place = item[kind.id_key], str(item.get(kind.file_key) or "")
+    name = item[kind.id_key]
+    location = str(item.get(kind.file_key) or "")
     try:
-        if item.get("sha256") and place:
-            location = place if is_stored(place) else str(root / place)
+        if item.get("sha256") and location:
+            if not is_stored(location):
+                location = str(root / location)
             return _audit_content(name, item, location, machine, progress)
         if item.get("kind") in ("git", "repository") and is_commit(str(item.get("revision"))):
-            if has_commit(item["uri"], item["revision"]):
-                return Audit(name, "intact", "its commit can still be fetched")
-            return Audit(name, "missing", f"{item['uri']} no longer has that commit")
+            return _audit_commit(name, item)
     except HarnessError as error:
         return Audit(name, "missing", error.message)
     return Audit(name, "unchecked", "it has no checksum or commit to check")
 
 
+def _audit_commit(name: str, item: RegistryItem) -> Audit:
+    if has_commit(item["uri"], item["revision"]):
+        return Audit(name, "intact", "its commit can still be fetched")
+    return Audit(name, "missing", f"{item['uri']} no longer has that commit")
+
+
 def _audit_content(
     name: str, item: RegistryItem, location: str, machine: str, progress: OnProgress | None
 ) -> Audit:
-    if (found := measure(location, progress)) is None:
+    found = measure(location, progress)
+    if found is None:
         scope = str(item.get("storage_scope"))
-        if local_file(location) and scope.startswith("host ") and scope != f"host {machine}":
+        on_another_host = scope.startswith("host ") and scope != f"host {machine}"
+        if local_file(location) and on_another_host:
             return Audit(name, "unchecked", f"it is kept on {scope}; check it there")
         return Audit(name, "missing", f"nothing is at {location}")
     if found.sha256 != item["sha256"]:

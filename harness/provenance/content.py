@@ -4,12 +4,12 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
-from harness.system.disk import CHUNK_BYTES
+from harness.system.disk import CHUNK_BYTES, open_copy
 
 OnProgress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 
@@ -26,11 +26,14 @@ class Measure(NamedTuple):
 
 
 def local_file(location: str) -> Path | None:
+    """The path that a `file:` URL or an absolute path names."""
     if location.startswith("file:"):
         from urllib.parse import unquote, urlsplit
 
         return Path(unquote(urlsplit(location).path))
-    return Path(location).expanduser() if location.startswith(("/", "~/")) else None
+    if location.startswith(("/", "~/")):
+        return Path(location).expanduser()
+    return None
 
 
 def is_stored(location: str) -> bool:
@@ -39,8 +42,10 @@ def is_stored(location: str) -> bool:
 
 
 def base_name(location: str) -> str:
-    name = (local_file(location) or Path(location)).name
-    return name if name not in ("", "..") else "content"
+    path = local_file(location) or Path(location)
+    if path.name in ("", ".."):
+        return "content"
+    return path.name
 
 
 def measure(
@@ -49,13 +54,19 @@ def measure(
     """None if nothing is there. A folder's checksum is that of its sorted `sha256sum` listing."""
     with storage_errors(location):
         members = list_members(location)
-        total, done, listing = sum(member.size for member in members), 0, hashlib.sha256()
+        if not members:
+            return None
+        total = sum(member.size for member in members)
+        done = 0
+        listing = hashlib.sha256()
         for member in members:
-            digest, target = hashlib.sha256(), copy_to and copy_to / member.name
-            if target:
+            target = None
+            if copy_to:
+                target = copy_to / member.name
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.unlink(missing_ok=True)
-            with member.open() as source, target.open("wb") if target else nullcontext() as copy:
+            digest = hashlib.sha256()
+            with member.open() as source, open_copy(target) as copy:
                 while chunk := source.read(CHUNK_BYTES):
                     digest.update(chunk)
                     done += len(chunk)
@@ -63,22 +74,18 @@ def measure(
                         copy.write(chunk)
                     if progress:
                         progress(done, total)
-            if not member.name:
+            if not member.name:  # The location is a single file.
                 return Measure(digest.hexdigest(), done)
             listing.update(os.fsencode(f"{digest.hexdigest()}  {member.name}\n"))
-    return Measure(listing.hexdigest(), done) if members else None
+    return Measure(listing.hexdigest(), done)
 
 
 def list_members(location: str) -> list[Member]:
-    if (root := local_file(location)) is None:
+    """The files at a location, sorted by name."""
+    root = local_file(location)
+    if root is None:
         return _remote_members(location)
-    files = [root] if root.is_file() else (p for p in root.rglob("*") if p.is_file())
-    names = {"" if file == root else file.relative_to(root).as_posix(): file for file in files}
-    return [
-        Member(name, file.stat().st_size, functools.partial(_open_local, file))
-        for name, file in sorted(names.items())
-        if ".git" not in name.split("/")
-    ]
+    return _local_members(root)
 
 
 def file_system(url: str) -> tuple[Any, str]:
@@ -98,24 +105,35 @@ def storage_errors(location: str) -> Iterator[None]:
     except Exception as error:  # Each fsspec backend raises its own library's errors.
         if local_file(location):
             raise
+        message = f"cannot use {location}: {shorten(str(error), 200)}"
         hint = "check the URL, the credentials and the network"
-        raise HarnessError(
-            "storage", f"cannot use {location}: {shorten(str(error), 200)}", hint
-        ) from None
+        raise HarnessError("storage", message, hint) from None
 
 
-def _open_local(file: Path) -> BinaryIO:
-    return file.open("rb")
+def _local_members(root: Path) -> list[Member]:
+    if root.is_file():
+        return [_local_member("", root)]
+    members = []
+    for file in root.rglob("*"):
+        name = file.relative_to(root).as_posix()
+        if file.is_file() and ".git" not in name.split("/"):
+            members.append(_local_member(name, file))
+    return sorted(members, key=lambda member: member.name)
+
+
+def _local_member(name: str, file: Path) -> Member:
+    return Member(name, file.stat().st_size, lambda: file.open("rb"))
 
 
 def _remote_members(url: str) -> list[Member]:
     system, root = file_system(url)
-    listing = system.find(root, detail=True)
-    # An object store may keep an empty marker for a folder, even after the folder is gone.
-    found = {p: i for p, i in listing.items() if i["type"] == "file" and not p.endswith("/")}
-    names = {path.removeprefix(root).lstrip("/"): path for path in found}
-    return [
-        Member(name, found[path]["size"] or 0, functools.partial(system.open, path, "rb"))
-        for name, path in sorted(names.items())
-        if ".." not in name.split("/")
-    ]
+    members: dict[str, Member] = {}
+    for path, details in system.find(root, detail=True).items():
+        # An object store may keep an empty marker for a folder, even after the folder is gone.
+        if details["type"] != "file" or path.endswith("/"):
+            continue
+        name = path.removeprefix(root).lstrip("/")
+        if ".." not in name.split("/"):
+            open_member = functools.partial(system.open, path, "rb")
+            members[name] = Member(name, details["size"] or 0, open_member)
+    return [members[name] for name in sorted(members)]

@@ -19,7 +19,8 @@ from harness.provenance.content import (
 )
 from harness.system.disk import CHUNK_BYTES, remove_tree
 
-MISSING, CHANGED = "artifact-missing", "artifact-changed"
+MISSING = "artifact-missing"
+CHANGED = "artifact-changed"
 
 _READ_ONLY = 0o444
 
@@ -37,7 +38,8 @@ class Artifact:
 
 def artifact_id(task_id: str, name: str) -> str:
     """Holds the task's ID, so that parallel tasks cannot make the same one."""
-    return f"ART-{task_id}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:8]}"
+    digest = hashlib.sha256(os.fsencode(name)).hexdigest()
+    return f"ART-{task_id}-{digest[:8]}"
 
 
 def storage_scope(location: str, machine: str) -> str:
@@ -46,7 +48,8 @@ def storage_scope(location: str, machine: str) -> str:
 
 def check_store(store: str) -> None:
     """A wrong bucket or key should show before a task is claimed."""
-    if folder := local_file(store):
+    folder = local_file(store)
+    if folder:
         existing = next(each for each in (folder, *folder.parents) if each.exists())
         if not (existing.is_dir() and os.access(existing, os.W_OK)):
             message = f"cannot write to the artifact store {store}"
@@ -60,20 +63,16 @@ def check_store(store: str) -> None:
 def keep(store: str, source: Path, sha256: str, may_link: bool = True) -> str:
     """Stores a file or folder, and returns its location. Safe to repeat; the original stays."""
     folder = local_file(store)
-    target = folder and folder / sha256 / source.name
-    plain_name = re.sub(r"[^\w.+=-]", "_", source.name)  # fsspec reads "::" and "?" as syntax.
-    location = target.as_uri() if target else f"{store}/{sha256}/{plain_name}"
-    if (found := measure(location)) and found.sha256 == sha256:
-        return location
-    if target:
-        _keep_here(source, target, may_link)
-        return location
-    with storage_errors(location):
-        system, root = file_system(location)
-        for member in list_members(str(source)):
-            name = f"{root}/{member.name}".rstrip("/")
-            with member.open() as content, system.open(name, "wb") as upload:
-                shutil.copyfileobj(content, upload, CHUNK_BYTES)
+    if folder:
+        target = folder / sha256 / source.name
+        location = target.as_uri()
+        if not _holds(location, sha256):
+            _keep_here(source, target, may_link)
+    else:
+        plain_name = re.sub(r"[^\w.+=-]", "_", source.name)  # fsspec reads "::" and "?" as syntax.
+        location = f"{store}/{sha256}/{plain_name}"
+        if not _holds(location, sha256):
+            _upload(source, location)
     return location
 
 
@@ -85,8 +84,9 @@ def place(artifact: Artifact, folder: Path, read_only: bool) -> None:
     """A copy, never a link: whatever the run does to it, what is stored stays as it is."""
     target = folder / artifact.path
     _require_same(artifact, measure(artifact.location, copy_to=target))
-    for member in list_members(str(target)) if read_only else ():
-        (target / member.name).chmod(_READ_ONLY)
+    if read_only:
+        for member in list_members(str(target)):
+            (target / member.name).chmod(_READ_ONLY)
 
 
 def _require_same(artifact: Artifact, found: Measure | None) -> None:
@@ -98,6 +98,20 @@ def _require_same(artifact: Artifact, found: Measure | None) -> None:
         message = f"{artifact.artifact_id} has changed since it was registered"
         hint = f"restore {artifact.location}, or register the new content under a new ID"
         raise HarnessError(CHANGED, message, hint)
+
+
+def _holds(location: str, sha256: str) -> bool:
+    found = measure(location)
+    return found is not None and found.sha256 == sha256
+
+
+def _upload(source: Path, location: str) -> None:
+    with storage_errors(location):
+        system, root = file_system(location)
+        for member in list_members(str(source)):
+            name = f"{root}/{member.name}".rstrip("/")
+            with member.open() as content, system.open(name, "wb") as upload:
+                shutil.copyfileobj(content, upload, CHUNK_BYTES)
 
 
 def _keep_here(source: Path, target: Path, may_link: bool) -> None:
