@@ -1,7 +1,7 @@
 """`source` and `artifact`. They need no remote, so an engine can call them in its clone."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +10,14 @@ import typer
 
 from harness.cli.options import Json, has_terminal
 from harness.cli.terminal import say, say_json, table
-from harness.contract.problems import HarnessError, shorten, unknown_id
-from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, RegistryKind
-from harness.planning.catalogue import known_tasks, registered_items
+from harness.contract import paths
+from harness.contract.problems import HarnessError, shorten
+from harness.planning import catalogue
 from harness.provenance import register
-from harness.provenance.audit import audit
+from harness.provenance.audit import Audit
 from harness.provenance.content import OnProgress
 from harness.repository.checkout import Checkout
-from harness.system.settings import read_settings, variable
+from harness.system.settings import variable
 
 Text = str | None
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all.")]
@@ -41,18 +41,46 @@ def add_source(
     as_json: Json = False,
 ) -> None:
     """Pin a source: a repository to its commit, a file or folder to its checksum."""
-    given = _given(
-        name=name,
-        kind=kind,
-        revision=revision,
-        uri=uri,
-        license=licence,
-        notes=notes,
-        source_id=source_id,
-    )
     with _progress() as progress:
-        item = register.add_source(_root(), target, given, progress)
-    _report_added([item], SOURCES, "revision", as_json)
+        added = register.add_source(
+            _root(),
+            target,
+            name=name,
+            kind=kind,
+            revision=revision,
+            uri=uri,
+            licence=licence,
+            notes=notes,
+            source_id=source_id,
+            progress=progress,
+        )
+    if as_json:
+        say_json({"ok": True, "sources": [added.item]})
+        return
+    _say_table([(added.source_id, added.revision)])
+    _remind_to_commit(paths.SOURCES)
+
+
+@source.command("list")
+def list_sources(as_json: Json = False) -> None:
+    """List the sources: in your checkout and on the remote."""
+    sources = catalogue.list_sources(_root(), warn=_warn)
+    if as_json:
+        say_json({"sources": [each.item for each in sources]})
+        return
+    rows = [
+        (each.source_id, shorten(each.kind), shorten(each.name), shorten(each.revision))
+        for each in sources
+    ]
+    _say_table(rows, if_empty="No sources are registered.")
+
+
+@source.command("verify")
+def verify_sources(ids: Ids = None, as_json: Json = False) -> None:
+    """Check that the sources are still what was registered. Exits 1 if not."""
+    with _progress() as progress:
+        audits = catalogue.verify_sources(_root(), ids or (), warn=_warn, progress=progress)
+    _report_audits(audits, as_json)
 
 
 @artifact.command("add")
@@ -65,82 +93,93 @@ def add_artifact(
     as_json: Json = False,
 ) -> None:
     """Copy a file or folder to artifact storage, and register it with its checksum."""
-    root, task = _root(), task or variable("HARNESS_TASK_ID")
-    if task is None:
-        raise HarnessError("usage", "an artifact needs the task that made it", "give --task ID")
-    if task.lower() not in (known := known_tasks(root)):
-        raise unknown_id("task", task, known.values(), "run `git pull`, or check the ID")
-    given = _given(description=description, kind=kind)
     with _progress() as progress:
-        items = register.add_artifact(root, target, known[task.lower()], given, in_place, progress)
-    _report_added(items, ARTIFACTS, "location", as_json)
+        added = catalogue.add_artifact(
+            _root(),
+            target,
+            task_id=task,
+            description=description,
+            kind=kind,
+            in_place=in_place,
+            progress=progress,
+        )
+    if as_json:
+        say_json({"ok": True, "artifacts": [each.item for each in added]})
+        return
+    _say_table([(each.artifact_id, each.location) for each in added])
+    _remind_to_commit(paths.ARTIFACTS)
 
 
-def _add_shared_verbs(app: typer.Typer, kind: RegistryKind, *columns: str) -> None:
-    @app.command("list", help=f"List the {kind.key}: in your checkout and on the remote.")
-    def list_items(as_json: Json = False) -> None:
-        items = list(registered_items(_root(), kind, _warn).values())
-        rows = [
-            [item[kind.id_key], *(shorten(str(item.get(c, ""))) for c in columns)] for item in items
-        ]
-        if as_json:
-            say_json({kind.key: items})
-        else:
-            say("\n".join(table(rows)) or f"No {kind.key} are registered.")
-
-    @app.command(help=f"Check that the {kind.key} are still what was registered. Exits 1 if not.")
-    def verify(ids: Ids = None, as_json: Json = False) -> None:
-        root, machine = _root(), read_settings().worker_name
-        items = registered_items(root, kind, _warn)
-        for name in set(ids or ()) - items.keys():
-            raise unknown_id(kind.key[:-1], name, items, "the `list` command shows them")
-        with _progress() as progress:
-            audits = [audit(items[name], kind, root, machine, progress) for name in ids or items]
-        failed = any(each.failed for each in audits)
-        if as_json:
-            say_json({"ok": not failed, "results": audits})
-        else:
-            say(
-                "\n".join(table([(a.id, a.state, a.detail) for a in audits])) or "Nothing to check."
-            )
-        raise typer.Exit(int(failed))
+@artifact.command("list")
+def list_artifacts(as_json: Json = False) -> None:
+    """List the artifacts: in your checkout and on the remote."""
+    artifacts = catalogue.list_artifacts(_root(), warn=_warn)
+    if as_json:
+        say_json({"artifacts": [each.item for each in artifacts]})
+        return
+    rows = [
+        (each.artifact_id, shorten(each.kind), shorten(each.description), shorten(each.location))
+        for each in artifacts
+    ]
+    _say_table(rows, if_empty="No artifacts are registered.")
 
 
-_add_shared_verbs(source, SOURCES, "kind", "name", "revision")
-_add_shared_verbs(artifact, ARTIFACTS, "kind", "description", "location")
+@artifact.command("verify")
+def verify_artifacts(ids: Ids = None, as_json: Json = False) -> None:
+    """Check that the artifacts are still what was registered. Exits 1 if not."""
+    with _progress() as progress:
+        audits = catalogue.verify_artifacts(_root(), ids or (), warn=_warn, progress=progress)
+    _report_audits(audits, as_json)
 
 
 def _root() -> Path:
     return Checkout.find(Path.cwd()).root
 
 
-def _given(**values: Text) -> RegistryItem:
-    return {key: value.strip() for key, value in values.items() if value and value.strip()}
-
-
 def _warn(error: HarnessError) -> None:
     say(f"warning: only your checkout was read: {error.message}", aside=True)
 
 
-def _report_added(
-    items: list[RegistryItem], kind: RegistryKind, detail: str, as_json: bool
-) -> None:
+def _say_table(rows: Sequence[Sequence[str]], if_empty: str = "") -> None:
+    say("\n".join(table(rows)) or if_empty)
+
+
+def _remind_to_commit(path: str) -> None:
+    if not variable("HARNESS_TASK_ID"):  # In a run, the worker commits it.
+        say(f"It is in {path}. Commit and push that file.", aside=True)
+
+
+def _report_audits(audits: list[Audit], as_json: bool) -> None:
+    failed = any(each.failed for each in audits)
     if as_json:
-        say_json({"ok": True, kind.key: items})
-        return
-    say("\n".join(table([(item[kind.id_key], item[detail]) for item in items])))
-    if not variable("HARNESS_TASK_ID"):
-        say(f"It is in {kind.path}. Commit and push that file.", aside=True)
+        say_json({"ok": not failed, "results": audits})
+    else:
+        rows = [(each.id, each.state, each.detail) for each in audits]
+        _say_table(rows, if_empty="Nothing to check.")
+    if failed:
+        raise typer.Exit(1)
 
 
 @contextmanager
 def _progress() -> Iterator[OnProgress]:
+    """The bar appears with the first bytes, so it hides no warning or password prompt before."""
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    with Progress(
-        *columns, console=Console(file=sys.stderr), transient=True, disable=not has_terminal()
-    ) as bar:
-        task = bar.add_task("Checksum")
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    bar = Progress(
+        *Progress.get_default_columns(),
+        DownloadColumn(),
+        console=Console(file=sys.stderr),
+        transient=True,
+        disable=not has_terminal(),
+    )
+    task = bar.add_task("Checksum")
+
+    def show(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        bar.stop()

@@ -1,12 +1,14 @@
-"""Every registered source or artifact that a clone can see."""
+"""Every source and artifact that a clone can see: list them, check them, add an artifact."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.contract.ids import task_key
-from harness.contract.problems import Findings, HarnessError
+from harness.contract.problems import Findings, HarnessError, unknown_id
 from harness.contract.project_files import ProjectFiles
 from harness.contract.registries import (
+    ARTIFACTS,
+    SOURCES,
     RegistryItem,
     RegistryKind,
     is_example,
@@ -14,13 +16,97 @@ from harness.contract.registries import (
     read_registry,
 )
 from harness.contract.trees import DiskTree, Tree
+from harness.provenance.audit import Audit, audit
+from harness.provenance.content import OnProgress
+from harness.provenance.register import register_artifact
+from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.repository.checkout import Checkout
 from harness.state.project import open_project
 from harness.state.remote_state import RemoteState
+from harness.system.settings import read_settings, variable
+
+OnWarning = Callable[[HarnessError], None]  # Told why only the checkout could be read.
 
 
-def registered_items(
-    root: Path, kind: RegistryKind, warn: Callable[[HarnessError], None]
+def list_sources(root: Path, *, warn: OnWarning | None = None) -> list[RegisteredSource]:
+    items = _visible_items(root, SOURCES, warn)
+    return [RegisteredSource.of(item) for item in items.values()]
+
+
+def list_artifacts(root: Path, *, warn: OnWarning | None = None) -> list[RegisteredArtifact]:
+    items = _visible_items(root, ARTIFACTS, warn)
+    return [RegisteredArtifact.of(item) for item in items.values()]
+
+
+def verify_sources(
+    root: Path,
+    ids: Sequence[str] = (),
+    *,
+    warn: OnWarning | None = None,
+    progress: OnProgress | None = None,
+) -> list[Audit]:
+    """Checks those with these IDs, or all if none is given."""
+    return _verify(root, SOURCES, ids, warn, progress)
+
+
+def verify_artifacts(
+    root: Path,
+    ids: Sequence[str] = (),
+    *,
+    warn: OnWarning | None = None,
+    progress: OnProgress | None = None,
+) -> list[Audit]:
+    """Checks those with these IDs, or all if none is given."""
+    return _verify(root, ARTIFACTS, ids, warn, progress)
+
+
+def add_artifact(
+    root: Path,
+    target: str,
+    *,
+    task_id: str | None = None,
+    description: str | None = None,
+    kind: str | None = None,
+    in_place: bool = False,
+    progress: OnProgress | None = None,
+) -> list[RegisteredArtifact]:
+    """Registers what a known task made. In a run, that is by default the run's own task."""
+    task_id = task_id or variable("HARNESS_TASK_ID")
+    if task_id is None:
+        raise HarnessError("usage", "an artifact needs the task that made it", "give --task ID")
+    known = _known_tasks(root)
+    if task_key(task_id) not in known:
+        raise unknown_id("task", task_id, known.values(), "run `git pull`, or check the ID")
+    return register_artifact(
+        root,
+        target,
+        task_id=known[task_key(task_id)],
+        description=description,
+        kind=kind,
+        in_place=in_place,
+        progress=progress,
+    )
+
+
+def _verify(
+    root: Path,
+    kind: RegistryKind,
+    ids: Sequence[str],
+    warn: OnWarning | None,
+    progress: OnProgress | None,
+) -> list[Audit]:
+    machine = read_settings().worker_name
+    items = _visible_items(root, kind, warn)
+    for name in ids:
+        if name not in items:
+            noun = kind.key.removesuffix("s")
+            raise unknown_id(noun, name, items, "the `list` command shows them")
+    chosen = ids or list(items)
+    return [audit(items[name], kind, root, machine, progress) for name in chosen]
+
+
+def _visible_items(
+    root: Path, kind: RegistryKind, warn: OnWarning | None
 ) -> dict[str, RegistryItem]:
     """The checkout's and, if it has a remote, the base branch's, and what runs in review stored."""
     findings = Findings()
@@ -31,23 +117,32 @@ def registered_items(
         try:
             with open_project(root) as project:
                 remote_state = RemoteState(project)
-                for evidence in remote_state.evidence(
-                    sorted(remote_state.spent - remote_state.merged.keys())
-                ).values():
-                    # Only what the dispatcher stored: an engine's own addresses await review.
-                    stored = {each.artifact_id for each in evidence.record.artifacts}
-                    found = _items(remote_state.tree(evidence.commit), kind)
-                    items |= {name: item for name, item in found.items() if name in stored}
+                items |= _items_in_review(remote_state, kind)
                 items |= _items(remote_state.tip, kind)
         except HarnessError as error:
-            warn(error)
+            if warn:
+                warn(error)
     return items | _items(DiskTree(root), kind)
 
 
-def known_tasks(root: Path) -> dict[str, str]:
+def _items_in_review(remote_state: RemoteState, kind: RegistryKind) -> dict[str, RegistryItem]:
+    unmerged = sorted(remote_state.spent - remote_state.merged.keys())
+    items = {}
+    for evidence in remote_state.evidence(unmerged).values():
+        # Only what the dispatcher stored: an engine's own addresses await review.
+        stored = {each.artifact_id for each in evidence.record.artifacts}
+        for name, item in _items(remote_state.tree(evidence.commit), kind).items():
+            if name in stored:
+                items[name] = item
+    return items
+
+
+def _known_tasks(root: Path) -> dict[str, str]:
     """Those that the validator would let an artifact name, by key."""
-    index = ProjectFiles(DiskTree(root), Findings())
-    names = [*index.spent, *([index.trigger.task_id] if index.trigger else ())]
+    files = ProjectFiles(DiskTree(root), Findings())
+    names = list(files.spent)
+    if files.trigger:
+        names.append(files.trigger.task_id)
     return {task_key(name): name for name in names if name}
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from harness.contract.problems import Findings, HarnessError, shorten
@@ -18,6 +18,7 @@ from harness.contract.registries import (
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator.provenance import is_moving
 from harness.provenance.content import OnProgress, base_name, list_members, local_file, measure
+from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.provenance.requests import write_request
 from harness.provenance.store import artifact_id, keep, storage_scope
 from harness.repository.upstream import looks_like_git, resolve_revision
@@ -26,106 +27,202 @@ from harness.system.disk import locked, write_atomically
 from harness.system.settings import read_settings, variable
 
 
-def add_source(root: Path, target: str, given: RegistryItem, progress: OnProgress) -> RegistryItem:
-    """`given` holds what the user said of it: name, kind, revision, uri, license, notes, ID."""
+def add_source(
+    root: Path,
+    target: str,
+    *,
+    name: str | None = None,
+    kind: str | None = None,
+    revision: str | None = None,
+    uri: str | None = None,
+    licence: str | None = None,
+    notes: str | None = None,
+    source_id: str | None = None,
+    progress: OnProgress | None = None,
+) -> RegisteredSource:
+    """Pins a file, folder, git repository, DOI or URL. What is given overrides what is found."""
+    given = _given(
+        name=name,
+        kind=kind,
+        revision=revision,
+        uri=uri,
+        license=licence,
+        notes=notes,
+        source_id=source_id,
+    )
     path = local_file(target) or Path(target)
-    if given.get("kind") in ("git", "repository") or (
-        looks_like_git(target) and "kind" not in given
-    ):
-        commit, ref = resolve_revision(target, given.pop("revision", "HEAD"))
-        uri = str(path.resolve()) if path.exists() else _without_login(target)
-        found: RegistryItem = {"kind": "repository", "uri": uri, "revision": commit, "ref": ref}
+    doi = re.search(r"\b10\.\d{4,9}/\S+", target)
+    if _is_repository(target, given.get("kind")):
+        # The revision that was given is a branch or tag, and the commit takes its place.
+        found = _pin_repository(target, path, given.pop("revision", "HEAD"))
     elif path.exists():
-        place, sha256, size = _measure_here(root, path, progress)
-        uri = place if not Path(place).is_absolute() else Path(place).as_uri()
-        found = {"kind": "dataset", "uri": uri, "revision": f"sha256:{sha256}"}
-        found |= {"local_path": place, "sha256": sha256, "size_bytes": size}
-    elif doi := re.search(r"\b10\.\d{4,9}/\S+", target):
+        found = _pin_content(root, path, progress)
+    elif doi:
         found = {"kind": "paper", "uri": f"https://doi.org/{doi[0]}", "revision": f"doi:{doi[0]}"}
     elif "://" in target and "revision" in given:
         found = {"kind": "web", "uri": _without_login(target)}
     else:
         hint = "name a file, a folder, a git repository or a DOI; or give a URL and its --revision"
         raise HarnessError("unpinned", f"cannot pin {target}", hint)
-    item = {"name": base_name(target.rstrip("/")), **found, "retrieved_at": timestamp()} | given
+
+    item = {"name": base_name(target.rstrip("/")), **found, "retrieved_at": timestamp(), **given}
     if is_moving(item["revision"]):
         raise HarnessError("unpinned", f'"{item["revision"]}" moves', "give a version or a commit")
-    return _register(root, SOURCES, [_with_id(item)])[0]
+    [registered] = _register(root, SOURCES, [_with_id(item)])
+    return RegisteredSource.of(registered)
 
 
 def add_retrieved(
     root: Path, documents: Iterable[tuple[str, str, str]], notes: str
 ) -> list[RegistryItem]:
     """Pins each title, URL and text to the checksum of that text, since a page can change."""
-    items = [
-        {
+    items = []
+    for title, url, text in documents:
+        item = {
             "kind": "web" if url.startswith("http") else "document",
             "name": shorten(title.strip("[]. ") or url, 300),
             "uri": _without_login(url),
-            "revision": f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}",
+            "revision": f"sha256:{_sha256(text)}",
             "retrieved_at": timestamp(),
             "notes": notes,
         }
-        for title, url, text in documents
-    ]
-    return _register(root, SOURCES, list(map(_with_id, items)))
+        items.append(_with_id(item))
+    return _register(root, SOURCES, items)
+
+
+def register_artifact(
+    root: Path,
+    target: str,
+    *,
+    task_id: str,
+    description: str | None = None,
+    kind: str | None = None,
+    in_place: bool = False,
+    progress: OnProgress | None = None,
+) -> list[RegisteredArtifact]:
+    """Stores and registers a file, a folder or a URL.
+
+    An engine cannot reach the store. In a run, each file in its clone is only requested, and the
+    worker stores it afterwards.
+    """
+    settings = read_settings()
+    requests_file = variable("HARNESS_ARTIFACT_REQUESTS")
+    given = _given(description=description, kind=kind)
+    path = None
+    location = target
+    if "://" not in target:
+        path = (local_file(target) or Path(target)).resolve()
+        location = path.as_uri()
+    item = {
+        "task_id": task_id,
+        "kind": given.get("kind", "output"),
+        "description": given.get("description", f"The file {base_name(location)}"),
+    }
+
+    if requests_file and path and path.is_relative_to(root):
+        requested = []
+        for member in list_members(location):
+            name = (path / member.name).relative_to(root).as_posix()
+            write_request(Path(requests_file), name, item["kind"], given.get("description", ""))
+            request = {**item, "artifact_id": artifact_id(task_id, name), "location": name}
+            requested.append(RegisteredArtifact.of(request))
+        if requested:
+            return requested
+
+    found = measure(location, progress)
+    if found is None:
+        raise HarnessError("no-file", f"there is no file at {target}", "check the path")
+    if path and not in_place and not requests_file:
+        location = keep(settings.artifact_store, path, found.sha256, may_link=False)
+    stored = {
+        "artifact_id": artifact_id(task_id, f"{base_name(location)} {found.sha256}"),
+        **item,
+        "location": location,
+        "storage_scope": storage_scope(location, settings.worker_name),
+        "sha256": found.sha256,
+        "size_bytes": found.size_bytes,
+    }
+    [registered] = _register(root, ARTIFACTS, [stored])
+    return [RegisteredArtifact.of(registered)]
+
+
+def _given(**values: str | None) -> dict[str, str]:
+    """Those that are not blank."""
+    return {key: value.strip() for key, value in values.items() if value and value.strip()}
+
+
+def _is_repository(target: str, kind: str | None) -> bool:
+    if kind is None:
+        return looks_like_git(target)
+    return kind in ("git", "repository")
+
+
+def _pin_repository(target: str, path: Path, revision: str) -> RegistryItem:
+    commit, ref = resolve_revision(target, revision)
+    uri = str(path.resolve()) if path.exists() else _without_login(target)
+    return {"kind": "repository", "uri": uri, "revision": commit, "ref": ref}
+
+
+def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> RegistryItem:
+    path = path.resolve()
+    found = measure(str(path), progress)
+    if found is None:
+        raise HarnessError("no-file", f"{path} holds no file", "check the path")
+    if path.is_relative_to(root):
+        local_path = path.relative_to(root).as_posix()
+        uri = local_path
+    else:
+        local_path = str(path)
+        uri = path.as_uri()
+    return {
+        "kind": "dataset",
+        "uri": uri,
+        "revision": f"sha256:{found.sha256}",
+        "local_path": local_path,
+        "sha256": found.sha256,
+        "size_bytes": found.size_bytes,
+    }
 
 
 def _with_id(source: RegistryItem) -> RegistryItem:
     # From what it is, so that parallel tasks neither collide nor register one source twice.
-    digest = hashlib.sha256(f"{source['uri']} {source['revision']}".encode(errors="replace"))
-    return {"source_id": f"SRC-{digest.hexdigest()[:8]}"} | source
+    digest = _sha256(f"{source['uri']} {source['revision']}")
+    return {"source_id": f"SRC-{digest[:8]}", **source}
 
 
-def add_artifact(
-    root: Path, target: str, task_id: str, given: RegistryItem, in_place: bool, progress: OnProgress
-) -> list[RegistryItem]:
-    settings, requests = read_settings(), variable("HARNESS_ARTIFACT_REQUESTS")
-    path = (local_file(target) or Path(target)).resolve() if "://" not in target else None
-    location = path.as_uri() if path else target
-    item = {
-        "task_id": task_id,
-        "kind": "output",
-        "description": f"The file {base_name(location)}",
-    } | given
-    if requests and path and path.is_relative_to(root) and (members := list_members(location)):
-        names = [(path / member.name).relative_to(root).as_posix() for member in members]
-        for name in names:
-            write_request(Path(requests), name, item["kind"], given.get("description", ""))
-        return [item | {"artifact_id": artifact_id(task_id, n), "location": n} for n in names]
-    if (found := measure(location, progress)) is None:
-        raise HarnessError("no-file", f"there is no file at {target}", "check the path")
-    if path and not (in_place or requests):
-        location = keep(settings.artifact_store, path, found.sha256, may_link=False)
-    item |= {"location": location, "storage_scope": storage_scope(location, settings.worker_name)}
-    name = artifact_id(task_id, f"{base_name(location)} {found.sha256}")
-    return _register(root, ARTIFACTS, [{"artifact_id": name} | item | found._asdict()])
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _without_login(url: str) -> str:
     return re.sub(r"^(https?://)[^/]*@", r"\1", url)
 
 
-def _measure_here(root: Path, path: Path, progress: OnProgress) -> tuple[str, str, int]:
-    path = path.resolve()
-    if (found := measure(str(path), progress)) is None:
-        raise HarnessError("no-file", f"{path} holds no file", "check the path")
-    return (path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)), *found
-
-
 def _register(root: Path, kind: RegistryKind, items: list[RegistryItem]) -> list[RegistryItem]:
-    with locked(root / ".git" / "harness.flock") if (root / ".git").is_dir() else nullcontext():
+    """Returns each item as the registry holds it. One that was there already stays as it was."""
+    with _registry_lock(root):
         findings = Findings()
         registry = read_registry(DiskTree(root), kind, findings)
         findings.raise_errors()
         assert registry is not None
         known = dict(registry.by_id)
         for item in items:
-            if not is_same_thing(known.setdefault(name := item[kind.id_key], item), item):
+            name = item[kind.id_key]
+            if name not in known:
+                known[name] = item
+            elif not is_same_thing(known[name], item):
                 raise HarnessError("duplicate-id", f"{name} is something else", "choose another ID")
         if len(known) > len(registry.by_id):
             data = registry.with_items(known.values())
+            # Write nothing that the validator would refuse.
             read_registry(DraftTree(DiskTree(root), {kind.path: data}), kind, findings)
             findings.raise_errors()
             write_atomically(root / kind.path, data)
     return [known[item[kind.id_key]] for item in items]
+
+
+def _registry_lock(root: Path) -> AbstractContextManager[None]:
+    git_folder = root / ".git"
+    if not git_folder.is_dir():
+        return nullcontext()
+    return locked(git_folder / "harness.flock")

@@ -1,0 +1,61 @@
+"""A source or an artifact, as the operations on a registry return it."""
+
+from dataclasses import dataclass
+
+from harness.contract.registries import RegistryItem
+
+
+@dataclass(frozen=True)
+class RegisteredSource:
+    source_id: str
+    kind: str
+    name: str
+    uri: str
+    revision: str
+    sha256: str | None
+    item: RegistryItem  # All that the registry holds of it, unknown keys included.
+
+    @staticmethod
+    def of(item: RegistryItem) -> "RegisteredSource":
+        return RegisteredSource(
+            source_id=item["source_id"],
+            kind=_text(item, "kind"),
+            name=_text(item, "name"),
+            uri=_text(item, "uri"),
+            revision=_text(item, "revision"),
+            sha256=_checksum(item),
+            item=item,
+        )
+
+
+@dataclass(frozen=True)
+class RegisteredArtifact:
+    artifact_id: str
+    task_id: str
+    kind: str
+    description: str
+    location: str
+    sha256: str | None  # None also while a run's request waits for the worker to store the file.
+    item: RegistryItem  # All that the registry holds of it, unknown keys included.
+
+    @staticmethod
+    def of(item: RegistryItem) -> "RegisteredArtifact":
+        return RegisteredArtifact(
+            artifact_id=item["artifact_id"],
+            task_id=_text(item, "task_id"),
+            kind=_text(item, "kind"),
+            description=_text(item, "description"),
+            location=_text(item, "location"),
+            sha256=_checksum(item),
+            item=item,
+        )
+
+
+def _text(item: RegistryItem, key: str) -> str:
+    """An item on the remote may be off its schema, and is listed all the same."""
+    return str(item.get(key, ""))
+
+
+def _checksum(item: RegistryItem) -> str | None:
+    checksum = item.get("sha256")
+    return checksum if isinstance(checksum, str) else None
