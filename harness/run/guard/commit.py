@@ -12,7 +12,7 @@ from harness.contract.record import FileChange, Remark
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
-from harness.provenance.requests import REQUESTS_FILE, read_requests
+from harness.provenance.requests import REQUESTS_FILE, ArtifactRequest, read_requests
 from harness.provenance.store import Artifact, artifact_id, keep
 from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
@@ -31,6 +31,9 @@ from harness.system.disk import read_regular, scratch_folder
 MAX_LFS_BYTES = 2_000_000_000
 MAX_REMARKS = 200
 
+_MAX_NAMED_IN_FOLDER = 10
+_MAX_POINTER_BYTES = 1024
+
 
 def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
     if not journal.has(BASELINE_STEP):
@@ -42,10 +45,11 @@ def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
     with scratch_folder(journal.folder, "guard") as scratch:
         history = read_engine_history(project.mirror, journal.clone, start.commit, scratch)
         staging = Staging(project.mirror, start, scratch)
-        return _Guard(attempt, journal, project, staging, history.staged).build(history.subjects)
+        builder = _CommitBuilder(attempt, journal, project, staging, history.staged)
+        return builder.build(history.subjects)
 
 
-class _Guard:
+class _CommitBuilder:
     def __init__(
         self,
         attempt: Attempt,
@@ -54,8 +58,11 @@ class _Guard:
         staging: Staging,
         staged: set[str],
     ) -> None:
-        self._plan, self._project, self._staging = attempt.plan, project, staging
-        self._clone, self._secrets = journal.clone, attempt.secrets
+        self._plan = attempt.plan
+        self._secrets = attempt.secrets
+        self._clone = journal.clone
+        self._mirror = project.mirror
+        self._staging = staging
         self._start = project.mirror.tree(attempt.plan.start.commit)
         before = journal.read(BASELINE_STEP, Inventory)
         self._after = take_inventory(self._clone, before)
@@ -67,135 +74,204 @@ class _Guard:
         self._artifacts: list[Artifact] = []
 
     def build(self, subjects: list[str]) -> Work:
-        edits = self._take_files() | dict.fromkeys(self._chosen.deleted)
-        added: dict[str, list[str]] = {}
-        for path in REGISTRIES.keys() & edits.keys():
-            if (names := self._added_to_registry(path)) is None:
-                del edits[path]
-                self._violation(path, "an engine may only add entries to a registry")
-            added[path] = names or []
-        account = self._take_account()
-        mirror, message = self._project.mirror, f"harness: work of {self._plan.task_id}"
+        edits = self._take_files()
+        for path in self._chosen.deleted:
+            edits[path] = None
+        new_sources = self._take_registry(paths.SOURCES, edits)
+        self._take_registry(paths.ARTIFACTS, edits)
+        report = self._take_report()
+
         files, lfs_objects = self._describe(edits)
+        commit = None
+        if edits:
+            message = f"harness: work of {self._plan.task_id}"
+            commit = self._mirror.commit(message, [self._start.commit], edits)
         stored = {each.path: f"it is stored as {each.artifact_id}" for each in self._artifacts}
         return Work(
-            commit=mirror.commit(message, [self._start.commit], edits) if edits else None,
+            commit=commit,
             files=files,
             artifacts=tuple(self._artifacts),
             withheld=self._remarks(self._chosen.withheld) + self._remarks(stored),
             violations=self._remarks(self._chosen.violations),
             left_behind=bool(self._chosen.withheld),
             lfs_objects=lfs_objects,
-            sources=tuple(added.get(paths.SOURCES, ())),
-            subjects=tuple(map(self._secrets.redact_text, subjects)),
-            account=account,
+            sources=tuple(new_sources),
+            subjects=tuple(self._secrets.redact_text(subject) for subject in subjects),
+            account=report,
         )
 
     def _take_files(self) -> dict[str, Edit]:
-        chosen = self._chosen
-        forbidden, ignored = set(chosen.must_be_same), set(chosen.for_storage)
-        in_lfs = self._staging.in_lfs([*chosen.for_git, *forbidden])
-        copied: dict[str, Scan] = {}
-        for path in sorted([*chosen.for_git, *forbidden, *ignored]):
-            limit = MAX_LFS_BYTES if path in in_lfs else self._plan.policy.file_bytes
-            if path in paths.CORE_FILES:  # The project cannot do without these.
-                limit = max(limit, MAX_FILE_BYTES)
-            for_git = path not in ignored and size_of(self._after.files[path]) <= limit
-            found = self._scan(path, self._staging.new_copy(path) if for_git else None)
-            if found and for_git:
-                copied[path] = found
-            elif found and path in forbidden:
-                self._selector.refuse(path)
-            elif found and found.mode != SYMLINK:
-                self._store(path, found)
-            elif found:
-                self._selector.refuse(path, "it is a link that git ignores")
+        must_be_same = set(self._chosen.must_be_same)
+        copied = self._copy_or_store(must_be_same)
         links = [path for path, found in copied.items() if found.mode == SYMLINK]
-        blobs = self._staging.store(sorted(copied.keys() - links), links)
+        files = sorted(copied.keys() - links)
+        blobs = self._staging.store(files=files, links=links)
         edits: dict[str, Edit] = {}
         for path, found in copied.items():
-            if (found.mode, blobs[path]) == self._start.entry(path):
+            entry = (found.mode, blobs[path])
+            if entry == self._start.entry(path):
                 continue  # The same once its line endings are converted.
-            if path in forbidden:
+            if path in must_be_same:
                 self._selector.refuse(path)
             else:
-                edits[path] = (found.mode, blobs[path])
+                edits[path] = entry
         return edits
+
+    def _copy_or_store(self, must_be_same: set[str]) -> dict[str, Scan]:
+        """Copies the changed files that git may take, and returns them. Stores the others."""
+        for_storage = set(self._chosen.for_storage)
+        in_lfs = self._staging.in_lfs([*self._chosen.for_git, *must_be_same])
+        copied: dict[str, Scan] = {}
+        for path in sorted([*self._chosen.for_git, *must_be_same, *for_storage]):
+            limit = self._size_limit(path, in_lfs)
+            for_git = path not in for_storage and size_of(self._after.files[path]) <= limit
+            copy = self._staging.new_copy(path) if for_git else None
+            found = self._scan(path, copy)
+            if found is None:
+                continue
+            if for_git:
+                copied[path] = found
+            elif path in must_be_same:
+                self._selector.refuse(path)
+            elif found.mode == SYMLINK:
+                self._selector.refuse(path, "it is a link that git ignores")
+            else:
+                self._store(path, found)
+        return copied
+
+    def _size_limit(self, path: str, in_lfs: set[str]) -> int:
+        limit = MAX_LFS_BYTES if path in in_lfs else self._plan.policy.file_bytes
+        if path in paths.CORE_FILES:  # The project cannot do without these.
+            return max(limit, MAX_FILE_BYTES)
+        return limit
 
     def _scan(self, path: str, copy: Path | None) -> Scan | None:
         """None if the file is unchanged, or must be withheld."""
-        found = scan(self._clone / path, self._secrets, self._project.mirror.object_format, copy)
+        found = scan(self._clone / path, self._secrets, self._mirror.object_format, copy)
         if found is None:
             self._selector.refuse(path, self._selector.objection(path) or "it cannot be read")
             return None
-        mode, blob = self._start.entry(path) or ("", "")
-        pointer = self._plan.start.uses_lfs and lfs_checksum(self._start.read(path, 1024) or b"")
-        if found.mode == mode and (found.blob == blob or found.sha256 == pointer):
+        if self._is_unchanged(path, found):
             return None
-        # A key that was in the file already, such as a test's dummy, is not the engine's doing.
-        old = self._secrets.found_in(self._start.read(path) or b"") if found.secrets else set()
-        in_name = set() if mode else self._secrets.found_in(os.fsencode(path))
-        if leaked := (found.secrets - old) | in_name:
-            self._violation(path, self._leak(min(leaked)))
-        elif found.mode == SYMLINK and (fault := link_fault(self._clone, path)):
-            self._selector.refuse(path, self._selector.objection(path) or fault)
-        else:
-            return found
-        return None
+        leaked = self._new_secrets(path, found)
+        if leaked:
+            self._violation(path, self._leak_reason(leaked))
+            return None
+        if found.mode == SYMLINK:
+            fault = link_fault(self._clone, path)
+            if fault:
+                self._selector.refuse(path, self._selector.objection(path) or fault)
+                return None
+        return found
+
+    def _is_unchanged(self, path: str, found: Scan) -> bool:
+        entry = self._start.entry(path)
+        if entry is None:
+            return False
+        mode, blob = entry
+        if found.mode != mode:
+            return False
+        if found.blob == blob:
+            return True
+        if not self._plan.start.uses_lfs:
+            return False
+        pointer = self._start.read(path, _MAX_POINTER_BYTES) or b""
+        return found.sha256 == lfs_checksum(pointer)
+
+    def _new_secrets(self, path: str, found: Scan) -> set[bytes]:
+        leaked = set(found.secrets)
+        if leaked:
+            # A key that was in the file already, such as a test's dummy, is not the engine's doing.
+            leaked -= self._secrets.found_in(self._start.read(path) or b"")
+        if self._start.entry(path) is None:  # The engine chose its name too.
+            leaked |= self._secrets.found_in(os.fsencode(path))
+        return leaked
 
     def _store(self, path: str, found: Scan) -> None:
-        location = keep(self._plan.artifact_store, self._clone / path, found.sha256)
-        described = self._requests.get(path, ())
-        name = artifact_id(self._plan.task_id, path)
-        self._artifacts.append(Artifact(name, path, found.sha256, found.size, location, *described))
+        request = self._requests.get(path, ArtifactRequest())
+        artifact = Artifact(
+            artifact_id=artifact_id(self._plan.task_id, path),
+            path=path,
+            sha256=found.sha256,
+            size_bytes=found.size,
+            location=keep(self._plan.artifact_store, self._clone / path, found.sha256),
+            kind=request.kind,
+            description=request.description,
+        )
+        self._artifacts.append(artifact)
 
-    def _added_to_registry(self, path: str) -> list[str] | None:
-        """None if the engine did more than add."""
+    def _take_registry(self, path: str, edits: dict[str, Edit]) -> list[str]:
+        """The IDs that the engine added. If it did more than add, its edit leaves `edits`."""
+        if path not in edits:
+            return []
         before = read_registry(self._start, REGISTRIES[path], Findings())
         after = read_registry(DiskTree(self._clone), REGISTRIES[path], Findings())
         if after is None or (before and not after.only_adds_to(before)):
-            return None
-        return [name for name in after.by_id if not (before and name in before.by_id)]
+            del edits[path]
+            self._violation(path, "an engine may only add entries to a registry")
+            return []
+        earlier = before.by_id if before else {}
+        return [name for name in after.by_id if name not in earlier]
 
-    def _take_account(self) -> EngineReport:
+    def _take_report(self) -> EngineReport:
         # Read past the limit, so that a secret cannot slip through by being cut in two.
         data = read_regular(self._clone / paths.OUTBOX, 2 * MAX_REPORT_BYTES) or b""
         earlier = self._start.read(paths.OUTBOX, 2 * MAX_REPORT_BYTES) or b""
-        if leaked := self._secrets.found_in(data) - self._secrets.found_in(earlier):
-            self._chosen.violations[paths.OUTBOX] = self._leak(min(leaked))
+        leaked = self._secrets.found_in(data) - self._secrets.found_in(earlier)
+        if leaked:
+            self._chosen.violations[paths.OUTBOX] = self._leak_reason(leaked)
         return read_engine_report(self._secrets.redact(data), self._plan.task_id, earlier)
 
     def _describe(
         self, edits: Mapping[str, Edit]
     ) -> tuple[tuple[FileChange, ...], tuple[str, ...]]:
         """Checksums are of what git stores, so that anyone can check them against the branch."""
-        files, lfs_objects = list[FileChange](), list[str]()
+        files: list[FileChange] = []
+        lfs_objects: list[str] = []
         for path, edit in sorted(edits.items()):
             if not isinstance(edit, tuple):
                 files.append(FileChange(path, "deleted", None))
                 continue
-            data = self._project.mirror.objects.read(edit[1]) or b""
-            in_lfs = lfs_checksum(data) if self._plan.start.uses_lfs else None
-            lfs_objects += filter(None, [in_lfs])
-            change = "modified" if self._start.read(path, 0) is not None else "added"
-            files.append(FileChange(path, change, in_lfs or hashlib.sha256(data).hexdigest()))
+            _, blob = edit
+            data = self._mirror.objects.read(blob) or b""
+            checksum = lfs_checksum(data) if self._plan.start.uses_lfs else None
+            if checksum:
+                lfs_objects.append(checksum)
+            else:
+                checksum = hashlib.sha256(data).hexdigest()
+            existed = self._start.read(path, 0) is not None
+            files.append(FileChange(path, "modified" if existed else "added", checksum))
         return tuple(files), tuple(lfs_objects)
 
-    def _leak(self, secret: bytes) -> str:
-        return f"it holds a secret ({self._secrets.describe(secret)})"
+    def _leak_reason(self, leaked: set[bytes]) -> str:
+        return f"it holds a secret ({self._secrets.describe(min(leaked))})"
 
     def _violation(self, path: str, reason: str) -> None:
-        self._chosen.withheld[path] = self._chosen.violations[path] = reason
+        self._chosen.withheld[path] = reason
+        self._chosen.violations[path] = reason
 
     def _remarks(self, reasons: Mapping[str, str]) -> tuple[Remark, ...]:
-        """Past the limit, the files of one folder are counted and not named."""
-        pairs = sorted(reasons.items())
-        if len(pairs) > MAX_REMARKS:
-            crowds = Counter((path.partition("/")[0], reason) for path, reason in pairs)
-            few = [(p, reason) for p, reason in pairs if crowds[p.partition("/")[0], reason] <= 10]
-            many = [(f"{top}/ ({n:,} files)", why) for (top, why), n in crowds.items() if n > 10]
-            pairs = many + few
-        if len(pairs) > MAX_REMARKS:
-            pairs[MAX_REMARKS:] = [("…", f"{len(pairs) - MAX_REMARKS:,} more are not listed")]
-        redact = self._secrets.redact_text
-        return tuple(Remark(redact(path), reason) for path, reason in pairs)
+        remarks = [Remark(path, reason) for path, reason in sorted(reasons.items())]
+        if len(remarks) > MAX_REMARKS:
+            remarks = _count_crowded_folders(remarks)
+        if len(remarks) > MAX_REMARKS:
+            rest = Remark("…", f"{len(remarks) - MAX_REMARKS:,} more are not listed")
+            remarks = [*remarks[:MAX_REMARKS], rest]
+        return tuple(Remark(self._secrets.redact_text(each.path), each.reason) for each in remarks)
+
+
+def _count_crowded_folders(remarks: list[Remark]) -> list[Remark]:
+    """Where many files of one top folder share a reason, they are counted and not named."""
+    counts = Counter((_top_folder(each.path), each.reason) for each in remarks)
+    shorter = []
+    for (folder, reason), count in counts.items():
+        if count > _MAX_NAMED_IN_FOLDER:
+            shorter.append(Remark(f"{folder}/ ({count:,} files)", reason))
+    for remark in remarks:
+        if counts[_top_folder(remark.path), remark.reason] <= _MAX_NAMED_IN_FOLDER:
+            shorter.append(remark)
+    return shorter
+
+
+def _top_folder(path: str) -> str:
+    return path.partition("/")[0]

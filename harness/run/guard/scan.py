@@ -4,14 +4,13 @@ import hashlib
 import io
 import os
 import stat
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from harness.contract.paths import is_git_internal
 from harness.contract.trees import EXECUTABLE, FILE, SYMLINK
-from harness.system.disk import CHUNK_BYTES, open_regular
+from harness.system.disk import CHUNK_BYTES, open_copy, open_regular
 from harness.system.redaction import MAX_SECRET_BYTES, Secrets
 
 _MAX_SECRETS_KEPT = 1000
@@ -28,20 +27,25 @@ class Scan:
 
 def scan(file: Path, secrets: Secrets, object_format: str | None, copy: Path | None) -> Scan | None:
     """None if it cannot be read. A link's content is its target, as in git."""
-    source: BinaryIO
+    source: BinaryIO | None
     if file.is_symlink():
         target = os.fsencode(os.readlink(file))
-        source, mode, size = io.BytesIO(target), SYMLINK, len(target)
-    elif opened := open_regular(file):
-        info = os.fstat(opened.fileno())
-        source, size = opened, info.st_size
-        mode = EXECUTABLE if info.st_mode & stat.S_IXUSR else FILE
+        source = io.BytesIO(target)
+        size = len(target)
+        mode = SYMLINK
     else:
-        return None
-    checksum, blob = hashlib.sha256(), hashlib.new(object_format or "sha1", b"blob %d\0" % size)
+        source = open_regular(file)
+        if source is None:
+            return None
+        info = os.fstat(source.fileno())
+        size = info.st_size
+        mode = EXECUTABLE if info.st_mode & stat.S_IXUSR else FILE
+
+    checksum = hashlib.sha256()
+    blob = hashlib.new(object_format or "sha1", b"blob %d\0" % size)
     found: set[bytes] = set()
-    overlap = b""
-    with source, copy.open("wb") if copy else nullcontext() as output:
+    overlap = b""  # The end of the last chunk, since a secret may lie across two.
+    with source, open_copy(copy) as output:
         while chunk := source.read(CHUNK_BYTES):
             checksum.update(chunk)
             blob.update(chunk)
@@ -50,15 +54,27 @@ def scan(file: Path, secrets: Secrets, object_format: str | None, copy: Path | N
             overlap = chunk[-MAX_SECRET_BYTES:]
             if output:
                 output.write(chunk)
-    return Scan(mode, size, checksum.hexdigest(), blob.hexdigest(), frozenset(found))
+    return Scan(
+        mode=mode,
+        size=size,
+        sha256=checksum.hexdigest(),
+        blob=blob.hexdigest(),
+        secrets=frozenset(found),
+    )
 
 
 def link_fault(clone: Path, path: str) -> str | None:
     target = os.readlink(clone / path)
     as_written = os.path.normpath(os.path.join(os.path.dirname(path), target))
     as_reached = os.path.relpath(os.path.realpath(clone / path), clone)  # Through other links.
-    if any(p.split("/")[0] in ("", "..") or is_git_internal(p) for p in (as_written, as_reached)):
+    if _leads_out(as_written) or _leads_out(as_reached):
         return "it is a link that leads out of the repository"
     if os.path.basename(path).lower().startswith(".git"):
         return "git does not accept this file as a link"
     return None
+
+
+def _leads_out(path: str) -> bool:
+    """True for a path that is absolute, above the repository's root, or inside `.git`."""
+    first_part = path.split("/")[0]
+    return first_part in ("", "..") or is_git_internal(path)

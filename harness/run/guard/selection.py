@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Selection:
     deleted: list[str] = field(default_factory=list)
     # Tracked files that may not change. Only their content can tell whether they did.
     must_be_same: list[str] = field(default_factory=list)
+    # Each path with its reason. A violation also makes the run fail.
     withheld: dict[str, str] = field(default_factory=dict)
     violations: dict[str, str] = field(default_factory=dict)
 
@@ -36,32 +37,33 @@ class Selector:
     def __init__(
         self, plan: Plan, start: CommitTree, clone: Path, staging: Staging, requested: set[str]
     ) -> None:
-        self._plan, self._start, self._clone, self._staging = plan, start, clone, staging
+        self._plan = plan
+        self._start = start
+        self._clone = clone
+        self._staging = staging
         self._protection = paths.Protection([plan.inbox_path, *plan.frozen])
         self._submodules = [submodule.path for submodule in plan.start.submodules]
         self._artifacts = requested | {artifact.path for artifact in plan.restored}
         self._chosen = Selection()
 
     def select(self, before: Inventory, after: Inventory, staged: set[str]) -> Selection:
-        touched = [p for p, stamp in before.files.items() if after.files.get(p) != stamp]
-        for path in _not_the_outbox(touched):
-            if path not in after.files:
-                self._choose(path, self._chosen.deleted)
-            elif self.objection(path):
-                self._chosen.must_be_same.append(path)
-            else:
-                self._chosen.for_git.append(path)
-        new = sorted(
-            path for path in after.files.keys() - before.files.keys() if not is_litter(path)
-        )
-        self._select_new(list(_not_the_outbox(new)), before, after, staged)
+        touched = [path for path, stamp in before.files.items() if after.files.get(path) != stamp]
+        self._select_touched(_without_outbox(touched), after)
+
+        appeared = after.files.keys() - before.files.keys()
+        new = sorted(path for path in appeared if not is_litter(path))
+        self._select_new(_without_outbox(new), before, after, staged)
+
         for path, reason in after.skipped.items():
             if not is_litter(path):
                 self.refuse(path, PROTECTED if self._protection.covers(path) else reason)
-        for path in _not_the_outbox(sorted(staged - {*touched, *new})):
-            if self._protection.covers(path) and not is_litter(path):  # In its index alone.
+
+        only_in_index = sorted(staged.difference(touched, new))
+        for path in _without_outbox(only_in_index):
+            if self._protection.covers(path) and not is_litter(path):
                 self.refuse(path, PROTECTED)
-        self._shed_floods(after)
+
+        self._withhold_floods(after)
         return self._chosen
 
     def refuse(self, path: str, reason: str | None = None) -> None:
@@ -70,13 +72,8 @@ class Selector:
         if reason == PROTECTED:
             self._chosen.violations[path] = reason
 
-    def _choose(self, path: str, destination: list[str]) -> None:
-        if self.objection(path):
-            self.refuse(path)
-        else:
-            destination.append(path)
-
     def objection(self, path: str) -> str | None:
+        """Why an engine may not change this path, if it may not."""
         if self._protection.covers(path):
             return PROTECTED
         if paths.is_within(path, self._submodules):
@@ -85,31 +82,47 @@ class Selector:
             return "it changes how git checks files out, which takes a person's own commit"
         return None
 
+    def _select_touched(self, touched: list[str], after: Inventory) -> None:
+        for path in touched:
+            is_deleted = path not in after.files
+            objection = self.objection(path)
+            if is_deleted and objection:
+                self.refuse(path, objection)
+            elif is_deleted:
+                self._chosen.deleted.append(path)
+            elif objection:
+                self._chosen.must_be_same.append(path)
+            else:
+                self._chosen.for_git.append(path)
+
     def _select_new(
         self, new: list[str], before: Inventory, after: Inventory, staged: set[str]
     ) -> None:
+        if not new:
+            return
         unstaged = [path for path in new if path not in staged]
-        protected = set(filter(self._protection.covers, unstaged))
+        protected = {path for path in unstaged if self._protection.covers(path)}
         # The engine's own ignore rules cannot excuse what it put in a protected folder.
-        litter = self._ignored(sorted(protected), before, at_start=True)
-        wanted = {path for path in unstaged if self._is_output(path)} - protected
-        ignored = self._ignored(sorted(wanted), after, at_start=False) | self._artifacts
-        taken = (
-            {path.casefold() for path in after.files.keys() & before.files.keys()} if new else set()
-        )
-        for path in (each for each in new if each not in litter):
-            if self.objection(path):
-                self.refuse(path)
+        litter = self._ignored(protected, before, self._rules_at_start)
+        outputs = {path for path in unstaged if self._is_output(path)} - protected
+        for_storage = self._ignored(outputs, after, self._rules_in_clone) | self._artifacts
+        taken_names = {path.casefold() for path in after.files.keys() & before.files.keys()}
+        for path in new:
+            if path in litter:
+                continue
+            objection = self.objection(path)
+            if objection:
+                self.refuse(path, objection)
             elif not path.isprintable() or "\\" in path or paths.is_git_internal(path):
                 self.refuse(path, "its name is not safe on every file system")
-            elif path not in staged and path not in wanted:
+            elif path not in staged and path not in outputs:
                 self.refuse(path, "it is new, not committed, and outside the task's Outputs")
-            elif path in ignored:
+            elif path in for_storage:
                 self._chosen.for_storage.append(path)
-            elif path.casefold() in taken:
+            elif path.casefold() in taken_names:
                 self.refuse(path, "another file's name differs from it only in letter case")
             else:
-                taken.add(path.casefold())
+                taken_names.add(path.casefold())
                 self._chosen.for_git.append(path)
 
     def _is_output(self, path: str) -> bool:
@@ -119,43 +132,64 @@ class Selector:
             or path in REGISTRIES
         )
 
-    def _ignored(self, candidates: list[str], inventory: Inventory, at_start: bool) -> set[str]:
+    def _ignored(
+        self, candidates: set[str], inventory: Inventory, read_rules: Callable[[str], bytes]
+    ) -> set[str]:
+        """The candidates that the inventory's `.gitignore` files tell git to ignore."""
+        if not candidates:
+            return set()
         rules = {}
-        for path in inventory.files if candidates else ():
+        for path in inventory.files:
             if os.path.basename(path) == ".gitignore":
-                rules[path] = (
-                    self._start.read(path, _MAX_IGNORE_BYTES)
-                    if at_start
-                    else read_regular(self._clone / path, _MAX_IGNORE_BYTES)
-                ) or b""
-        return self._staging.ignored(candidates, rules)
+                rules[path] = read_rules(path)
+        return self._staging.ignored(sorted(candidates), rules)
 
-    def _shed_floods(self, after: Inventory) -> None:
+    def _rules_at_start(self, path: str) -> bytes:
+        return self._start.read(path, _MAX_IGNORE_BYTES) or b""
+
+    def _rules_in_clone(self, path: str) -> bytes:
+        return read_regular(self._clone / path, _MAX_IGNORE_BYTES) or b""
+
+    def _withhold_floods(self, after: Inventory) -> None:
         """Withholds whole folders, the fullest first, so that a flood does not sink the report."""
-        chosen, in_git = self._chosen, set(self._chosen.for_git)
-        counts: Counter[str] = Counter()
+        chosen = self._chosen
+        counts = Counter(_group(path) for path in chosen.for_git + chosen.for_storage)
         sizes: Counter[str] = Counter()
-        for path in (*chosen.for_git, *chosen.for_storage):
+        for path in chosen.for_git:
             size = size_of(after.files[path])
-            counts[_group(path)] += 1
-            sizes[_group(path)] += (
-                size if path in in_git and size <= self._plan.policy.file_bytes else 0
-            )
-        shed = {}
-        for tally, limit, unit in ((counts, MAX_FILES, "files"), (sizes, MAX_TOTAL_BYTES, "bytes")):
-            total = sum(amount for group, amount in tally.items() if group not in shed)
-            for group, amount in tally.most_common():
-                if total > limit and group not in shed:
-                    shed[group] = f"its {amount:,} {unit} would pass a run's limit of {limit:,}"
-                    total -= amount
-        chosen.withheld |= shed
-        chosen.for_git = [path for path in chosen.for_git if _group(path) not in shed]
-        chosen.for_storage = [path for path in chosen.for_storage if _group(path) not in shed]
+            if size > self._plan.policy.file_bytes:
+                size = 0  # It does not go into git's own objects.
+            sizes[_group(path)] += size
+
+        floods = _floods(counts, MAX_FILES, "files")
+        for group in floods:
+            del sizes[group]
+        floods |= _floods(sizes, MAX_TOTAL_BYTES, "bytes")
+
+        chosen.withheld |= floods
+        chosen.for_git = [path for path in chosen.for_git if _group(path) not in floods]
+        chosen.for_storage = [path for path in chosen.for_storage if _group(path) not in floods]
+
+
+def _floods(amounts: Counter[str], limit: int, unit: str) -> dict[str, str]:
+    """The largest groups, without which the rest fits the limit, each with its reason."""
+    floods = {}
+    total = amounts.total()
+    for group, amount in amounts.most_common():
+        if total <= limit:
+            break
+        floods[group] = f"its {amount:,} {unit} would pass a run's limit of {limit:,}"
+        total -= amount
+    return floods
 
 
 def _group(path: str) -> str:
-    return "/".join(path.split("/")[:-1][:2]) + "/*" if "/" in path else path
+    """Its first two folders, as in "reports/plots/*". A file at the root is a group of its own."""
+    folders = path.split("/")[:-1]
+    if not folders:
+        return path
+    return "/".join(folders[:2]) + "/*"
 
 
-def _not_the_outbox(candidates: Iterable[str]) -> Iterator[str]:
-    return (path for path in candidates if not paths.is_within(path, [paths.OUTBOX]))
+def _without_outbox(candidates: Iterable[str]) -> list[str]:
+    return [path for path in candidates if not paths.is_within(path, [paths.OUTBOX])]
