@@ -1,7 +1,6 @@
-"""The engine's own account of its run: the prose and the verdict that it left in the outbox."""
+"""The engine's own report of its run: the prose and the verdict that it left in the outbox."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.contract import paths
@@ -31,38 +30,60 @@ def blank_outbox(task_id: str) -> str:
 
 
 def read_engine_report(data: bytes, task_id: str, earlier: bytes) -> EngineReport:
+    """`data` is the outbox as the engine left it, and `earlier` as the starting commit has it."""
+    text = _without_guidance(data, task_id)
+    sections = parse_sections(text)
+    header = _labels(header_of(sections))
+    other_tasks = _other_tasks(header, task_id)
+    # An engine that ran `git checkout .` has restored an earlier run's text, which is no verdict.
+    is_earlier = data == earlier or any(other.encode() in earlier for other in other_tasks)
+    if is_earlier or RECORDED_MARK in text:
+        return EngineReport()
+
+    verdict = None
+    if not other_tasks:
+        verdict = _worst_verdict(header) or _worst_verdict(_labels(sections))
+
+    dropped_lines = {label.line for label in header if label.name in _DISPATCHER_NAMES}
+    on_confidence = {each.line for each in sections_named(sections, "interpretation confidence")}
+    prose = []
+    confidence = []
+    for section, body in _section_texts(text, sections, dropped_lines):
+        if section.line in on_confidence:
+            confidence.append(body)
+        elif section.level > 1:
+            prose.append(f"**{section.title}**\n\n{body}")
+        else:
+            prose.append(body)
+    return EngineReport(verdict, prose="\n\n".join(prose), confidence="\n\n".join(confidence))
+
+
+def _without_guidance(data: bytes, task_id: str) -> str:
+    """The outbox's text, up to the limit, without the comments that the blank one came with."""
     text = clean_text(data[:MAX_REPORT_BYTES], errors="replace")
     if len(data) > MAX_REPORT_BYTES:
         text += f"\n\n[Cut short at {MAX_REPORT_BYTES:,} bytes.]"
     for guidance in re.findall(r"(?s)<!--.*?-->", blank_outbox(task_id)):
         text = text.replace(guidance, "")
-    sections = parse_sections(text)
-    header = [label for section in header_of(sections) for label in section.labels]
-    owners = [label.value for label in header if label.name == "task id"]
-    others = [o for o in owners if not _is_blank(o) and task_id.lower() not in _words(o)]
-    # An engine that ran `git checkout .` has restored an earlier run's text, which is no verdict.
-    is_earlier = data == earlier or any(other.encode() in earlier for other in others)
-    if is_earlier or RECORDED_MARK in text:
-        return EngineReport()
-    stated = _verdicts(header) or _verdicts(label for each in sections for label in each.labels)
-    dropped = {label.line for label in header if label.name in _DISPATCHER_NAMES}
-    confidence = {section.line for section in sections_named(sections, "interpretation confidence")}
-    parts = _section_texts(text, sections, dropped)
-    return EngineReport(
-        verdict=stated[0] if stated and not others else None,
-        prose="\n\n".join(
-            f"{_heading(section)}{body}"
-            for section, body in parts
-            if section.line not in confidence
-        ),
-        confidence="\n\n".join(body for section, body in parts if section.line in confidence),
-    )
+    return text
 
 
-def _verdicts(labels: Iterable[Label]) -> list[Outcome]:
-    """The worst first."""
+def _labels(sections: list[Section]) -> list[Label]:
+    return [label for section in sections for label in section.labels]
+
+
+def _other_tasks(header: list[Label], task_id: str) -> list[str]:
+    """The values of the "Task ID" labels that name some other task."""
+    values = [label.value for label in header if label.name == "task id"]
+    return [each for each in values if not _is_blank(each) and task_id.lower() not in _words(each)]
+
+
+def _worst_verdict(labels: list[Label]) -> Outcome | None:
     terms = {term_of(label) for label in labels if label.name == "status"}
-    return [outcome for outcome in Outcome if outcome in terms]
+    for outcome in Outcome:  # The worst comes first.
+        if outcome in terms:
+            return outcome
+    return None
 
 
 def _words(text: str) -> list[str]:
@@ -70,20 +91,20 @@ def _words(text: str) -> list[str]:
 
 
 def _section_texts(
-    text: str, sections: list[Section], dropped: set[int]
+    text: str, sections: list[Section], dropped_lines: set[int]
 ) -> list[tuple[Section, str]]:
+    """Each section that says something, with its text as written, without its heading."""
     lines = text.split("\n")
     ends = [section.line for section in sections[1:]] + [len(lines) + 1]
     parts = []
     for section, end in zip(sections, ends, strict=True):
-        numbers = range(section.line + bool(section.level), end)
-        if body := "\n".join(lines[n - 1] for n in numbers if n not in dropped).strip("\n "):
+        has_heading = section.level > 0
+        start = section.line + 1 if has_heading else section.line
+        kept = [lines[number - 1] for number in range(start, end) if number not in dropped_lines]
+        body = "\n".join(kept).strip("\n ")
+        if body:
             parts.append((section, body))
     return parts
-
-
-def _heading(section: Section) -> str:
-    return f"**{section.title}**\n\n" if section.level > 1 else ""
 
 
 def _is_blank(value: str) -> bool:

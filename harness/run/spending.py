@@ -32,12 +32,17 @@ class Spending:
 
     def update(self, final: bool = False) -> None:
         """Reads each line once, so rewriting the file takes nothing back."""
-        if (file := open_regular(self.path)) is None:
+        file = open_regular(self.path)
+        if file is None:
             return
         with file:
             file.seek(self._offset)
-            while self._offset < MAX_USAGE_BYTES and (line := file.readline(CHUNK_BYTES)):
-                if not (line.endswith(b"\n") or final or len(line) == CHUNK_BYTES):
+            while self._offset < MAX_USAGE_BYTES:
+                line = file.readline(CHUNK_BYTES)
+                if not line:
+                    break
+                is_whole = line.endswith(b"\n") or len(line) == CHUNK_BYTES
+                if not is_whole and not final:
                     break  # Still being written.
                 self._offset += len(line)
                 if line.strip():
@@ -53,9 +58,11 @@ class Spending:
         except (ValueError, KeyError, TypeError):
             self.unreadable_lines += 1
             return
-        if type(cost) in (int, float) and 0 <= cost <= MAX_REPORT_USD:
+        is_priced = type(cost) in (int, float) and 0 <= cost <= MAX_REPORT_USD
+        is_unpriced_model = cost is None and "model" in report
+        if is_priced:
             self.usd = round((self.usd or 0) + cost, 9)
-        elif cost is not None or "model" not in report:
+        elif not is_unpriced_model:
             self.unreadable_lines += 1
             return
         if report.keys() & {"model", "input_tokens", "output_tokens"}:
@@ -63,14 +70,20 @@ class Spending:
 
 
 def _plus(usage: Usage, report: dict[str, Any]) -> Usage:
-    def tokens(name: str) -> int:
-        return max(0, count) if type(count := report.get(name)) is int else 0
-
-    named = [shorten(model)] if isinstance(model := report.get("model"), str) else []
+    models = list(usage.models)
+    model = report.get("model")
+    if isinstance(model, str) and shorten(model) not in models:
+        models.append(shorten(model))
     return Usage(
-        usage.input_tokens + tokens("input_tokens"),
-        usage.output_tokens + tokens("output_tokens"),
-        tuple(dict.fromkeys([*usage.models, *named]))[:MAX_MODELS],
-        usage.notional or report.get("notional") is True,
-        usage.unpriced or report["cost_usd"] is None,
+        input_tokens=usage.input_tokens + _token_count(report.get("input_tokens")),
+        output_tokens=usage.output_tokens + _token_count(report.get("output_tokens")),
+        models=tuple(models[:MAX_MODELS]),
+        notional=usage.notional or report.get("notional") is True,
+        unpriced=usage.unpriced or report["cost_usd"] is None,
     )
+
+
+def _token_count(value: object) -> int:
+    if type(value) is not int:  # isinstance() would take True for 1.
+        return 0
+    return max(0, value)
