@@ -10,8 +10,15 @@ from harness.repository.commands import Config, Git, joined, split
 
 # What reaching the remote may depend on. Hooks, signing, filters and the rest are left behind.
 _CONNECTION_KEYS = (
-    *("credential.", "http.", "url.", "ssh.", "protocol.", "lfs."),
-    *("core.sshcommand", "core.askpass", "core.gitproxy"),
+    "credential.",
+    "http.",
+    "url.",
+    "ssh.",
+    "protocol.",
+    "lfs.",
+    "core.sshcommand",
+    "core.askpass",
+    "core.gitproxy",
 )
 _LFS_LOCAL_KEYS = (
     "lfs.storage",
@@ -25,14 +32,8 @@ _GIVEN_BY_ENVIRONMENT = re.compile(r"GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d
 class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = root
-        given = {k: v for k, v in os.environ.items() if _GIVEN_BY_ENVIRONMENT.fullmatch(k)}
-        self.git = Git(root, (("core.fsmonitor", ""),), as_user=True)
-        reply = Git(root, variables=given, as_user=True).attempt("config", "--list", "-z")
-        if not reply.ok:
-            message = f"git cannot read its configuration: {reply.complaint}"
-            raise HarnessError("git", message, "mend that file, until `git status` works here")
-        pairs = (item.partition("\n") for item in split(os.fsdecode(reply.stdout)))
-        self._config = tuple((key, value if newline else "true") for key, newline, value in pairs)
+        self.git = Git(root, config=(("core.fsmonitor", ""),), as_user=True)
+        self._config = _read_config(root)
 
     @staticmethod
     def find(start: Path) -> "Checkout":
@@ -47,18 +48,25 @@ class Checkout:
         return [value for name, value in self._config if name == key]
 
     def setting(self, key: str) -> str | None:
-        return next(reversed(self.values(key)), None)
+        """The last value, which is the one that git uses."""
+        values = self.values(key)
+        return values[-1] if values else None
 
     @property
     def connection(self) -> Config:
-        wanted = (pair for pair in self._config if pair[0].startswith(_CONNECTION_KEYS))
-        return tuple(pair for pair in wanted if pair[0] not in _LFS_LOCAL_KEYS)
+        return tuple(
+            (key, value)
+            for key, value in self._config
+            if key.startswith(_CONNECTION_KEYS) and key not in _LFS_LOCAL_KEYS
+        )
 
     @property
     def origin(self) -> str:
-        if urls := self.values("remote.origin.url"):
-            return self._located(urls[0])
-        if not (reply := self.git.attempt("rev-parse", "--git-dir")).ok:
+        urls = self.values("remote.origin.url")
+        if urls:
+            return self._absolute(urls[0])
+        reply = self.git.attempt("rev-parse", "--git-dir")
+        if not reply.ok:
             message = f"git cannot use {self.root}: {reply.complaint}"
             raise HarnessError("git", message, "make `git status` work there")
         message = 'this repository has no remote named "origin", and tasks are claimed there'
@@ -68,16 +76,24 @@ class Checkout:
     @property
     def expanded_origin(self) -> str:
         """After the user's `insteadOf` rules."""
-        has_rules = any(key.endswith(".insteadof") for key, _ in self._config)
-        return (has_rules and self.ask("ls-remote", "--get-url", "origin")) or self.origin
+        if self._url_aliases():
+            expanded = self.ask("ls-remote", "--get-url", "origin")
+            if expanded:
+                return expanded
+        return self.origin
 
     @property
     def push_url(self) -> str | None:
-        return next(map(self._located, self.values("remote.origin.pushurl")), None)
+        urls = self.values("remote.origin.pushurl")
+        return self._absolute(urls[0]) if urls else None
 
-    def _located(self, url: str) -> str:
-        is_alias = any(k.endswith(".insteadof") and url.startswith(v) for k, v in self._config)
-        if is_alias or not is_path(url):
+    def _url_aliases(self) -> tuple[str, ...]:
+        """The starts of URLs that the user's `insteadOf` rules replace."""
+        return tuple(value for key, value in self._config if key.endswith(".insteadof"))
+
+    def _absolute(self, url: str) -> str:
+        """A remote's address that holds in any folder."""
+        if url.startswith(self._url_aliases()) or not is_path(url):
             return url
         return str((self.root / Path(url).expanduser()).resolve())
 
@@ -87,11 +103,16 @@ class Checkout:
         email = os.environ.get("GIT_AUTHOR_EMAIL") or self.setting("user.email")
         if not (name and email):
             return None
-        return "{} <{}>".format(*(re.sub(r"[<>\n]", "", part) for part in (name, email)))
+        name = re.sub(r"[<>\n]", "", name)
+        email = re.sub(r"[<>\n]", "", email)
+        return f"{name} <{email}>"
 
     def ask(self, *arguments: str) -> str | None:
+        """What git prints, or None if it fails."""
         reply = self.git.attempt(*arguments)
-        return os.fsdecode(reply.stdout).removesuffix("\n") if reply.ok else None
+        if not reply.ok:
+            return None
+        return os.fsdecode(reply.stdout).removesuffix("\n")
 
     @property
     def branch(self) -> str | None:
@@ -103,7 +124,7 @@ class Checkout:
 
     def uncommitted(self) -> list[str]:
         status = self.ask("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-        return [entry[3:] for entry in split(status or "")]
+        return [entry[3:] for entry in split(status or "")]  # Each is "XY path".
 
     def catch_up(self, mirror: Path, base: str, commit: str, adopted: Mapping[str, bytes]) -> bool:
         """Fast-forwards the base branch after a publish, if that loses nothing of the user's.
@@ -114,17 +135,16 @@ class Checkout:
             return False
         refspec = f"+{commit}:refs/remotes/origin/{base}"
         fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", str(mirror), refspec)
-        if (
-            self.ask(*fetch) is None
-            or self.ask("merge-base", "--is-ancestor", "HEAD", commit) is None
-        ):
+        if not self.git.attempt(*fetch).ok:
+            return False
+        if not self.git.attempt("merge-base", "--is-ancestor", "HEAD", commit).ok:
             return False
         for path, data in adopted.items():
             (self.root / path).write_bytes(data)
         if adopted:
             self.git.attempt("update-index", "--add", "-z", "--stdin", stdin=joined(list(adopted)))
         merge = ("merge", "--quiet", "--ff-only", "--no-autostash", "--no-verify-signatures")
-        return self.ask(*merge, commit) is not None
+        return self.git.attempt(*merge, commit).ok
 
 
 def is_path(url: str) -> bool:
@@ -133,7 +153,29 @@ def is_path(url: str) -> bool:
 
 def host_and_path(url: str) -> tuple[str, str]:
     """Of a URL or an scp-style address, without login, port or ".git". A path has no host."""
-    match = re.match(r"[\w+]+://(?:[^/]*@)?([^/]*?)(?::\d+)?/(.*)", url)
-    match = match or re.match(r"(?:[^/]*@)?([^/:]{2,}):(.*)", url)
-    host, path = match.groups() if match else ("", url)
+    as_url = re.match(r"[\w+]+://(?:[^/]*@)?([^/]*?)(?::\d+)?/(.*)", url)
+    match = as_url or re.match(r"(?:[^/]*@)?([^/:]{2,}):(.*)", url)
+    if match:
+        host, path = match.groups()
+    else:
+        host = ""
+        path = url
     return host.lower(), path.strip("/").removesuffix(".git").rstrip("/")
+
+
+def _read_config(root: Path) -> Config:
+    """Every key and value that the user's own git sees here, in order."""
+    variables = {
+        name: value for name, value in os.environ.items() if _GIVEN_BY_ENVIRONMENT.fullmatch(name)
+    }
+    reply = Git(root, variables=variables, as_user=True).attempt("config", "--list", "-z")
+    if not reply.ok:
+        message = f"git cannot read its configuration: {reply.complaint}"
+        raise HarnessError("git", message, "mend that file, until `git status` works here")
+    config = []
+    for item in split(os.fsdecode(reply.stdout)):
+        key, newline, value = item.partition("\n")
+        if not newline:
+            value = "true"  # What a key without a value means to git.
+        config.append((key, value))
+    return tuple(config)

@@ -30,29 +30,42 @@ class EngineHistory(NamedTuple):
 def read_engine_history(mirror: Mirror, clone: Path, start: str, scratch: Path) -> EngineHistory:
     git_folder = clone / ".git"
     if git_folder.is_symlink() or not git_folder.is_dir():
-        return EngineHistory(set(), [])
+        return EngineHistory(staged=set(), subjects=[])
     lent = os.fsdecode(c_quoted(str(git_folder / "objects")))
     git = mirror.git.using(("core.commitGraph", "false"), GIT_ALTERNATE_OBJECT_DIRECTORIES=lent)
     head = _read_head(git_folder) or start
-    staged = None
-    if _copy_index(git_folder / "index", scratch / "index"):
-        indexed = git.using(GIT_INDEX_FILE=str(scratch / "index"))
-        staged = _list(indexed, "diff-index", "--cached", "--name-only", "-z", start)
-    if staged is None:
-        staged = _list(git, "diff-tree", "-r", "--name-only", "-z", start, head)
-    subjects = None
-    if head != start:
-        subjects = _list(git, "log", "-z", "--format=%s", f"-{MAX_SUBJECTS}", f"{start}..{head}")
-    return EngineHistory(set(staged or ()), [shorten(s, 200) for s in reversed(subjects or [])])
+    staged = _paths_in_index(git, git_folder, start, scratch)
+    if staged is None:  # Without an index that can be read, its commits alone count.
+        staged = _list(git, "diff-tree", "-r", "--name-only", "-z", start, head) or []
+    return EngineHistory(staged=set(staged), subjects=_subjects(git, start, head))
+
+
+def _paths_in_index(git: Git, git_folder: Path, start: str, scratch: Path) -> list[str] | None:
+    copy = scratch / "index"
+    if not _copy_index(git_folder / "index", copy):
+        return None
+    with_index = git.using(GIT_INDEX_FILE=str(copy))
+    return _list(with_index, "diff-index", "--cached", "--name-only", "-z", start)
+
+
+def _subjects(git: Git, start: str, head: str) -> list[str]:
+    """Of its latest commits, the oldest first."""
+    if head == start:
+        return []
+    subjects = _list(git, "log", "-z", "--format=%s", f"-{MAX_SUBJECTS}", f"{start}..{head}") or []
+    return [shorten(subject, 200) for subject in reversed(subjects)]
 
 
 def _list(git: Git, *arguments: str) -> list[str] | None:
     reply = git.attempt(*arguments, timeout=_TIMEOUT_SECONDS)
-    return split(os.fsdecode(reply.stdout)) if reply.ok else None
+    if not reply.ok:
+        return None
+    return split(os.fsdecode(reply.stdout))
 
 
 def _copy_index(source: Path, target: Path) -> bool:
-    if (file := open_regular(source)) is None:
+    file = open_regular(source)
+    if file is None:
         return False
     with file, target.open("wb") as copy:
         if os.fstat(file.fileno()).st_size > _MAX_INDEX_BYTES:
@@ -62,11 +75,24 @@ def _copy_index(source: Path, target: Path) -> bool:
 
 
 def _read_head(git_folder: Path) -> str | None:
-    def read(name: str) -> str:
-        return os.fsdecode(read_regular(git_folder / name, _MAX_REFS_BYTES) or b"").strip()
+    head = _read_text(git_folder / "HEAD")
+    on_branch = re.fullmatch(r"ref: (refs/heads/[^\0\s]{1,200})", head)
+    if on_branch and ".." not in head:
+        head = _read_ref(git_folder, on_branch[1])
+    if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", head):
+        return None
+    return head
 
-    head = read("HEAD")
-    if (named := re.fullmatch(r"ref: (refs/heads/[^\0\s]{1,200})", head)) and ".." not in head:
-        packed = re.search(rf"^(\w+) {re.escape(named[1])}$", read("packed-refs"), re.MULTILINE)
-        head = read(named[1]) or (packed[1] if packed else "")
-    return head if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", head) else None
+
+def _read_ref(git_folder: Path, ref: str) -> str:
+    loose = _read_text(git_folder / ref)
+    if loose:
+        return loose
+    packed_refs = _read_text(git_folder / "packed-refs")
+    packed = re.search(rf"^(\w+) {re.escape(ref)}$", packed_refs, re.MULTILINE)
+    return packed[1] if packed else ""
+
+
+def _read_text(path: Path) -> str:
+    data = read_regular(path, _MAX_REFS_BYTES) or b""
+    return os.fsdecode(data).strip()

@@ -12,42 +12,48 @@ from harness.system.disk import remove_tree
 
 class Staging:
     def __init__(self, mirror: Mirror, content: Content, folder: Path) -> None:
-        self._mirror, self._content, self._folder = mirror, content, folder
+        self._mirror = mirror
+        self._content = content
+        self._folder = folder
         self._copies: dict[str, Path] = {}
         tree = mirror.tree(content.commit)
         # The starting commit's attributes, whatever the engine made of them.
         self._attributes = {path: tree.read(path) or b"" for path in content.attribute_files}
 
     def ignored(self, paths: Sequence[str], rules: Mapping[str, bytes]) -> set[str]:
-        if not (paths and rules):
+        """The paths that these `.gitignore` files, given by path, tell git to ignore."""
+        if not paths or not rules:
             return set()
         # "./" keeps a name that starts with a colon from being read as pathspec magic.
         stdin = joined([f"./{path}" for path in paths])
-        reply = self._git(rules).attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=stdin)
+        git = self._git_among(rules)
+        reply = git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=stdin)
         return {path.removeprefix("./") for path in split(os.fsdecode(reply.stdout))}
 
     def in_lfs(self, paths: Sequence[str]) -> set[str]:
-        if not (paths and self._content.uses_lfs):
+        if not paths or not self._content.uses_lfs:
             return set()
-        check = ("check-attr", "-z", "--stdin", "filter")
-        fields = split(self._git(self._attributes).output(*check, stdin=joined(paths)))
-        return {
-            path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == "lfs"
-        }
+        git = self._git_among(self._attributes)
+        # Three fields for each path: the path, the attribute's name, and its value.
+        fields = split(git.output("check-attr", "-z", "--stdin", "filter", stdin=joined(paths)))
+        filters = zip(fields[::3], fields[2::3], strict=True)
+        return {path for path, value in filters if value == "lfs"}
 
     def new_copy(self, path: str) -> Path:
+        """Where to write the copy of a path that `store` will take."""
         self._copies[path] = self._folder / f"copy-{len(self._copies)}"
         return self._copies[path]
 
     def store(self, files: Sequence[str], links: Sequence[str]) -> dict[str, str]:
         """Writes the copies of these paths to the mirror, and returns their object IDs."""
-        converted = [p for p in files if self._attributes and not p.endswith(".gitattributes")]
-        raw = [*links, *sorted(set(files) - set(converted))]
-        stored = self._hash(
-            self._mirror.git, {p: str(self._copies[p]) for p in raw}, "--no-filters"
-        )
+        converted = []  # Those that an attribute may convert, such as by their line endings.
+        if self._attributes:
+            converted = [path for path in files if not path.endswith(".gitattributes")]
+        unconverted = [*links, *sorted(set(files) - set(converted))]
+        copies = {path: str(self._copies[path]) for path in unconverted}
+        stored = self._hash(self._mirror.git, copies, "--no-filters")
         if converted:
-            git = self._git(self._attributes)
+            git = self._git_among(self._attributes)
             for path in converted:
                 _replace(git.folder, path, self._copies[path])
             stored |= self._hash(git, {path: path for path in converted})
@@ -60,7 +66,8 @@ class Staging:
         ids = git.output("hash-object", "-w", *options, "--stdin-paths", stdin=stdin).split()
         return dict(zip(files, ids, strict=True))
 
-    def _git(self, files: Mapping[str, bytes]) -> Git:
+    def _git_among(self, files: Mapping[str, bytes]) -> Git:
+        """Git on the mirror, with a new work tree that holds only these files."""
         work_tree = self._folder / f"tree-{os.urandom(4).hex()}"
         work_tree.mkdir()
         for path, data in files.items():
