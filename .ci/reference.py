@@ -21,30 +21,42 @@ Most take `--json`. They exit 0 when all is well, 1 on a finding and 2 on an err
 
 
 def sections(name: str, command: Any) -> Iterator[str]:
-    for verb, child in getattr(command, "commands", {}).items():
-        if not child.hidden:
-            yield from sections(f"{name} {verb}", child)
+    """One for a command. A group of commands has those of its members."""
     if hasattr(command, "commands"):
+        for verb, child in command.commands.items():
+            if not child.hidden:
+                yield from sections(f"{name} {verb}", child)
         return
-    rows = [row(each) for each in command.params]
-    table = "\n".join(["| Argument | Meaning |", "|---|---|", *rows]) if rows else ""
-    yield f"## {name}\n\n{' '.join(command.help.split())}\n\n{table}".rstrip()
+    lines = [f"## {name}", "", " ".join(command.help.split())]
+    if command.params:
+        lines += ["", "| Argument | Meaning |", "|---|---|"]
+        lines += [f"| `{spelling(each)}` | {meaning(each)} |" for each in command.params]
+    yield "\n".join(lines)
 
 
-def row(parameter: Any) -> str:
-    is_option = parameter.param_type_name == "option"
-    value = parameter.metavar or parameter.name.upper().removesuffix("_FLAG")
-    spelt = [parameter.opts[0]] if is_option else []
-    spelt += [] if is_option and parameter.is_flag else [value]
-    has_default = parameter.default is not None and parameter.default is not False
-    default = f" Default: `{parameter.default}`." if has_default and parameter.default != "" else ""
-    return f"| `{' '.join(spelt)}` | {((parameter.help or '') + default).strip()} |"
+def spelling(parameter: Any) -> str:
+    value: str = parameter.metavar or parameter.name.upper().removesuffix("_FLAG")
+    if parameter.param_type_name != "option":
+        return value
+    option: str = parameter.opts[0]
+    if parameter.is_flag:
+        return option
+    return f"{option} {value}"
+
+
+def meaning(parameter: Any) -> str:
+    text: str = parameter.help or ""
+    default = parameter.default
+    if default is not None and default is not False and default != "":
+        text += f" Default: `{default}`."
+    return text.strip()
+
+
+def main() -> None:
+    print(HEAD, end="")
+    for section in sections("harness", typer.main.get_command(build_app())):
+        print(f"\n{section}")
 
 
 if __name__ == "__main__":
-    print(
-        HEAD,
-        *(f"{each}\n" for each in sections("harness", typer.main.get_command(build_app()))),
-        sep="\n",
-        end="",
-    )
+    main()

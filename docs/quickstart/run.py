@@ -1,6 +1,5 @@
 """`make quickstart`: takes one real experiment through a new project with a local remote."""
 
-import itertools
 import os
 import shlex
 import shutil
@@ -25,64 +24,99 @@ For a project of your own, run `harness init DIR`."""
 
 
 def main() -> None:
-    parent = Path(sys.argv[1]).resolve() if sys.argv[1:] else ROOT / "build"
-    folders = (parent / f"quickstart-{number}" for number in itertools.count(1))
-    folder = next(each for each in folders if not each.exists())
+    parent = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "build"
+    folder = new_folder(parent)
     project = folder / "project"
+    make_project(folder)
+    print(f"Made a project and its remote in {os.path.relpath(folder)}.")
+    print("H1: file by file, lzma makes Python source at least 10% smaller than zlib does.")
+
+    show(folder, "Publish a task that tests it.", "harness publish --spec task.yaml")
+    show(folder, "A worker claims it, runs it, and checks it with the gate.", "harness run")
+    run(folder, "git fetch --quiet")
+    evidence = "origin/harness/TASK-001:reports/compression.md"
+    show(folder, "The evidence, from its branch.", f"git --no-pager show {evidence}")
+    show(folder, "The ID is spent, so a second worker runs nothing.", "harness run")
+    show(folder, "The whole project, on one page.", "harness report --output ../report.html")
+
+    next_steps = NEXT.format(
+        report=for_shell(folder / "report.html"),
+        activate=for_shell(Path(sys.executable).with_name("activate")),
+        project=for_shell(project),
+    )
+    print(next_steps)
+
+
+def new_folder(parent: Path) -> Path:
+    number = 1
+    while (parent / f"quickstart-{number}").exists():
+        number += 1
+    folder = parent / f"quickstart-{number}"
     folder.mkdir(parents=True)
+    return folder
+
+
+def make_project(folder: Path) -> None:
+    """A project with a hypothesis, an experiment and its gate, pushed to a remote beside it."""
+    goal = "Choose a compressor for archives of source code."
+    run(folder, "git init --quiet --bare --initial-branch=main remote.git")
+    run(folder, f"harness init project --goal '{goal}' --wall-seconds 300 --cost-usd 0")
+
+    project = folder / "project"
+    for name in ("experiments", "eval"):
+        shutil.copytree(HERE / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(HERE / "task.yaml", project)
+    with (project / "HYPOTHESES.md").open("ab") as hypotheses:
+        hypotheses.write((HERE / "hypothesis.md").read_bytes())
+
+    run(folder, "git config user.name Quickstart")
+    run(folder, "git config user.email quickstart@noreply.invalid")
+    run(folder, "git remote add origin ../remote.git")
+    run(folder, "git add .")
+    run(folder, "git commit --quiet '--message=Add a hypothesis, an experiment and its gate'")
+    run(folder, "git push --quiet --set-upstream origin main")
+
+
+def show(folder: Path, purpose: str, command: str) -> None:
+    print(f"\n# {purpose}\n$ {command}", flush=True)
+    run(folder, command, quiet=False)
+
+
+def run(folder: Path, command: str, quiet: bool = True) -> None:
+    """Runs a command in the project or, until there is one, in the folder that will hold it."""
+    argv = shlex.split(command)
+    if argv[0] == "harness":
+        argv = [sys.executable, str(ROOT / "harness"), *argv[1:]]
+    project = folder / "project"
+    done = subprocess.run(
+        argv,
+        cwd=project if project.exists() else folder,
+        env=environment(folder),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL if quiet else None,
+        check=False,
+    )
+    if done.returncode:
+        sys.exit(f"error: `{command}` exited with code {done.returncode}")
+
+
+def environment(folder: Path) -> dict[str, str]:
     # Nothing that is set for your real projects may reach this one.
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("HARNESS_", "GIT"))}
-    environment |= {
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("HARNESS_", "GIT"))
+    }
+    return inherited | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "HARNESS_STATE_DIR": str(folder / "state"),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
     }
 
-    def run(*argv: str, say: str | None = None) -> None:
-        if say:
-            print(f"\n# {say}\n$ {shlex.join(argv)}", flush=True)
-        program = [sys.executable, str(ROOT / "harness")] if argv[0] == "harness" else argv[:1]
-        done = subprocess.run(
-            [*program, *argv[1:]],
-            cwd=project if project.exists() else folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=None if say else subprocess.DEVNULL,
-            check=False,
-        )
-        if done.returncode:
-            sys.exit(f"error: `{shlex.join(argv)}` exited with code {done.returncode}")
 
-    goal = "Choose a compressor for archives of source code."
-    run("git", "init", "--quiet", "--bare", "--initial-branch=main", "remote.git")
-    run("harness", "init", "project", "--goal", goal, "--wall-seconds", "300", "--cost-usd", "0")
-    for name in ("experiments", "eval"):
-        shutil.copytree(HERE / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(HERE / "task.yaml", project)
-    with (project / "HYPOTHESES.md").open("ab") as hypotheses:
-        hypotheses.write((HERE / "hypothesis.md").read_bytes())
-    run("git", "config", "user.name", "Quickstart")
-    run("git", "config", "user.email", "quickstart@noreply.invalid")
-    run("git", "remote", "add", "origin", "../remote.git")
-    run("git", "add", ".")
-    run("git", "commit", "--quiet", "--message=Add a hypothesis, an experiment and its gate")
-    run("git", "push", "--quiet", "--set-upstream", "origin", "main")
-    print(f"Made a project and its remote in {os.path.relpath(folder)}.")
-    print("H1: file by file, lzma makes Python source at least 10% smaller than zlib does.")
-
-    run("harness", "publish", "--spec", "task.yaml", say="Publish a task that tests it.")
-    run("harness", "run", say="A worker claims it, runs it, and checks it with the gate.")
-    run("git", "fetch", "--quiet")
-    report = "origin/harness/TASK-001:reports/compression.md"
-    run("git", "--no-pager", "show", report, say="The evidence, from its branch.")
-    run("harness", "run", say="The ID is spent, so a second worker runs nothing.")
-    run("harness", "report", "--output", "../report.html", say="The whole project, on one page.")
-    activate = Path(sys.executable).with_name("activate")
-    places = {"activate": activate, "project": project, "report": folder / "report.html"}
-    print(
-        NEXT.format(**{name: shlex.quote(os.path.relpath(path)) for name, path in places.items()})
-    )
+def for_shell(path: Path) -> str:
+    return shlex.quote(os.path.relpath(path))
 
 
 if __name__ == "__main__":

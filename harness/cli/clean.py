@@ -14,10 +14,15 @@ def clean(
 ) -> None:
     """Delete delivered workspaces, and the withheld files in them."""
     with current_project() as project:
-        found = planning.clean(project.state_folder, task_id, dry_run)
+        workspaces = planning.clean(project.state_folder, task_id, dry_run)
     if as_json:
-        say_json({"ok": True, "dry_run": dry_run, "workspaces": found})
+        say_json({"ok": True, "dry_run": dry_run, "workspaces": workspaces})
         return
-    for line in table([(w.task_id, f"{w.size_bytes / 1e6:,.1f} MB", str(w.path)) for w in found]):
+    rows = []
+    for workspace in workspaces:
+        size = f"{workspace.size_bytes / 1e6:,.1f} MB"
+        rows.append((workspace.task_id, size, str(workspace.path)))
+    for line in table(rows):
         say(line)
-    say(f"{'Would delete' if dry_run else 'Deleted'} {count(len(found), 'workspace')}.")
+    verb = "Would delete" if dry_run else "Deleted"
+    say(f"{verb} {count(len(workspaces), 'workspace')}.")

@@ -20,22 +20,23 @@ class Workspace:
 
 def clean(state: Path, task_id: str | None, dry_run: bool) -> list[Workspace]:
     """Never touches an undelivered run, or a stored artifact."""
-    chosen = [
-        j for j in Journal.all(state, KEPT) if task_key(task_id or j.task_id) == task_key(j.task_id)
-    ]
-    if task_id and not chosen:
-        message = f"this machine keeps no delivered workspace of {task_id}"
-        raise HarnessError(
-            "no-workspace", message, "`harness clean --dry-run` lists those it keeps"
-        )
-    found = [Workspace(each.task_id, each.clone, _size(each.folder)) for each in chosen]
-    for journal in () if dry_run else chosen:
-        remove_tree(journal.folder)
-    return found
+    journals = list(Journal.all(state, KEPT))
+    if task_id:
+        journals = [each for each in journals if task_key(each.task_id) == task_key(task_id)]
+        if not journals:
+            message = f"this machine keeps no delivered workspace of {task_id}"
+            hint = "`harness clean --dry-run` lists those it keeps"
+            raise HarnessError("no-workspace", message, hint)
+    workspaces = [Workspace(each.task_id, each.clone, _size(each.folder)) for each in journals]
+    if not dry_run:
+        for journal in journals:
+            remove_tree(journal.folder)
+    return workspaces
 
 
 def _size(folder: Path) -> int:
-    total, waiting = 0, [str(folder)]
+    total = 0
+    waiting = [str(folder)]
     while waiting:
         with suppress(OSError):
             for entry in list(os.scandir(waiting.pop())):

@@ -12,13 +12,18 @@ library = Path(sysconfig.get_path("stdlib"))
 with open("reports/sizes.csv", newline="") as table:
     rows = list(csv.DictReader(table))
 
-if {row["module"] for row in rows} != {module.name for module in library.glob("*.py")}:
+measured = {row["module"] for row in rows}
+expected = {module.name for module in library.glob("*.py")}
+if measured != expected:
     sys.exit("The table does not cover every module.")
 for row in rows[::10]:
     data = (library / row["module"]).read_bytes()
     again = [len(data), len(zlib.compress(data, 9)), len(lzma.compress(data))]
-    if again != [int(row[column]) for column in ("raw", "zlib", "lzma")]:
+    reported = [int(row["raw"]), int(row["zlib"]), int(row["lzma"])]
+    if again != reported:
         sys.exit(f"{row['module']} does not measure the same a second time.")
 
-ratio = sum(int(row["lzma"]) for row in rows) / sum(int(row["zlib"]) for row in rows)
-print(json.dumps({"modules": len(rows), "lzma_saving_percent": round(100 * (1 - ratio), 1)}))
+with_zlib = sum(int(row["zlib"]) for row in rows)
+with_lzma = sum(int(row["lzma"]) for row in rows)
+saving = 100 * (1 - with_lzma / with_zlib)
+print(json.dumps({"modules": len(rows), "lzma_saving_percent": round(saving, 1)}))
