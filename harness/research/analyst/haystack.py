@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from harness.contract.bundle import fold_typography
 from harness.research.analyst.findings import Scalar, StatedFinding
-from harness.research.analyst.numbers import Number, Window, numbers_in, windows
+from harness.research.analyst.numbers import Window, WrittenNumber, numbers_in, windows
 
 Needle = str | list[Window]  # A name or a date, or a number's possible readings.
 
@@ -48,7 +48,7 @@ class Haystack:
         return sorted({number.value for number in self._numbers if not number.scale})
 
     @functools.cached_property
-    def _numbers(self) -> set[Number]:
+    def _numbers(self) -> set[WrittenNumber]:
         if not self._is_csv:
             return set(numbers_in(self._text))
         # One cell a line, or the cells 1 and 234 would read as 1,234.

@@ -24,7 +24,7 @@ _PERCENT = re.compile(r"(?i)%|per ?cent")
 
 
 @dataclass(frozen=True)
-class Number:
+class WrittenNumber:
     written: Decimal  # Without its scale.
     scale: int = 0  # A power of ten: 6 for "million".
 
@@ -50,7 +50,7 @@ class Quantity:
     unit: str  # Without that scale, and folded, so that units can be compared.
 
 
-def numbers_in(text: str) -> Iterator[Number]:
+def numbers_in(text: str) -> Iterator[WrittenNumber]:
     for match in _NUMBER.finditer(text):
         digits = match["digits"].replace(",", "")
         if match["exponent"]:
@@ -62,12 +62,12 @@ def numbers_in(text: str) -> Iterator[Number]:
             scale = _SCALES[match["word"].lower()]
         elif match["letter"]:
             scale = _SCALES[match["letter"]]
-        number = Number(Decimal(digits), scale)
+        number = WrittenNumber(Decimal(digits), scale)
         if math.isfinite(number.value):
             yield number
 
 
-def windows(number: Number, unit: str) -> list[Window]:
+def windows(number: WrittenNumber, unit: str) -> list[Window]:
     """The ranges of values that a finding could be a rounding of, the plainest reading first."""
     scale = _scale(number, unit)
     shifts = [scale, 0]  # A table's heading may hold the scale: "1.2" in a column of trillions.
@@ -93,13 +93,13 @@ def quantity(value: str, unit: str) -> Quantity | None:
     numbers = list(numbers_in(value))
     if len(numbers) != 1:
         return None
-    scaled = Number(numbers[0].written, _scale(numbers[0], unit))
+    scaled = WrittenNumber(numbers[0].written, _scale(numbers[0], unit))
     unit = re.sub(rf"\b{_SCALE_WORD}", "", unit)
     unit = _PERCENT.sub("%", unit)
     return Quantity(scaled.value, "".join(unit.casefold().split()))
 
 
-def _rounded_place(number: Number) -> int:
+def _rounded_place(number: WrittenNumber) -> int:
     """The power of ten that it was rounded to."""
     place = int(number.written.as_tuple().exponent)
     if place == 0 and abs(number.written) >= 10_000:
@@ -108,7 +108,7 @@ def _rounded_place(number: Number) -> int:
     return place
 
 
-def _scale(number: Number, unit: str) -> int:
+def _scale(number: WrittenNumber, unit: str) -> int:
     if number.scale:
         return number.scale
     # "per million people" is not a scale.
