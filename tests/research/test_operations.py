@@ -13,6 +13,7 @@ from harness.research.bundle.operations import bundle
 from harness.research.bundle_validation import validate_bundles
 from harness.research.search import search
 from tests.support.files import write_files
+from tests.support.loopback import Reply
 from tests.support.needs import ROOT
 from tests.support.research import NOTES, PRICES, adding_up, bundling
 
@@ -63,6 +64,25 @@ def test_a_local_search_asks_for_no_key(capfd):
     assert nothing.results == ()
     assert told == [moon, nothing]
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_web_search_loads_keys_first_and_scores_by_rank(serve, monkeypatch):
+    cards = [
+        {"title": name, "description": "Tea.", "webpage_url": f"https://example.org/{name}"}
+        for name in ("a", "b", "c")
+    ]
+    tako = serve(Reply({"request_id": "r", "cards": cards}))
+
+    def load_keys():
+        monkeypatch.setenv("TAKO_API_KEY", "tako-credential")
+        monkeypatch.setenv("TAKO_BASE_URL", tako.url)
+
+    [found] = search(["tea"], toolkit="tako", limit=2, load_keys=load_keys)
+
+    assert [(hit.title, hit.score, hit.search_provider) for hit in found.results] == [
+        ("a", 1, "tako"),
+        ("b", 0.5, "tako"),
+    ]
 
 
 def test_the_operations_and_engines_can_be_imported_with_no_package():
