@@ -81,7 +81,9 @@ class Queue:
         try:
             task = self._read(version)
         except HarnessError as error:
-            return self._wait(version, self.remote_state.policy or Policy(), error, None, again)
+            return self._wait(
+                version, self.remote_state.files.policy or Policy(), error, None, again
+            )
         if task.trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
             hint = f"read it, then run `harness approve {task.id}`"
             return WaitingTask(

@@ -15,7 +15,8 @@ from harness.executors.mailbox import Mailbox
 from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.plan import Claim
-from harness.state.remote_state import ClaimNote, RemoteState
+from harness.state.claims import ClaimNote
+from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 
 

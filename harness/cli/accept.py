@@ -10,9 +10,9 @@ from harness.review import accept as accepting
 from harness.review import reject as rejecting
 from harness.review.findings import Judgement, parse_verdicts
 from harness.review.subject import load_subject
-from harness.state.base_branch import Landed
 from harness.state.project import Project
-from harness.state.remote_state import RemoteState
+from harness.state.proposals import Landed
+from harness.state.remote_state import read_remote_state
 
 Text = str | None
 
@@ -71,7 +71,7 @@ def reject(
 
 
 def _ask(task_id: str, project: Project) -> tuple[str, list[str]]:
-    record = load_subject(task_id, RemoteState(project)).record
+    record = load_subject(task_id, read_remote_state(project)).record
     finding = typer.prompt("What did it show, in a sentence?", "", show_default=False)
     question = "Is {} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)"
     answers = {

@@ -8,7 +8,7 @@ from harness.contract.problems import shorten
 from harness.contract.record import RunRecord
 from harness.planning.log import RunLog, all_records, read_run
 from harness.run.engine_report import RECORDED_MARK
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 
 
 def log(
@@ -18,7 +18,7 @@ def log(
 ) -> None:
     """List the runs, or show one run's outbox and log."""
     with current_project() as project:
-        remote_state = RemoteState(project)
+        remote_state = read_remote_state(project)
         found = read_run(task_id, remote_state) if task_id else all_records(remote_state)[:limit]
     if as_json:
         say_json(found if isinstance(found, RunLog) else {"runs": found})

@@ -14,7 +14,7 @@ from harness.memory.graph import Graph
 from harness.memory.recall import Memory
 from harness.memory.report import render_report
 from harness.repository.checkout import Checkout
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 
 Local = Annotated[bool, typer.Option("--local", help="Read the state files in your checkout.")]
 
@@ -33,7 +33,7 @@ def trace(
 ) -> None:
     """Show why something is believed, and what falls with it."""
     with current_project() as project:
-        traced = tracing.trace(name, Graph(Memory(RemoteState(project), local)))
+        traced = tracing.trace(name, Graph(Memory(read_remote_state(project), local)))
     if as_json or form == Format.JSON:
         say_json(tracing.as_json(traced))
     else:
@@ -49,7 +49,7 @@ def context(
 ) -> None:
     """Print what a planner needs to know, most important first."""
     with current_project() as project:
-        built = build_context(Memory(RemoteState(project), local), budget)
+        built = build_context(Memory(read_remote_state(project), local), budget)
     if as_json:
         say_json(built)
     else:
@@ -65,7 +65,7 @@ def report(
 ) -> None:
     """Write the whole project as one HTML page that works offline."""
     with current_project() as project:
-        page = render_report(Memory(RemoteState(project), local))
+        page = render_report(Memory(read_remote_state(project), local))
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(page, encoding="utf-8")
     if as_json:

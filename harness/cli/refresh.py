@@ -5,7 +5,7 @@ import typer
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import annotate, explain, say, say_json
 from harness.review.refresh import CONFLICT, refresh_all
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 from harness.system.settings import under_actions
 
 
@@ -17,7 +17,7 @@ def refresh(
 ) -> None:
     """Merge the base into evidence branches that collide with it, so that they can be merged."""
     with current_project() as project:
-        results = list(refresh_all(RemoteState(project), task_id))
+        results = list(refresh_all(read_remote_state(project), task_id))
     for result in results:
         if result.why:
             explain("warning", result.why.message, result.why)

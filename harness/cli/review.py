@@ -8,7 +8,7 @@ from harness.contract.problems import HarnessError
 from harness.review import checks
 from harness.review.comment import post_review, review_text
 from harness.review.subject import load_subject
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 
 
 def review(
@@ -18,7 +18,7 @@ def review(
 ) -> None:
     """Go through the six checks. Runs none of the branch's code; exits 1 on a finding."""
     with current_project() as project:
-        subject = load_subject(task_id, RemoteState(project))
+        subject = load_subject(task_id, read_remote_state(project))
         done = checks.review(subject)
         if as_json:
             say_json(checks.as_json(done))

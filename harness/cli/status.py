@@ -7,7 +7,7 @@ from harness.cli.options import Json, current_project
 from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
 from harness.contract.problems import shorten
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 from harness.system.escaping import one_line
 
 _SETTLED_SHOWN = 10
@@ -20,7 +20,7 @@ def status(
 ) -> None:
     """Show where each task stands, and what to do about it."""
     with current_project() as project:
-        remote_state = RemoteState(project)
+        remote_state = read_remote_state(project)
         tasks = [
             t
             for t in read_status(remote_state)
@@ -28,7 +28,7 @@ def status(
         ]
         if task_id and not tasks:
             raise remote_state.unknown_task(task_id)
-        paused = bool(remote_state.policy and remote_state.policy.paused)
+        paused = bool(remote_state.files.policy and remote_state.files.policy.paused)
     if as_json:
         listed = [{k: v for k, v in vars(task).items() if k != "label"} for task in tasks]
         say_json(

@@ -18,7 +18,7 @@ from harness.dispatch.results import ExitCode, Result
 from harness.run.journal import Journal
 from harness.run.worker import Worker
 from harness.state.project import open_project
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 from harness.system.errors import as_error
 from harness.system.settings import variable
 
@@ -43,7 +43,7 @@ def run_worker(dry_run: bool, as_json: bool) -> int:
     if not dry_run:
         return work(drain, "Nothing to run.", as_json)[0]
     exit_code, results = work(
-        lambda worker: survey(RemoteState(worker.project)), "Nothing to run.", as_json
+        lambda worker: survey(read_remote_state(worker.project)), "Nothing to run.", as_json
     )
     if path := variable("GITHUB_OUTPUT"):
         needed = sorted(

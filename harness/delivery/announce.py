@@ -6,7 +6,7 @@ from harness.contract.text import clean_text
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.pull_request import evidence_request
 from harness.forges import Forge
-from harness.repository.remote import Answer, Refs, Update, attempts
+from harness.repository.remote import Answer, Refs, Update
 from harness.state.project import Project
 from harness.state.remote_state import Evidence
 from harness.state.validation import branch_errors
@@ -40,8 +40,6 @@ def post_verdict(commit: str, errors: list[Problem], forge: Forge, project: Proj
 
 def clear_pending(task_id: str, commit: str, project: Project) -> None:
     ref = Refs.PENDING.of(task_id)
-    for _ in attempts():
-        push = project.remote.push(Update(ref, "", commit))
-        if push.answer == Answer.ACCEPTED or project.remote.read_ref(ref) is None:
-            return
-    raise HarnessError("push", f"cannot delete {ref}: {push.detail}", "check the network")
+    push = project.remote.push_until_known(Update(ref, new="", old=commit))
+    if push.answer != Answer.ACCEPTED:
+        raise HarnessError("push", f"cannot delete {ref}: {push.detail}", "check the network")

@@ -1,39 +1,66 @@
 """DIRECT delivery: the narrow case in which evidence lands on the base branch unreviewed."""
 
 from harness.contract import paths
-from harness.contract.outcome import Outcome
 from harness.contract.registries import REGISTRIES
+from harness.delivery.evidence import commit_evidence
+from harness.delivery.push import already_pushed, evidence_refs
 from harness.delivery.record import FinishedRun, describe
 from harness.repository.remote import Refs
+from harness.run.journal import Journal
+from harness.state.base_branch import Decision, change_base
 from harness.state.merge import merge
+from harness.state.project import Project
 from harness.state.remote_state import Evidence, RemoteState
 from harness.state.validation import new_errors
 
+_DECISIONS = 3
 
-def objection_to_direct(run: FinishedRun, remote_state: RemoteState) -> str | None:
-    plan, work, today = run.claim.plan, run.work, remote_state.policy
-    if not (plan.policy.allow_direct and today and today.allow_direct):
-        return "the policy does not allow it"
-    if today.paused or remote_state.snapshot.get(Refs.STOP, plan.task_id):
-        return "the project was paused, or the task was cancelled"
-    if run.gate is None or describe(run).outcome != Outcome.PASS:
-        return "that takes a PASS with a gate"
+
+class NeedsReview(Exception):
+    """Its text says why the evidence cannot land directly."""
+
+
+def push_directly(run: FinishedRun, journal: Journal, project: Project) -> Evidence:
+    def decide(remote_state: RemoteState) -> Decision[Evidence]:
+        earlier = already_pushed(run, remote_state)
+        if earlier:
+            return Decision(earlier)
+        _require_allowed(run, remote_state)
+        evidence = commit_evidence(run, None, journal, project)
+        landing = _landing_commit(evidence, remote_state)
+        return Decision(evidence, landing, evidence_refs(evidence, project))
+
+    change = change_base(project, decide, _DECISIONS)
+    if change.failed_push:
+        raise NeedsReview("the base branch did not take the push")
+    return change.decision.result
+
+
+def _require_allowed(run: FinishedRun, remote_state: RemoteState) -> None:
+    plan = run.claim.plan
+    policy_today = remote_state.files.policy
+    if not (plan.policy.allow_direct and policy_today and policy_today.allow_direct):
+        raise NeedsReview("the policy does not allow it")
+    if policy_today.paused or remote_state.snapshot.get(Refs.STOP, plan.task_id):
+        raise NeedsReview("the project was paused, or the task was cancelled")
+    if not describe(run).is_verified_pass:
+        raise NeedsReview("that takes a PASS with a gate")
     if plan.start.commit != plan.task_commit:
-        return "it continues work that nobody has reviewed"
-    for path in [each.path for each in work.files] + [each.path for each in work.withheld]:
+        raise NeedsReview("it continues work that nobody has reviewed")
+    touched = [each.path for each in run.work.files] + [each.path for each in run.work.withheld]
+    for path in touched:
         if path in paths.CANONICAL_STATE or path in REGISTRIES:
-            return f"the engine changed {path}, which always needs a review"
+            raise NeedsReview(f"the engine changed {path}, which always needs a review")
         if not paths.is_within(path, plan.outputs):
-            return f"the engine changed {path}, which is outside its Outputs"
-    return None
+            raise NeedsReview(f"the engine changed {path}, which is outside its Outputs")
 
 
-def landing_commit(evidence: Evidence, remote_state: RemoteState) -> tuple[str | None, str | None]:
-    """The merge that would land the evidence, or why there is none."""
+def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
     message = f"harness: deliver {evidence.record.task_id} directly"
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
-        return None, f"the base branch has since changed {merged.conflicts[0]} too"
-    if errors := new_errors(remote_state.tip, remote_state.tree(merged.commit)):
-        return None, f"it would leave the base branch invalid ({errors[0]})"
-    return merged.commit, None
+        raise NeedsReview(f"the base branch has since changed {merged.conflicts[0]} too")
+    errors = new_errors(remote_state.tip, remote_state.tree(merged.commit))
+    if errors:
+        raise NeedsReview(f"it would leave the base branch invalid ({errors[0]})")
+    return merged.commit

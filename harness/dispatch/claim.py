@@ -2,44 +2,49 @@
 
 import os
 import time
-from contextlib import suppress
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
-from harness.repository.remote import HEADS, Answer, Refs, Update, attempts
+from harness.repository.remote import Answer, Push, Refs, Update
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.machine import describe_machine
 from harness.run.plan import CheckedTask, Claim
-from harness.state.remote_state import ClaimNote, RemoteState
+from harness.state.base_branch import Decision, push_decision
+from harness.state.claims import ClaimNote
+from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
 
 CLAIM_UNKNOWN = "claim-unknown"
 CONFIRMED_STEP = "claimed"
 
-_SENDS = 5
-
 
 def claim_task(task: CheckedTask, remote_state: RemoteState, journal: Journal) -> Claim | None:
     """None if another worker won, or the base moved and the queue must be read again."""
-    plan, project, now = task.plan, remote_state.project, time.time()
+    plan = task.plan
+    now = time.time()
     deadline = timestamp(now + plan.longest_seconds + plan.longest_wait_seconds)
     note = new_note(plan.task_id, plan.task_commit, remote_state, deadline, plan.cost_usd)
-    commit = claim_commit(note, remote_state)
-    secrets = project.secrets.plus(Secrets.in_logins(plan.access.logins))
-    claim = Claim(plan, secrets, note.attempt_id, commit, note.worker, now, describe_machine(plan))
+    decision = decide_to_claim(note, remote_state)
+    claim = Claim(
+        plan=plan,
+        secrets=remote_state.project.secrets.plus(Secrets.in_logins(plan.access.logins)),
+        attempt_id=note.attempt_id,
+        commit=decision.result,
+        worker=note.worker,
+        time=now,
+        environment=describe_machine(plan),
+    )
     journal.write(CLAIM_STEP, claim)  # First, so that a crash during the push leaves a trace.
-    try:
-        won = send_claim(note, commit, remote_state)
-    except HarnessError as error:
-        if error.code != CLAIM_UNKNOWN:
-            journal.retire(keep=False)
-        raise
-    if not won:
+    push = push_decision(decision, remote_state)
+    if push.answer == Answer.ACCEPTED:
+        journal.write(CONFIRMED_STEP, True)
+        return claim
+    if push.answer != Answer.UNCLEAR:  # If it may yet land, recovery needs the journal.
         journal.retire(keep=False)
+    if push.answer == Answer.OUTRACED:
         return None
-    journal.write(CONFIRMED_STEP, True)
-    return claim
+    raise claim_failure(push, decision.commit is not None, remote_state.snapshot.base_branch)
 
 
 def new_note(
@@ -51,46 +56,24 @@ def new_note(
     return ClaimNote(task_id, attempt_id, commit, worker, deadline, cost_usd)
 
 
-def claim_commit(note: ClaimNote, remote_state: RemoteState) -> str:
-    edits = (
-        {paths.LEDGER: remote_state.require_ledger().with_task(note.task_id)}
-        if _uses_ledger(remote_state)
-        else {}
-    )
-    return remote_state.project.mirror.commit(note.message(), [remote_state.snapshot.tip], edits)
+def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]:
+    """Its result is the claim's commit. The claim's ref comes first, so that it settles a race."""
+    policy = remote_state.files.policy
+    uses_ledger = policy is None or policy.claim == "ledger"
+    edits = {}
+    if uses_ledger:
+        edits[paths.LEDGER] = remote_state.require_ledger().with_task(note.task_id)
+    mirror = remote_state.project.mirror
+    commit = mirror.commit(note.message(), [remote_state.snapshot.tip], edits)
+    claim_ref = Update(Refs.CLAIM.of(note.task_id), commit)
+    return Decision(commit, commit=commit if uses_ledger else None, refs=(claim_ref,))
 
 
-def send_claim(note: ClaimNote, commit: str, remote_state: RemoteState, *also: Update) -> bool:
-    remote, snapshot = remote_state.project.remote, remote_state.snapshot
-    claim_ref, base_ref = Refs.CLAIM.of(note.task_id), HEADS + snapshot.base_branch
-    updates = [Update(claim_ref, commit), *also]
-    if _uses_ledger(remote_state):
-        updates.append(Update(base_ref, commit, snapshot.tip))
-    in_doubt = False
-    for _ in attempts(_SENDS):
-        push = remote.push(*updates)
-        if push.answer == Answer.ACCEPTED:
-            return True
-        in_doubt |= push.answer == Answer.UNCLEAR
-        # Servers word a lost race in many ways, so the refs decide, whatever the answer was.
-        with suppress(HarnessError):
-            refs = remote.read_refs(claim_ref, base_ref)
-            if claim_ref in refs:
-                return refs[claim_ref] == commit
-            # Once the base has moved, not even a push that is still in flight can land.
-            moved = _uses_ledger(remote_state) and refs.get(base_ref) not in (snapshot.tip, commit)
-            if moved and push.answer != Answer.UNCLEAR:
-                return False
-        if push.answer == Answer.DECLINED and not in_doubt:
-            break
-    if in_doubt:
+def claim_failure(push: Push, moves_base: bool, base_branch: str) -> HarnessError:
+    if push.answer == Answer.UNCLEAR:
         message = f"the remote did not say whether the claim landed: {push.detail}"
-        raise HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")
+        return HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")
     hint = "check that your git login or token may push to this repository"
-    if push.hit_protection and _uses_ledger(remote_state):
-        hint = f'if {snapshot.base_branch} is protected, set claim = "ref" in {paths.POLICY}'
-    raise HarnessError("claim-refused", f"the remote refused the claim: {push.detail}", hint)
-
-
-def _uses_ledger(remote_state: RemoteState) -> bool:
-    return remote_state.policy is None or remote_state.policy.claim == "ledger"
+    if push.hit_protection and moves_base:
+        hint = f'if {base_branch} is protected, set claim = "ref" in {paths.POLICY}'
+    return HarnessError("claim-refused", f"the remote refused the claim: {push.detail}", hint)

@@ -20,7 +20,7 @@ from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import lacking_labels
 from harness.run.worker import Worker
 from harness.state.history import TriggerVersion
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import RemoteState, read_remote_state
 from harness.system.errors import as_error
 from harness.system.settings import Settings
 
@@ -31,12 +31,12 @@ _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness
 def recover(worker: Worker) -> Iterator[Result]:
     tried = yield from _recover_runs(worker)
     if worker.project.forge:
-        yield from announce_pending(RemoteState(worker.project), worker, tried)
+        yield from announce_pending(read_remote_state(worker.project), worker, tried)
 
 
 def drain(worker: Worker) -> Iterator[Result]:
     tried = yield from _recover_runs(worker)
-    remote_state = RemoteState(worker.project)
+    remote_state = read_remote_state(worker.project)
     yield from announce_pending(remote_state, worker, tried)
     queue, settled, races = Queue(remote_state), set[TriggerVersion](), 0
     while not worker.interrupted:
@@ -50,7 +50,7 @@ def drain(worker: Worker) -> Iterator[Result]:
             yield result
         if result is None or result.state not in (TaskState.REFUSED, TaskState.DEFERRED):
             worker.project.mirror.tidy()
-            queue = Queue(RemoteState(worker.project))
+            queue = Queue(read_remote_state(worker.project))
         if result is None and (lost := _lost_race(item, queue, races)):
             settled.add(item.version)
             yield lost

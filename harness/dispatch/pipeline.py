@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.backlog.states import TaskState
 from harness.contract.task import Task
-from harness.delivery.push import deliver
+from harness.delivery.deliver import deliver
 from harness.delivery.record import FinishedRun
 from harness.dispatch.check import check
 from harness.dispatch.claim import claim_task

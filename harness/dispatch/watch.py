@@ -19,7 +19,7 @@ from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import visible_gpus
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import read_remote_state
 from harness.system.errors import as_error
 
 # In polls: the longest rest after a failure, and how often all is read although nothing moved.
@@ -115,7 +115,11 @@ class Watcher:
         return self._poll_seconds
 
     def _read_queue(self) -> None:
-        remote_state, wants, reported = RemoteState(self._project), list[Want](), set[object]()
+        remote_state, wants, reported = (
+            read_remote_state(self._project),
+            list[Want](),
+            set[object](),
+        )
         for found in standings(queue := Queue(remote_state), self._project.settings):
             if found.why:
                 reported.add(news := (found.version, found.why.message))

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from harness.contract.ids import task_id_fault, task_key
 from harness.contract.problems import HarnessError
-from harness.dispatch.claim import claim_commit, new_note, send_claim
+from harness.dispatch.claim import claim_failure, decide_to_claim, new_note
 from harness.planning.drafts import require_waiting
-from harness.repository.remote import Answer, Refs, Update, attempts
+from harness.repository.remote import Answer, Refs, Update
+from harness.state.base_branch import Decision, change_base
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
-
-_TRIES = 12
 
 
 @dataclass(frozen=True)
@@ -20,33 +19,43 @@ class Cancellation:
 
 
 def cancel(task_id: str, project: Project) -> Cancellation:
-    key, stop, detail = task_key(task_id), Refs.STOP.of(task_id), "the base branch keeps moving"
-    for _ in attempts(_TRIES):
-        remote_state = RemoteState(project)
-        name = remote_state.spelling(key)
-        if key not in remote_state.spent:
-            version = require_waiting(task_id, remote_state).version
-            if fault := task_id_fault(name):
-                hint = "it can never run; publishing another task clears it"
-                raise HarnessError("bad-task-id", f'the task ID "{name}" {fault}', hint)
-            # The same push that a worker would make, so that exactly one of the two wins.
-            note = new_note(name, version.commit, remote_state, deadline="", cost_usd=0)
-            commit = claim_commit(note, remote_state)
-            if send_claim(note, commit, remote_state, Update(stop, commit)):
-                return Cancellation(name, was_claimed=False)
-        elif key in remote_state.unfinished:
-            claim = remote_state.snapshot.refs[Refs.CLAIM.of(key)]
-            project.remote.fetch([claim])
-            push = project.remote.push(Update(stop, claim))
-            if push.answer == Answer.ACCEPTED:
-                return Cancellation(name, was_claimed=True)
-            detail = push.detail
-            if push.answer == Answer.DECLINED:
-                break
-        elif stop in remote_state.snapshot.refs:
-            claims = remote_state.claims([key])
-            return Cancellation(name, was_claimed=key in claims and bool(claims[key].deadline))
-        else:
-            hint = "to set its evidence aside, close its pull request"
-            raise HarnessError("finished", f"{name} has already finished", hint)
-    raise HarnessError("push", f"cannot cancel {task_id}: {detail}", "check that `git push` works")
+    change = change_base(project, lambda remote_state: _decide(task_id, remote_state))
+    cancellation = change.decision.result
+    push = change.failed_push
+    if push is None:
+        return cancellation
+    if cancellation.was_claimed or push.answer == Answer.OUTRACED:
+        message = f"cannot cancel {task_id}: {push.detail}"
+        raise HarnessError("push", message, "check that `git push` works")
+    raise claim_failure(push, change.decision.commit is not None, change.base_branch)
+
+
+def _decide(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
+    key = task_key(task_id)
+    name = remote_state.spelling(key)
+    if key not in remote_state.spent:
+        return _claim_to_run_nothing(task_id, remote_state)
+    if key in remote_state.unfinished:
+        claim = remote_state.snapshot.refs[Refs.CLAIM.of(key)]
+        remote_state.project.remote.fetch([claim])
+        stop = Update(Refs.STOP.of(key), claim)
+        return Decision(Cancellation(name, was_claimed=True), refs=(stop,))
+    if remote_state.snapshot.get(Refs.STOP, key):
+        note = remote_state.claims([key]).get(key)
+        return Decision(Cancellation(name, was_claimed=bool(note and note.deadline)))
+    hint = "to set its evidence aside, close its pull request"
+    raise HarnessError("finished", f"{name} has already finished", hint)
+
+
+def _claim_to_run_nothing(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
+    """The same push that a worker would make, so that exactly one of the two wins."""
+    name = remote_state.spelling(task_key(task_id))
+    version = require_waiting(task_id, remote_state).version
+    fault = task_id_fault(name)
+    if fault:
+        hint = "it can never run; publishing another task clears it"
+        raise HarnessError("bad-task-id", f'the task ID "{name}" {fault}', hint)
+    note = new_note(name, version.commit, remote_state, deadline="", cost_usd=0)
+    claim = decide_to_claim(note, remote_state)
+    stop = Update(Refs.STOP.of(name), claim.result)
+    return Decision(Cancellation(name, was_claimed=False), claim.commit, (*claim.refs, stop))

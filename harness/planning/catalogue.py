@@ -22,7 +22,7 @@ from harness.provenance.register import register_artifact
 from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.repository.checkout import Checkout
 from harness.state.project import open_project
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import RemoteState, read_remote_state
 from harness.system.settings import read_settings, variable
 
 OnWarning = Callable[[HarnessError], None]  # Told why only the checkout could be read.
@@ -116,7 +116,7 @@ def _visible_items(
     if Checkout(root).values("remote.origin.url"):
         try:
             with open_project(root) as project:
-                remote_state = RemoteState(project)
+                remote_state = read_remote_state(project)
                 items |= _items_in_review(remote_state, kind)
                 items |= _items(remote_state.tip, kind)
         except HarnessError as error:

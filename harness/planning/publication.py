@@ -19,7 +19,7 @@ from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.drafts import Draft
 from harness.planning.task_files import write_inbox, write_trigger
-from harness.state.base_branch import Proposal, commit_on_tip, land
+from harness.state.proposals import Proposal, commit_on_tip, land
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp

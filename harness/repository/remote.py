@@ -21,6 +21,7 @@ ATTEMPTS = 4
 HEADS = "refs/heads/"
 
 _NAME = "harness-origin"
+_SENDS = 5
 _FETCH_BATCH = 1000
 _SEEN = "refs/seen/base"  # Only tells the next fetch what is here already.
 _FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -153,6 +154,40 @@ class Remote:
         return _read_push(
             self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
         )
+
+    def push_until_known(self, *updates: Update) -> Push:
+        """Sends the same push again until its fate is known. The first ref is its witness.
+
+        OUTRACED means that it can never land, and UNCLEAR that it may have, or may yet.
+        """
+        may_be_in_flight = False
+        for _ in attempts(_SENDS):
+            push = self.push(*updates)
+            if push.answer == Answer.ACCEPTED:
+                return push
+            may_be_in_flight |= push.answer == Answer.UNCLEAR
+            # Servers word a lost race in many ways, so the refs decide, whatever the answer was.
+            fate = self._fate_of(updates, was_answered=push.answer != Answer.UNCLEAR)
+            if fate:
+                return Push(fate, push.detail)
+            if push.answer == Answer.DECLINED and not may_be_in_flight:
+                break
+        return Push(Answer.UNCLEAR if may_be_in_flight else Answer.DECLINED, push.detail)
+
+    def _fate_of(self, updates: Sequence[Update], was_answered: bool) -> Answer | None:
+        """None while the refs leave it open."""
+        try:
+            refs = self.read_refs(*(each.ref for each in updates))
+        except HarnessError:
+            return None
+        witness = updates[0]
+        if refs.get(witness.ref, "") == witness.new:
+            return Answer.ACCEPTED
+        if refs.get(witness.ref, "") != witness.old:
+            return Answer.OUTRACED
+        # Once one of its refs has moved, not even a push that is still in flight can land.
+        has_moved = any(refs.get(each.ref, "") not in (each.old, each.new) for each in updates)
+        return Answer.OUTRACED if has_moved and was_answered else None
 
     def _fetch(self, source: str, refspecs: Sequence[str], **variables: str) -> None:
         with locked(self.mirror.folder / "fetch.flock"):

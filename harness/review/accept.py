@@ -8,9 +8,9 @@ from harness.review.checks import review
 from harness.review.findings import Judgement, record_finding
 from harness.review.refresh import merged_with_base, refresh
 from harness.review.subject import RunInReview, load_subject
-from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
 from harness.state.project import Project
-from harness.state.remote_state import RemoteState
+from harness.state.proposals import Landed, Proposal, commit_on_tip, land
+from harness.state.remote_state import RemoteState, read_remote_state
 from harness.state.validation import new_errors
 
 
@@ -24,7 +24,7 @@ class Drafted:
 def accept(
     task_id: str, project: Project, judgement: Judgement, force: bool, dry_run: bool
 ) -> Landed[Drafted]:
-    subject = load_subject(task_id, RemoteState(project))
+    subject = load_subject(task_id, read_remote_state(project))
     _check_acceptable(subject, judgement, force)
     pull = project.forge.find_pull_request(subject.branch) if project.forge else None
     url = pull.url if pull else None
@@ -38,6 +38,7 @@ def accept(
 
     def propose(remote_state: RemoteState) -> Proposal[Drafted]:
         current = load_subject(task_id, remote_state)
+        _require_not_rejected(current)
         if not current.is_settled and (by_forge or current.head != subject.head):
             message = f"{subject.branch} is not merged as it was reviewed"
             raise HarnessError("moved", message, "review it and accept it again")
@@ -56,10 +57,14 @@ def accept(
     return land(project, propose)
 
 
-def _check_acceptable(subject: RunInReview, judgement: Judgement, force: bool) -> None:
+def _require_not_rejected(subject: RunInReview) -> None:
     if subject.remote_state.is_rejected(subject.key):
         hint = f"`harness retry {subject.task_id}` runs it afresh"
         raise HarnessError("rejected", f"{subject.task_id} was rejected", hint)
+
+
+def _check_acceptable(subject: RunInReview, judgement: Judgement, force: bool) -> None:
+    _require_not_rejected(subject)
     if force:
         return
     if not subject.is_settled and (blockers := review(subject).blockers):

@@ -8,7 +8,7 @@ from harness.backlog.status import read_status
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
-from harness.repository.remote import HEADS, Answer, Update, attempts
+from harness.repository.remote import HEADS, Answer, Update
 from harness.review.subject import RunInReview, load_subject
 from harness.state.merge import merge
 from harness.state.remote_state import RemoteState
@@ -67,10 +67,7 @@ def refresh(subject: RunInReview) -> str:
     if ours.isdisjoint(remote_state.tip.changed_since(subject.before)):
         return subject.head
     commit = merged_with_base(subject, f"harness: refresh {subject.task_id}")
-    for _ in attempts():
-        push = project.remote.push(Update(HEADS + subject.branch, commit, subject.head))
-        if push.answer != Answer.UNCLEAR:
-            break
+    push = project.remote.push_until_known(Update(HEADS + subject.branch, commit, subject.head))
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {subject.branch}: {push.detail}", "try again")
     if project.forge:

@@ -5,8 +5,8 @@ from harness.contract.problems import HarnessError
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
 from harness.review.subject import RunInReview, load_subject
-from harness.state.base_branch import Landed, Proposal, commit_on_tip, land
 from harness.state.project import Project
+from harness.state.proposals import Landed, Proposal, commit_on_tip, land
 from harness.state.remote_state import RemoteState
 from harness.state.validation import new_errors
 from harness.system.escaping import for_forge, quoted

@@ -29,7 +29,7 @@ from harness.repository.remote import Answer, Refs, Update
 from harness.run.journal import Journal
 from harness.run.worker import Observer, Worker
 from harness.state.project import Project, open_project
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import RemoteState, read_remote_state
 from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
@@ -58,7 +58,7 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
     with ExitStack() as stack:
         remote_state = None
         try:
-            remote_state = RemoteState(stack.enter_context(open_project(start)))
+            remote_state = read_remote_state(stack.enter_context(open_project(start)))
             yield from _remote(remote_state)
         except (HarnessError, OSError) as error:
             yield _problem("remote", error)

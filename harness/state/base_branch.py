@@ -1,92 +1,64 @@
-"""Puts a commit on the base branch, or in a pull request if it is protected."""
+"""The one way to change the base branch: decide, push, and decide again if the race was lost."""
 
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from harness.contract import paths
-from harness.contract.problems import HarnessError
-from harness.forges import PullRequest
-from harness.repository.mirror import Edit
-from harness.repository.remote import HEADS, Answer, Update, attempts
+from harness.repository.remote import HEADS, Answer, Push, Update, attempts
 from harness.state.project import Project
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import RemoteState, read_remote_state
 
 T = TypeVar("T")
 
-_PUSHES = 12
+_DECISIONS = 12
 
 
 @dataclass(frozen=True)
-class Proposal(Generic[T]):
-    commit: str | None  # None when there is nothing to push.
-    task_id: str
-    title: str
-    body: str
-    payload: T
+class Decision(Generic[T]):
+    """What to push, given one state of the remote. With no commit and no refs, nothing is."""
+
+    result: T  # The caller's own. It comes back with the decision that stood.
+    commit: str | None = None  # The base branch's new tip.
+    refs: tuple[Update, ...] = ()  # They change with it, or not at all.
 
 
 @dataclass(frozen=True)
-class Landed(Generic[T]):
-    payload: T
-    base: str
-    commit: str | None
-    branch: str | None = None  # Set when it waits in a pull request.
-    url: str | None = None
-
-    @property
-    def on_base(self) -> bool:
-        return bool(self.commit) and not self.branch
+class BaseChange(Generic[T]):
+    decision: Decision[T]  # The last one made.
+    base_branch: str
+    failed_push: Push | None = None  # None if it landed, or had nothing to push.
 
 
-def commit_on_tip(
-    remote_state: RemoteState, subject: str, edits: Mapping[str, Edit], parent: str | None = None
-) -> str:
-    # Without the random line, the same change made twice in one second would be one commit.
-    message = f"harness: {subject}\n\nChange-ID: {os.urandom(8).hex()}"
-    project = remote_state.project
-    return project.mirror.commit(
-        message, [parent or remote_state.snapshot.tip], edits, project.checkout.identity
-    )
-
-
-def land(
-    project: Project, propose: Callable[[RemoteState], Proposal[T]], as_pr: bool = False
-) -> Landed[T]:
-    """Asks for a new proposal each time the base has moved."""
-    sent: list[Proposal[T]] = []
-    for _ in attempts(_PUSHES):
-        remote_state = RemoteState(project)
-        base, tip = remote_state.snapshot.base_branch, remote_state.snapshot.tip
-        for earlier in sent:  # Its reply may have been lost.
-            if project.mirror.is_ancestor(earlier.commit or "", tip):
-                return Landed(earlier.payload, base, earlier.commit)
-        proposal = propose(remote_state)
-        if proposal.commit is None:
-            return Landed(proposal.payload, base, None)
-        if as_pr:
-            return _as_pull_request(proposal, proposal.commit, base, project)
-        push = project.remote.push(Update(HEADS + base, proposal.commit, tip))
+def change_base(
+    project: Project, decide: Callable[[RemoteState], Decision[T]], decisions: int = _DECISIONS
+) -> BaseChange[T]:
+    """`decide` must make every check itself: what was true before a lost race may not be now."""
+    sent: list[Decision[T]] = []
+    for _ in attempts(decisions):
+        remote_state = read_remote_state(project)
+        base_branch = remote_state.snapshot.base_branch
+        for earlier in sent:
+            # Its reply may have been lost, and other commits may have landed on top of it.
+            if earlier.commit and project.mirror.is_ancestor(
+                earlier.commit, remote_state.tip.commit
+            ):
+                return BaseChange(earlier, base_branch)
+        decision = decide(remote_state)
+        push = push_decision(decision, remote_state)
         if push.answer == Answer.ACCEPTED:
-            return Landed(proposal.payload, base, proposal.commit)
-        if push.answer == Answer.DECLINED:
-            if push.hit_protection:
-                return _as_pull_request(proposal, proposal.commit, base, project)
+            return BaseChange(decision, base_branch)
+        if push.answer != Answer.OUTRACED:
             break
-        sent.append(proposal)
-    hint = "check that `git push` works here, and look at `harness status` before you try again"
-    raise HarnessError("push", f'cannot push "{proposal.title}": {push.detail}', hint)
+        sent.append(decision)
+    return BaseChange(decision, base_branch, push)
 
 
-def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Project) -> Landed[T]:
-    branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{proposal.task_id}-{commit[:7]}"
-    for _ in attempts():
-        push = project.remote.push(Update(HEADS + branch, commit))
-        if push.answer in (Answer.ACCEPTED, Answer.DECLINED):
-            break
-    if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
-    request = PullRequest(branch, base, proposal.title, proposal.body)
-    url = project.forge.open_pull_request(request) if project.forge else None
-    return Landed(proposal.payload, base, commit, branch, url)
+def push_decision(decision: Decision[T], remote_state: RemoteState) -> Push:
+    """One round of `change_base`. A worker calls it directly, since it reads its queue anew."""
+    snapshot = remote_state.snapshot
+    updates = list(decision.refs)
+    if decision.commit:
+        updates.append(Update(HEADS + snapshot.base_branch, decision.commit, snapshot.tip))
+    if not updates:
+        return Push(Answer.ACCEPTED, "")
+    return remote_state.project.remote.push_until_known(*updates)

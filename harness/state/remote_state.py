@@ -9,47 +9,13 @@ from harness.contract.ids import task_key
 from harness.contract.ledger import Ledger, read_ledger
 from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings, HarnessError, unknown_id
+from harness.contract.project_files import ProjectFiles
 from harness.contract.record import RunRecord, read_record
 from harness.contract.trees import CommitTree
-from harness.repository.remote import HEADS, Refs
+from harness.repository.remote import HEADS, Refs, Snapshot
+from harness.state.claims import ClaimNote
 from harness.state.history import TriggerVersion, read_history
 from harness.state.project import Project
-
-
-@dataclass(frozen=True)
-class ClaimNote:
-    """What a claim's commit tells every other clone, as git trailers."""
-
-    task_id: str
-    attempt_id: str
-    task_commit: str
-    worker: str
-    deadline: str  # Empty for a cancellation, which runs nothing.
-    cost_limit: float = 0
-
-    def message(self) -> str:
-        trailers = {
-            "Task-ID": self.task_id,
-            "Attempt-ID": self.attempt_id,
-            "Task-Commit": self.task_commit,
-            "Worker": self.worker,
-            "Deadline": self.deadline,
-            "Cost-Limit-USD": repr(float(self.cost_limit)),
-        }
-        lines = (f"{key}: {value}" for key, value in trailers.items() if value)
-        return f"harness: claim {self.task_id}\n\n" + "\n".join(lines)
-
-    @staticmethod
-    def parse(key: str, trailers: dict[str, str]) -> "ClaimNote":
-        cost = trailers.get("Cost-Limit-USD", "")
-        return ClaimNote(
-            task_id=trailers.get("Task-ID", key),
-            attempt_id=trailers.get("Attempt-ID", ""),
-            task_commit=trailers.get("Task-Commit", ""),
-            worker=trailers.get("Worker", "an unknown worker"),
-            deadline=trailers.get("Deadline", ""),
-            cost_limit=float(cost) if cost.replace(".", "", 1).isdecimal() else 0,
-        )
 
 
 @dataclass(frozen=True)
@@ -59,10 +25,11 @@ class Evidence:
 
 
 class RemoteState:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, snapshot: Snapshot) -> None:
         self.project = project
-        self.snapshot = project.snapshot()
-        self.tip = self.tree(self.snapshot.tip)
+        self.snapshot = snapshot
+        self.tip = self.tree(snapshot.tip)
+        self.files = ProjectFiles(self.tip)
         self._evidence: dict[str, Evidence | None] = {}
 
     def tree(self, commit: str) -> CommitTree:
@@ -72,31 +39,25 @@ class RemoteState:
     def versions(self) -> list[TriggerVersion]:
         return read_history(self.project.mirror, self.snapshot.tip, self.project.state_folder)
 
-    @functools.cached_property
-    def policy(self) -> Policy | None:
-        return read_policy(self.tip, Findings())
-
     def require_policy(self) -> Policy:
-        if self.policy is None or self.policy.unset:
-            findings = Findings()
-            if policy := read_policy(self.tip, findings):
-                policy.require_limits(findings)
-            findings.raise_errors()
-        assert self.policy is not None
-        return self.policy
-
-    @functools.cached_property
-    def ledger(self) -> Ledger | None:
-        return read_ledger(self.tip, Findings())
+        policy = self.files.policy
+        if policy and not policy.unset:
+            return policy
+        findings = Findings()
+        read_policy(self.tip, findings)
+        if policy:
+            policy.require_limits(findings)
+        findings.raise_errors()
+        raise AssertionError("an unusable policy has an error")
 
     def require_ledger(self) -> Ledger:
         """Without it, nobody can tell which IDs were spent before there were claim refs."""
-        if self.ledger is None:
+        if self.files.ledger is None:
             findings = Findings()
             read_ledger(self.tip, findings)
             findings.raise_errors()
-        assert self.ledger is not None
-        return self.ledger
+        assert self.files.ledger is not None
+        return self.files.ledger
 
     @functools.cached_property
     def merged(self) -> dict[str, str]:
@@ -105,7 +66,7 @@ class RemoteState:
     @functools.cached_property
     def spent(self) -> set[str]:
         by_ref = {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN)}
-        return by_ref.union(self.merged, self.ledger.keys if self.ledger else ())
+        return by_ref.union(self.merged, self.files.ledger.keys if self.files.ledger else ())
 
     def is_rejected(self, key: str) -> bool:
         """Its record is on the base branch, and its work is not."""
@@ -141,7 +102,7 @@ class RemoteState:
     @functools.cached_property
     def _spellings(self) -> dict[str, str]:
         names = [v.task_id for v in reversed(self.versions)]
-        names += self.ledger.task_ids if self.ledger else ()
+        names += self.files.ledger.task_ids if self.files.ledger else ()
         return {task_key(name): name for name in names} | self.merged
 
     def claims(self, keys: Iterable[str]) -> dict[str, ClaimNote]:
@@ -194,6 +155,11 @@ class RemoteState:
         commits = {key: commit for key in keys if (commit := self.snapshot.get(kind, key))}
         self.project.remote.fetch(commits.values())
         return commits
+
+
+def read_remote_state(project: Project) -> RemoteState:
+    """Asks the remote where its refs are, and fetches the base branch."""
+    return RemoteState(project, project.snapshot())
 
 
 def read_evidence(tree: CommitTree, task_id: str) -> Evidence | None:

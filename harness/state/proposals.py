@@ -1,0 +1,82 @@
+"""A person's change to the base branch. Where that is protected, it becomes a pull request."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from harness.contract import paths
+from harness.contract.problems import HarnessError
+from harness.forges import PullRequest
+from harness.repository.mirror import Edit
+from harness.repository.remote import HEADS, Answer, Update
+from harness.state.base_branch import Decision, change_base
+from harness.state.project import Project
+from harness.state.remote_state import RemoteState
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[T]):
+    commit: str | None  # None when there is nothing to push.
+    task_id: str
+    title: str  # With the body, for a pull request.
+    body: str
+    payload: T
+
+
+@dataclass(frozen=True)
+class Landed(Generic[T]):
+    payload: T
+    base: str
+    commit: str | None
+    branch: str | None = None  # Set when it waits in a pull request.
+    url: str | None = None
+
+    @property
+    def on_base(self) -> bool:
+        return bool(self.commit) and not self.branch
+
+
+def commit_on_tip(
+    remote_state: RemoteState, subject: str, edits: Mapping[str, Edit], parent: str | None = None
+) -> str:
+    # Without the random line, the same change made twice in one second would be one commit.
+    message = f"harness: {subject}\n\nChange-ID: {os.urandom(8).hex()}"
+    project = remote_state.project
+    parents = [parent or remote_state.snapshot.tip]
+    return project.mirror.commit(message, parents, edits, project.checkout.identity)
+
+
+def land(
+    project: Project, propose: Callable[[RemoteState], Proposal[T]], as_pr: bool = False
+) -> Landed[T]:
+    """Asks for a new proposal each time that the base has moved."""
+
+    def decide(remote_state: RemoteState) -> Decision[Proposal[T]]:
+        proposal = propose(remote_state)
+        return Decision(proposal, commit=None if as_pr else proposal.commit)
+
+    change = change_base(project, decide)
+    proposal = change.decision.result
+    failed = change.failed_push
+    is_protected = failed and failed.answer == Answer.DECLINED and failed.hit_protection
+    if proposal.commit and (as_pr or is_protected):
+        return _as_pull_request(proposal, proposal.commit, change.base_branch, project)
+    if failed:
+        hint = "check that `git push` works here, and look at `harness status` before you try again"
+        raise HarnessError("push", f'cannot push "{proposal.title}": {failed.detail}', hint)
+    return Landed(proposal.payload, change.base_branch, proposal.commit)
+
+
+def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Project) -> Landed[T]:
+    branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{proposal.task_id}-{commit[:7]}"
+    push = project.remote.push_until_known(Update(HEADS + branch, commit))
+    if push.answer != Answer.ACCEPTED:
+        raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
+    url = None
+    if project.forge:
+        request = PullRequest(head=branch, base=base, title=proposal.title, body=proposal.body)
+        url = project.forge.open_pull_request(request)
+    return Landed(proposal.payload, base, commit, branch, url)
