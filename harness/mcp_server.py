@@ -17,14 +17,15 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import harness
-from harness.backlog.status import read_status
+from harness.backlog.status import Backlog
 from harness.contract.option import Option, reordered
 from harness.contract.problems import HarnessError
 from harness.contract.request import OPTIONS
 from harness.engines import ENGINES
 from harness.memory import trace as tracing
+from harness.memory import trace_formats
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET, build_context
-from harness.memory.graph import Graph
+from harness.memory.graph import read_graph
 from harness.memory.recall import Memory
 from harness.planning import cancel as cancelling
 from harness.planning import publish as publishing
@@ -106,17 +107,19 @@ class Planner:
         with self._project() as project:
             tasks = [
                 t
-                for t in read_status(read_remote_state(project))
+                for t in Backlog(read_remote_state(project)).tasks
                 if include_settled or not t.state.is_settled
             ]
-            listed = [vars(task) for task in tasks[-_MAX_TASKS:]]
+            listed = [task._asdict() for task in tasks[-_MAX_TASKS:]]
             return _reply({"tasks": listed, "older_left_out": len(tasks) - len(listed)}, project)
 
     def trace(self, id: str) -> Reply:
         """What an entry, task, artifact or source rests on, and what falls with it."""
         with self._project() as project:
             return _reply(
-                tracing.as_json(tracing.trace(id, Graph(Memory(read_remote_state(project))))),
+                trace_formats.as_json(
+                    tracing.trace(id, read_graph(Memory(read_remote_state(project))))
+                ),
                 project,
             )
 

@@ -3,16 +3,17 @@
 import functools
 import hashlib
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from harness.backlog.eligibility import check_eligible
-from harness.backlog.states import TaskState
+from harness.backlog.refusals import recall_refusal
+from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
 from harness.contract.policy import Policy
 from harness.contract.problems import Findings, HarnessError
+from harness.contract.project_files import ProjectFiles
 from harness.contract.task import Task, require_task
 from harness.contract.text import read_text
 from harness.contract.trigger import Autonomy
@@ -34,14 +35,30 @@ class WaitingTask:
 class Queue:
     def __init__(self, remote_state: RemoteState) -> None:
         self.remote_state = remote_state
-        self.newest = next(
-            (v for v in reversed(remote_state.versions) if not (v.withdrawn or v.on_side_line)),
-            None,
-        )
         self._edits: dict[str, dict[str, list[tuple[str, bytes]]]] = {}
 
-    def items(self) -> Iterator[WaitingTask]:
-        return map(self.judge, self.waiting)
+    @functools.cached_property
+    def newest(self) -> TriggerVersion | None:
+        for version in reversed(self.remote_state.versions):
+            if not (version.withdrawn or version.on_side_line):
+                return version
+        return None
+
+    def status_of(self, version: TriggerVersion) -> TaskStatus:
+        waiting = self.judge(version)
+        task_id = version.task_id
+        title = waiting.task.inbox.title if waiting.task else ""
+        if waiting.why:
+            return TaskStatus(task_id, waiting.state, title, waiting.why.message, waiting.why.hint)
+        refusal = recall_refusal(self.remote_state.project.state_folder, version)
+        if refusal:
+            reason = f"on this machine, {refusal.message}"
+            return TaskStatus(task_id, TaskState.REFUSED, title, reason, refusal.hint)
+        worker = "a worker"
+        if waiting.task and waiting.task.inbox.runs_on:
+            worker += f" with the labels {', '.join(waiting.task.inbox.runs_on)}"
+        hint = f"{worker} will take it: `harness run`"
+        return TaskStatus(task_id, TaskState.QUEUED, title, hint=hint)
 
     def find(self, task_id: str) -> WaitingTask | None:
         same = [v for v in self.waiting if task_key(v.task_id) == task_key(task_id)]
@@ -149,7 +166,8 @@ class Queue:
             return False
         claim = remote_state.claims([key]).get(key)
         if claim is None or not remote_state.project.mirror.has(claim.task_commit):
-            return key in remote_state.spent_in(remote_state.tree(version.commit))
+            spent_by_then = ProjectFiles(remote_state.tree(version.commit)).spent
+            return key in map(task_key, spent_by_then)
         if remote_state.project.mirror.is_ancestor(version.commit, claim.task_commit):
             return False
         claimed = remote_state.tree(claim.task_commit).entry(paths.TRIGGER)

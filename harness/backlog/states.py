@@ -1,6 +1,10 @@
 """Every state that a task can be in. The values are what `status` and a worker print."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import NamedTuple
+
+from harness.contract.outcome import Outcome
 
 
 class TaskState(StrEnum):
@@ -49,3 +53,30 @@ _SETTLED = frozenset(
         TaskState.WITHDRAWN,
     }
 )
+
+
+class TaskStatus(NamedTuple):
+    task_id: str
+    state: TaskState
+    title: str = ""
+    reason: str = ""
+    hint: str = ""  # What to do next.
+    outcome: Outcome | None = None
+    verified: bool | None = None  # Whether a gate passed. None with no record.
+    metrics: Mapping[str, float] = {}
+    branch: str | None = None
+    label: str = ""  # The outcome as people should see it.
+
+    @property
+    def label_and_state(self) -> str:
+        return f"{self.label}, {self.state}" if self.label else self.state.value
+
+
+def next_step(task_id: str, outcome: Outcome, offer_retry: bool = True) -> str:
+    """For a run that awaits its review."""
+    if outcome == Outcome.PASS or not offer_retry:
+        return f"`harness review {task_id}`, then accept or reject it"
+    return (
+        f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
+        f"and `harness retry {task_id} --continue` resumes from its files"
+    )

@@ -1,160 +1,147 @@
-"""Where every task stands, and what to do about it."""
+"""Where every task stands, and what to do about it.
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+What follows from the remote alone is kept in the index. The rest also depends on the clock and on
+this machine, and is judged each time.
+"""
 
-from harness.backlog.queue import Queue, WaitingTask
-from harness.backlog.refusals import recall_refusal
-from harness.backlog.states import TaskState
+import functools
+import operator
+
+from harness.backlog.states import TaskState, TaskStatus, next_step
 from harness.contract import paths
 from harness.contract.ids import task_key
-from harness.contract.outcome import Outcome
-from harness.contract.problems import HarnessError
-from harness.contract.record import RunRecord
-from harness.executors.mailbox import Mailbox
+from harness.contract.run_summary import RunSummary
 from harness.repository.remote import HEADS, Refs
-from harness.run.journal import CLAIM_STEP, Journal
-from harness.run.plan import Claim
 from harness.state.claims import ClaimNote
+from harness.state.history import TriggerVersion
 from harness.state.remote_state import RemoteState
-from harness.system.clock import timestamp
+
+# Sorts tasks oldest first: the place of the task's last version, then a tie-break.
+_Rank = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class TaskStatus:
-    task_id: str
-    state: TaskState
-    title: str = ""
-    reason: str = ""
-    hint: str = ""
-    outcome: str | None = None
-    verified: bool | None = None
-    metrics: dict[str, float] = field(default_factory=dict)
-    branch: str | None = None
-    label: str = ""  # The outcome as people should see it.
+class Backlog:
+    def __init__(self, remote_state: RemoteState) -> None:
+        self._remote_state = remote_state
+
+    @functools.cached_property
+    def tasks(self) -> list[TaskStatus]:
+        """Oldest first."""
+        finished = self._remote_state.remember("finished-tasks", self._read_finished)
+        ranked = sorted([*finished, *self._ranked_unfinished], key=operator.itemgetter(0))
+        return [status for _, status in ranked]
+
+    @property
+    def unfinished(self) -> list[TaskStatus]:
+        """Those with no record. Their states can change although no ref has moved."""
+        return [status for _, status in self._ranked_unfinished]
+
+    @property
+    def is_paused(self) -> bool:
+        def read() -> bool:
+            policy = self._remote_state.files.policy
+            return policy is not None and policy.paused
+
+        return self._remote_state.remember("paused", read)
+
+    @functools.cached_property
+    def _ranked_unfinished(self) -> list[tuple[_Rank, TaskStatus]]:
+        ranked = []
+        claims = self._remote_state.remember("open-claims", self._read_open_claims)
+        if claims:
+            from harness.backlog.claimed import ClaimedTasks
+
+            claimed = ClaimedTasks(self._remote_state)
+            ranked += [(rank, claimed.status_of(claim)) for rank, claim in claims]
+        versions = self._remote_state.remember("waiting-versions", self._read_waiting)
+        if versions:
+            from harness.backlog.queue import Queue
+
+            queue = Queue(self._remote_state)
+            ranked += [(rank, queue.status_of(version)) for rank, version in versions]
+        return ranked
+
+    def _read_finished(self) -> list[tuple[_Rank, TaskStatus]]:
+        remote_state = self._remote_state
+        runs = remote_state.runs
+        successors = {run.continues: run.task_id for run in runs.values()}
+        retried = {run.retry_of for run in runs.values()}
+        claimed = remote_state.snapshot.all(Refs.CLAIM)
+        ranked = []
+        for key in self._spent_places:
+            if key in runs:
+                run = runs[key]
+                successor = successors.get(run.task_id)
+                status = _recorded(run, remote_state, successor, run.task_id in retried)
+            elif key not in claimed:
+                reason = "it has no readable record"
+                status = TaskStatus(remote_state.spelling(key), TaskState.SPENT, reason=reason)
+            else:
+                continue
+            ranked.append((self._rank(status.task_id, self._spent_places[key]), status))
+        return sorted(ranked, key=operator.itemgetter(0))
+
+    def _read_open_claims(self) -> list[tuple[_Rank, ClaimNote]]:
+        remote_state = self._remote_state
+        claims = remote_state.claims(sorted(remote_state.spent - remote_state.runs.keys()))
+        return [
+            (self._rank(claim.task_id, self._spent_places[key]), claim)
+            for key, claim in claims.items()
+        ]
+
+    def _read_waiting(self) -> list[tuple[_Rank, TriggerVersion]]:
+        from harness.backlog.queue import Queue
+
+        after_the_spent = len(self._spent_places)
+        waiting = Queue(self._remote_state).waiting
+        return [(self._rank(version.task_id, after_the_spent), version) for version in waiting]
+
+    def _rank(self, task_id: str, tie_break: int) -> _Rank:
+        return self._publishing_order.get(task_id, -1), tie_break
+
+    @functools.cached_property
+    def _publishing_order(self) -> dict[str, int]:
+        return self._remote_state.publishing_order()
+
+    @functools.cached_property
+    def _spent_places(self) -> dict[str, int]:
+        return {key: place for place, key in enumerate(sorted(self._remote_state.spent))}
 
 
-def read_status(remote_state: RemoteState) -> list[TaskStatus]:
-    """Oldest first."""
-    evidence = remote_state.evidence(remote_state.spent)
-    claims = remote_state.claims(remote_state.spent - evidence.keys())
-    journals = _journals_by_attempt(remote_state)
-    continued = {each.record.continues: each.record.task_id for each in evidence.values()}
-    retried = {each.record.retry_of for each in evidence.values()}
-    statuses = []
-    for key in sorted(remote_state.spent):
-        if key in evidence:
-            record = evidence[key].record
-            successor = continued.get(record.task_id)
-            statuses.append(_finished(record, remote_state, successor, record.task_id in retried))
-        elif key in claims:
-            statuses.append(
-                _claimed(claims[key], journals.get(claims[key].attempt_id), remote_state)
-            )
-        else:
-            statuses.append(
-                TaskStatus(
-                    remote_state.spelling(key), TaskState.SPENT, reason="it has no readable record"
-                )
-            )
-    statuses += (_waiting(item, remote_state) for item in Queue(remote_state).items())
-    order = {version.task_id: index for index, version in enumerate(remote_state.versions)}
-    return sorted(statuses, key=lambda status: order.get(status.task_id, -1))
-
-
-def _journals_by_attempt(remote_state: RemoteState) -> dict[str, Journal]:
-    """By attempt, since a worker that died while losing a race leaves a journal too."""
-    found = {}
-    for journal in Journal.all(remote_state.project.state_folder):
-        with suppress(HarnessError, OSError):
-            found[journal.read(CLAIM_STEP, Claim).attempt_id] = journal
-    return found
-
-
-def _waiting(item: WaitingTask, remote_state: RemoteState) -> TaskStatus:
-    task_id, title = item.version.task_id, item.task.inbox.title if item.task else ""
-    if item.why:
-        return TaskStatus(task_id, item.state, title, item.why.message, item.why.hint)
-    if refusal := recall_refusal(remote_state.project.state_folder, item.version):
-        reason = f"on this machine, {refusal.message}"
-        return TaskStatus(task_id, TaskState.REFUSED, title, reason, refusal.hint)
-    labels = ", ".join(item.task.inbox.runs_on if item.task else ())
-    hint = f"a worker{labels and f' with the labels {labels}'} will take it: `harness run`"
-    return TaskStatus(task_id, TaskState.QUEUED, title, hint=hint)
-
-
-def _claimed(claim: ClaimNote, journal: Journal | None, remote_state: RemoteState) -> TaskStatus:
-    task_id, is_stopped = claim.task_id, remote_state.snapshot.get(Refs.STOP, claim.task_id)
-    retry, job = f"`harness retry {task_id}`", journal and Mailbox(journal.engine).read("id")
-    if journal and not journal.is_alive():
-        reason = "its worker on this machine stopped before the work was delivered"
-        reason += f"; its Slurm job is {job}" if job else ""
-        return TaskStatus(
-            task_id, TaskState.INTERRUPTED, "", reason, "run `harness recover` to deliver it"
-        )
-    if is_stopped and not journal:
-        reason = "any work that its worker still delivers will show here" if claim.deadline else ""
-        return TaskStatus(
-            task_id, TaskState.CANCELLED, "", reason or "it never ran", f"to run it anew, {retry}"
-        )
-    if journal or timestamp() <= claim.deadline:
-        reason = (
-            f"{'stopping' if is_stopped else 'claimed'} on {claim.worker}, due by {claim.deadline}"
-        )
-        reason += f", as Slurm job {job}" if job else ""
-        return TaskStatus(
-            task_id, TaskState.RUNNING, "", reason, f"to stop it, `harness cancel {task_id}`"
-        )
-    reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
-    hint = (
-        f"run `harness recover` there; or give it up with `harness cancel {task_id}`, then {retry}"
-    )
-    return TaskStatus(task_id, TaskState.LOST, "", reason, hint)
-
-
-def _finished(
-    record: RunRecord, remote_state: RemoteState, successor: str | None, is_retried: bool
+def _recorded(
+    run: RunSummary, remote_state: RemoteState, successor: str | None, is_retried: bool
 ) -> TaskStatus:
-    task_id, branch = record.task_id, paths.work_branch(record.task_id)
-    reason, hint = record.reason, ""
-    if remote_state.is_rejected(task_key(task_id)):
-        state, reason = TaskState.REJECTED, f"a reviewer rejected it; see {paths.FAILURES}"
-    elif task_key(task_id) in remote_state.merged:
+    key = task_key(run.task_id)
+    branch = paths.work_branch(run.task_id)
+    reason = run.reason
+    hint = ""
+    if remote_state.is_rejected(key):
+        state = TaskState.REJECTED
+        reason = f"a reviewer rejected it; see {paths.FAILURES}"
+    elif key in remote_state.merged:
         state = TaskState.MERGED
     elif successor:
-        state, reason = TaskState.CLOSED, f"{successor} continues its work"
+        state = TaskState.CLOSED
+        reason = f"{successor} continues its work"
     elif HEADS + branch not in remote_state.snapshot.refs:
-        state, reason = (
-            TaskState.CLOSED,
-            f"its branch is gone; the evidence stays at {Refs.RUN.of(task_id)}",
-        )
-    elif remote_state.snapshot.get(Refs.PENDING, task_id):
-        state, reason = (
-            TaskState.UNDELIVERED,
-            f"{branch} is pushed, but its pull request is not confirmed",
-        )
+        state = TaskState.CLOSED
+        reason = f"its branch is gone; the evidence stays at {Refs.RUN.of(key)}"
+    elif remote_state.snapshot.get(Refs.PENDING, key):
+        state = TaskState.UNDELIVERED
+        reason = f"{branch} is pushed, but its pull request is not confirmed"
         hint = "run `harness recover`, or the dispatch workflow"
     else:
-        state, hint = TaskState.IN_REVIEW, next_step(record, offer_retry=not is_retried)
+        state = TaskState.IN_REVIEW
+        hint = next_step(run.task_id, run.outcome, offer_retry=not is_retried)
     return TaskStatus(
-        task_id=task_id,
+        task_id=run.task_id,
         state=state,
-        title=record.title,
+        title=run.title,
         reason=reason,
         hint=hint,
-        outcome=record.outcome,
-        verified=record.gate is not None and record.gate.passed,
-        metrics=record.metrics,
+        outcome=run.outcome,
+        verified=run.gate_passed,
+        metrics=run.metrics,
         branch=branch,
-        label=record.label,
-    )
-
-
-def next_step(record: RunRecord, offer_retry: bool = True) -> str:
-    task_id = record.task_id
-    if record.outcome == Outcome.PASS or not offer_retry:
-        return f"`harness review {task_id}`, then accept or reject it"
-    return (
-        f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
-        f"and `harness retry {task_id} --continue` resumes from its files"
+        label=run.label,
     )

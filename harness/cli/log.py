@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -5,9 +6,7 @@ import typer
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import shorten
-from harness.contract.record import RunRecord
-from harness.planning.log import RunLog, all_records, read_run
-from harness.run.engine_report import RECORDED_MARK
+from harness.planning.log import ListedRun, RunLog, list_runs, read_records, read_run
 from harness.state.remote_state import read_remote_state
 
 
@@ -19,25 +18,30 @@ def log(
     """List the runs, or show one run's outbox and log."""
     with current_project() as project:
         remote_state = read_remote_state(project)
-        found = read_run(task_id, remote_state) if task_id else all_records(remote_state)[:limit]
-    if as_json:
-        say_json(found if isinstance(found, RunLog) else {"runs": found})
-    elif isinstance(found, RunLog):
-        outbox = (
-            found.outbox.replace(f"{RECORDED_MARK}\n\n", "") or f"{task_id} is not delivered yet.\n"
-        )
-        workspace = f"\nIts workspace is still in {found.workspace}" if found.workspace else ""
-        say(f"{outbox}\n{found.log.rstrip()}{workspace}")
-    else:
-        say("\n".join(table([_row(record) for record in found])) or "No run yet.")
+        if task_id and as_json:
+            say_json(read_run(task_id, remote_state))
+        elif task_id:
+            _show_run(read_run(task_id, remote_state))
+        elif as_json:
+            say_json({"runs": read_records(remote_state, limit)})
+        else:
+            _show_list(list_runs(remote_state)[:limit])
 
 
-def _row(record: RunRecord) -> tuple[str, ...]:
-    metrics = record.gate.metrics if record.gate else {}
-    return (
-        record.times.recorded,
-        record.task_id,
-        record.label,
-        shorten(record.title, 50),
-        shorten(", ".join(f"{name}={value:g}" for name, value in metrics.items())),
-    )
+def _show_run(run: RunLog) -> None:
+    from harness.run.engine_report import RECORDED_MARK
+
+    outbox = run.outbox.replace(f"{RECORDED_MARK}\n\n", "")
+    say(outbox or f"{run.task_id} is not delivered yet.\n")
+    say(run.log.rstrip())
+    if run.workspace:
+        say(f"Its workspace is still in {run.workspace}")
+
+
+def _show_list(runs: Sequence[ListedRun]) -> None:
+    rows = []
+    for run in runs:
+        metrics = ", ".join([f"{name}={value:g}" for name, value in run.metrics.items()])
+        title = shorten(run.title, 50)
+        rows.append((run.recorded_at, run.task_id, run.label, title, shorten(metrics)))
+    say("\n".join(table(rows)) or "No run yet.")

@@ -9,8 +9,9 @@ import typer
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import say, say_json
 from harness.memory import trace as tracing
+from harness.memory import trace_formats
 from harness.memory.context import DEFAULT_BUDGET, build_context
-from harness.memory.graph import Graph
+from harness.memory.graph import read_graph
 from harness.memory.recall import Memory
 from harness.memory.report import render_report
 from harness.repository.checkout import Checkout
@@ -33,11 +34,15 @@ def trace(
 ) -> None:
     """Show why something is believed, and what falls with it."""
     with current_project() as project:
-        traced = tracing.trace(name, Graph(Memory(read_remote_state(project), local)))
+        traced = tracing.trace(name, read_graph(Memory(read_remote_state(project), local)))
     if as_json or form == Format.JSON:
-        say_json(tracing.as_json(traced))
+        say_json(trace_formats.as_json(traced))
     else:
-        say(tracing.as_mermaid(traced) if form == Format.MERMAID else tracing.as_text(traced))
+        say(
+            trace_formats.as_mermaid(traced)
+            if form == Format.MERMAID
+            else trace_formats.as_text(traced)
+        )
 
 
 def context(

@@ -3,8 +3,7 @@
 import time
 from contextlib import suppress
 
-from harness.backlog.states import TaskState
-from harness.backlog.status import next_step
+from harness.backlog.states import TaskState, next_step
 from harness.cli.terminal import annotate, count, explain, say
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.outbox import reason_line
@@ -74,7 +73,7 @@ class Progress:
             lines.append(f"  delivered directly to {record.base_branch}")
         else:
             lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
-            lines.append(f"  next: {next_step(record)}")
+            lines.append(f"  next: {next_step(record.task_id, record.outcome)}")
         self.note("\n".join(lines))
 
     def _show_reason(self, result: Result) -> None:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from harness.backlog.status import read_status
+from harness.backlog.status import Backlog
 from harness.cli.options import Json, current_project
 from harness.cli.terminal import count, say, say_json, table
 from harness.contract.ids import task_key
@@ -23,14 +23,14 @@ def status(
         remote_state = read_remote_state(project)
         tasks = [
             t
-            for t in read_status(remote_state)
+            for t in Backlog(remote_state).tasks
             if not task_id or task_key(t.task_id) == task_key(task_id)
         ]
         if task_id and not tasks:
             raise remote_state.unknown_task(task_id)
-        paused = bool(remote_state.files.policy and remote_state.files.policy.paused)
+        paused = Backlog(remote_state).is_paused
     if as_json:
-        listed = [{k: v for k, v in vars(task).items() if k != "label"} for task in tasks]
+        listed = [{k: v for k, v in task._asdict().items() if k != "label"} for task in tasks]
         say_json(
             {"base_branch": remote_state.snapshot.base_branch, "paused": paused, "tasks": listed}
         )

@@ -32,6 +32,10 @@ class Findings:
     def warning(self, code: str, path: str, line: int, message: str, hint: str) -> None:
         self.problems.append(Problem(code, "warning", path, line, message, hint))
 
+    def about(self, path: str) -> "Findings":
+        problems = [each for each in dict.fromkeys(self.problems) if each.path == path]
+        return Findings(problems, sum(each.severity == "error" for each in problems))
+
     def raise_errors(self) -> None:
         errors = [problem for problem in self.problems if problem.severity == "error"]
         if errors:

@@ -108,8 +108,11 @@ class CommitTree:
         return self._objects.read(blob, limit) if mode in (FILE, EXECUTABLE) else None
 
     def folders(self, path: str) -> list[str]:
+        return list(self.folder_ids(path))
+
+    def folder_ids(self, path: str) -> dict[str, str]:
         children = self._children(self.entry(path))
-        return [name for name, (mode, _) in children.items() if mode in (FOLDER, SUBMODULE)]
+        return {name: at for name, (mode, at) in children.items() if mode in (FOLDER, SUBMODULE)}
 
     def files(self, path: str) -> list[str]:
         children = self._children(self.entry(path))

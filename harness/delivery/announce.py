@@ -18,7 +18,7 @@ def announce(evidence: Evidence, forge: Forge, project: Project) -> tuple[str | 
     task_id, tree = record.task_id, mirror.tree(evidence.commit)
     fork = mirror.merge_base(project.snapshot().tip, evidence.commit)
     before = mirror.tree(fork if fork and fork != evidence.commit else record.commits.task)
-    errors = branch_errors(before, tree, record.work_branch)
+    errors = branch_errors(before, tree, record.work_branch, project.index)
     outbox_path = paths.outbox_copy_path(task_id)
     outbox = clean_text(tree.read(outbox_path) or b"", errors="replace")
     request = evidence_request(record, outbox, forge.file_url(evidence.commit, outbox_path), errors)

@@ -60,7 +60,7 @@ def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
         raise NeedsReview(f"the base branch has since changed {merged.conflicts[0]} too")
-    errors = new_errors(remote_state.tip, remote_state.tree(merged.commit))
+    errors = new_errors(remote_state, merged.commit)
     if errors:
         raise NeedsReview(f"it would leave the base branch invalid ({errors[0]})")
     return merged.commit

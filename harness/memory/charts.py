@@ -31,10 +31,13 @@ class Chart:
 def chart(
     name: str, points: Sequence[Point], limit: float | None = None, from_zero: bool = False
 ) -> Chart:
-    values = (
-        [point.value for point in points] + [0.0] * from_zero + ([] if limit is None else [limit])
-    )
-    low, high = min(values), max(values)
+    values = [point.value for point in points]
+    if from_zero:
+        values.append(0.0)
+    if limit is not None:
+        values.append(limit)
+    low = min(values)
+    high = max(values)
 
     def y(value: float) -> float:
         # Halved first, so that the span of two huge numbers stays finite.

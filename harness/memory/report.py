@@ -2,16 +2,15 @@
 
 import base64
 import hashlib
-import itertools
 from collections import Counter
 from pathlib import Path
 
-from harness.backlog.states import TaskState
-from harness.backlog.status import TaskStatus
+from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target
 from harness.memory import charts
-from harness.memory.graph import ASIDES, RANKS, Graph, Node
+from harness.memory.graph import ASIDES, RANKS, Graph, Node, read_graph
+from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
 
 MAX_CHARTS = 200
@@ -36,37 +35,37 @@ def render_report(memory: Memory) -> str:
         lstrip_blocks=True,
     )
     environment.filters["tone"] = _tone
-    style, script = (
-        (_PAGE / name).read_text(encoding="utf-8") for name in ("report.css", "graph.js")
-    )
-    graph, policy, tasks = Graph(memory), memory.index.policy, memory.statuses
-    nodes = list(graph.nodes.values())
+    style = (_PAGE / "report.css").read_text(encoding="utf-8")
+    script = (_PAGE / "graph.js").read_text(encoding="utf-8")
+    project = read_project_state(memory.files)
+    graph = read_graph(memory)
+    nodes = list(graph.values())
+    tasks = memory.backlog.tasks
     metrics = _metrics(tasks)
     page = environment.get_template("report.html").render(
-        name=memory.snapshot_label("project") or memory.remote_state.project.checkout.root.name,
-        status=memory.snapshot_label("status"),
-        goal=memory.goal,
-        snapshot=memory.snapshot,
+        name=project.name or memory.remote_state.project.checkout.root.name,
+        status=project.status,
+        goal=project.goal,
+        snapshot=project.parts,
         commit=memory.remote_state.snapshot.tip[:10],
         base=memory.remote_state.snapshot.base_branch,
-        tasks=[(task, _task_tone(task), memory.records.get(task.task_id)) for task in tasks],
+        tasks=[(task, _task_tone(task), memory.runs.get(task.task_id)) for task in tasks],
         outcomes=Counter(task.label for task in tasks if task.label).most_common(),
         waiting=[task for task in tasks if not task.state.is_settled],
         in_review=sum(task.state == TaskState.IN_REVIEW for task in tasks),
         merged=sum(task.state == TaskState.MERGED for task in tasks),
         flagged=[node for node in nodes if node.is_flagged],
-        hypotheses=[(n, _evidence(n, graph)) for n in nodes if n.kind == "hypothesis"],
-        decisions=[(n, _evidence(n, graph)) for n in nodes if n.kind == "decision"],
+        hypotheses=[(node, _evidence(node, graph)) for node in nodes if node.kind == "hypothesis"],
+        decisions=[(node, _evidence(node, graph)) for node in nodes if node.kind == "decision"],
         charts=[charts.chart(name, points) for name, points in metrics[:MAX_CHARTS]],
         more_charts=len(metrics[MAX_CHARTS:]),
-        **_spending(memory, policy.total_cost_usd if policy else None),
+        **_spending(memory),
         graph=_graph_data(graph),
         size=charts,
         rows=MAX_ROWS,
         style=style,
         script=script,
-        policy="default-src 'none'; img-src data:; "
-        f"style-src {_hash(style)}; script-src {_hash(script)}",
+        policy=_content_security_policy(style, script),
     )
     return memory.remote_state.project.secrets.redact_text(page)
 
@@ -80,10 +79,8 @@ def _task_tone(task: TaskStatus) -> str:
 
 
 def _evidence(node: Node, graph: Graph) -> list[tuple[str, Node]]:
-    edges = graph.below.get(Target("entry", node.id), {}).values()
-    return [
-        (edge.relation, graph.nodes[edge.lower]) for edge in edges if edge.relation not in ASIDES
-    ]
+    bearing = (edge for edge in node.below.values() if edge.relation not in ASIDES)
+    return [(edge.relation, graph[edge.lower]) for edge in bearing]
 
 
 def _metrics(tasks: list[TaskStatus]) -> list[tuple[str, list[charts.Point]]]:
@@ -94,47 +91,54 @@ def _metrics(tasks: list[TaskStatus]) -> list[tuple[str, list[charts.Point]]]:
     return sorted(series.items(), key=lambda item: -len(item[1]))
 
 
-def _spending(memory: Memory, budget: float | None) -> dict[str, object]:
-    runs = [memory.records[t.task_id] for t in memory.statuses if t.task_id in memory.records]
-    costs = {run.task_id: run.cost.usd for run in runs}
-    reported = {task_id: cost for task_id, cost in costs.items() if cost is not None}
-    totals = zip(reported, itertools.accumulate(reported.values()), strict=True)
-    points = [charts.Point(task_id, round(total, 6), "plain") for task_id, total in totals]
+def _spending(memory: Memory) -> dict[str, object]:
+    budget = memory.files.policy.total_cost_usd if memory.files.policy else None
+    total = 0.0
+    points = []
+    for task in memory.backlog.tasks:
+        run = memory.runs.get(task.task_id)
+        if run and run.cost_usd is not None:
+            total += run.cost_usd
+            points.append(charts.Point(task.task_id, round(total, 6), "plain"))
+    chart = None
+    if points:
+        chart = charts.chart("US dollars, summed", points, budget, from_zero=True)
     return {
         "budget": budget,
         "spent": points[-1].value if points else None,
-        "reserved": memory.remote_state.spent_usd - sum(reported.values()),
-        "unreported": len(memory.records.keys() - reported.keys()),
-        "spending": charts.chart("US dollars, summed", points, budget, from_zero=True)
-        if points
-        else None,
+        "reserved": round(memory.remote_state.spent_usd - total, 9),
+        "unreported": sum(run.cost_usd is None for run in memory.runs.values()),
+        "spending": chart,
     }
 
 
 def _graph_data(graph: Graph) -> dict[str, object]:
-    shown = [target for target, node in graph.nodes.items() if node.kind != "pull request"]
+    shown = {target: node for target, node in graph.items() if node.kind != "pull request"}
     numbers = {target: number for number, target in enumerate(shown)}
-    nodes = []
-    for target in shown:
-        node = graph.nodes[target]
-        pull = graph.nodes.get(Target.of("pull", paths.work_branch(node.id)))
-        facts = node.facts | ({"reviewed in": pull.facts.get("url", pull.id)} if pull else {})
-        tone = (
-            "bad"
-            if node.state.endswith(TaskState.REJECTED)
-            else _tone(node.state.partition(",")[0])
-        )
-        nodes.append(
-            vars(node)
-            | {"facts": facts, "column": RANKS[node.kind], "tone": tone, "flagged": node.is_flagged}
-        )
     edges = [
         [numbers[edge.upper], numbers[edge.lower], edge.relation in ASIDES]
-        for below in graph.below.values()
-        for edge in below.values()
+        for node in shown.values()
+        for edge in node.below.values()
         if edge.lower in numbers
     ]
-    return {"nodes": nodes, "edges": edges}
+    return {"nodes": [_node_data(node, graph) for node in shown.values()], "edges": edges}
+
+
+def _node_data(node: Node, graph: Graph) -> dict[str, object]:
+    facts = dict(node.facts)
+    pull = graph.get(Target.of("pull", paths.work_branch(node.id)))
+    if pull:
+        facts["reviewed in"] = pull.facts.get("url", pull.id)
+    tone = _tone(node.state.partition(",")[0])
+    if node.state.endswith(TaskState.REJECTED):
+        tone = "bad"
+    shown = {"facts": facts, "column": RANKS[node.kind], "tone": tone, "flagged": node.is_flagged}
+    return node.as_json() | shown
+
+
+def _content_security_policy(style: str, script: str) -> str:
+    allowed = f"img-src data:; style-src {_hash(style)}; script-src {_hash(script)}"
+    return f"default-src 'none'; {allowed}"
 
 
 def _hash(text: str) -> str:

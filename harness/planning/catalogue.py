@@ -126,9 +126,10 @@ def _visible_items(
 
 
 def _items_in_review(remote_state: RemoteState, kind: RegistryKind) -> dict[str, RegistryItem]:
-    unmerged = sorted(remote_state.spent - remote_state.merged.keys())
     items = {}
-    for evidence in remote_state.evidence(unmerged).values():
+    for key in sorted(remote_state.runs.keys() - remote_state.merged.keys()):
+        evidence = remote_state.evidence(key)
+        assert evidence is not None
         # Only what the dispatcher stored: an engine's own addresses await review.
         stored = {each.artifact_id for each in evidence.record.artifacts}
         for name, item in _items(remote_state.tree(evidence.commit), kind).items():

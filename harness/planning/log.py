@@ -1,52 +1,79 @@
 """What runs did: all of them in brief, or one in full."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.contract.record import RunRecord
-from harness.contract.text import clean_text
-from harness.executors.log import read_log
-from harness.run.journal import KEPT, RUNS, Journal
+from harness.repository.remote import Refs
 from harness.state.remote_state import RemoteState
+
+if TYPE_CHECKING:
+    from harness.contract.record import RunRecord
+
+
+class ListedRun(NamedTuple):
+    task_id: str
+    recorded_at: str
+    label: str  # The outcome as people should see it.
+    title: str
+    metrics: dict[str, float]
 
 
 @dataclass(frozen=True)
 class RunLog:
     task_id: str
-    record: RunRecord | None  # None until the run is delivered.
+    record: "RunRecord | None"  # None until the run is delivered.
     outbox: str
     log: str
     workspace: Path | None
 
 
-def all_records(remote_state: RemoteState) -> list[RunRecord]:
+def list_runs(remote_state: RemoteState) -> Sequence[ListedRun]:
     """Newest first."""
-    order = {version.task_id: index for index, version in enumerate(remote_state.versions)}
-    records = [evidence.record for evidence in remote_state.evidence(remote_state.spent).values()]
-    return sorted(records, key=lambda record: order.get(record.task_id, -1), reverse=True)
+
+    def read() -> list[ListedRun]:
+        order = remote_state.publishing_order()
+        runs = sorted(remote_state.runs.values(), key=lambda run: -order.get(run.task_id, -1))
+        return [
+            ListedRun(run.task_id, run.recorded_at, run.label, run.title, run.metrics)
+            for run in runs
+        ]
+
+    return remote_state.remember("listed-runs", read)
+
+
+def read_records(remote_state: RemoteState, limit: int | None) -> list["RunRecord"]:
+    """Newest first."""
+    keys = [task_key(run.task_id) for run in list_runs(remote_state)[:limit]]
+    delivered = remote_state.snapshot.all(Refs.RUN)
+    unmerged = delivered.keys() - remote_state.merged.keys()
+    remote_state.project.remote.fetch(delivered[key] for key in keys if key in unmerged)
+    found = (remote_state.evidence(key) for key in keys)
+    return [evidence.record for evidence in found if evidence]
 
 
 def read_run(task_id: str, remote_state: RemoteState) -> RunLog:
-    key, state = task_key(task_id), remote_state.project.state_folder
-    here = [
-        j for shelf in (RUNS, KEPT) for j in Journal.all(state, shelf) if task_key(j.task_id) == key
-    ]
-    journal = next((each for each in here if each.clone.exists()), None)
-    workspace, task_id = journal.clone if journal else None, remote_state.spelling(key)
-    if evidence := remote_state.evidence([key]).get(key):
+    from harness.contract.text import clean_text
+    from harness.executors.log import read_log
+    from harness.run.journal import Journal
+
+    key = task_key(task_id)
+    task_id = remote_state.spelling(key)
+    journal = Journal.with_workspace(remote_state.project.state_folder, task_id)
+    workspace = journal.clone if journal else None
+    evidence = remote_state.evidence(key)
+    if evidence:
         tree = remote_state.tree(evidence.commit)
-        outbox, log = (
-            clean_text(tree.read(path) or b"", errors="replace")
-            for path in (paths.outbox_copy_path(task_id), paths.log_path(task_id))
-        )
+        outbox = clean_text(tree.read(paths.outbox_copy_path(task_id)) or b"", errors="replace")
+        log = clean_text(tree.read(paths.log_path(task_id)) or b"", errors="replace")
         return RunLog(task_id, evidence.record, outbox, log, workspace)
     if journal:
-        return RunLog(
-            task_id, None, "", read_log(journal.engine).decode(errors="replace"), workspace
-        )
+        log = read_log(journal.engine).decode(errors="replace")
+        return RunLog(task_id, None, "", log, workspace)
     if key in remote_state.spent or remote_state.publishing_commit(task_id):
         message = f"{task_id} has no record yet, and no log on this machine"
         raise HarnessError("no-record", message, "`harness status` says where it stands")

@@ -46,7 +46,7 @@ def read_evidence_file(
 ) -> dict[str, object]:
     """One page of a file as the run delivered it. It is read from git, never from a disk."""
     key = task_key(task_id)
-    evidence = remote_state.as_delivered(key) or remote_state.evidence([key]).get(key)
+    evidence = remote_state.as_delivered(key) or remote_state.evidence(key)
     if evidence is None:
         raise remote_state.unknown_task(task_id)
     name = evidence.record.task_id

@@ -19,8 +19,8 @@ from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.drafts import Draft
 from harness.planning.task_files import write_inbox, write_trigger
-from harness.state.proposals import Proposal, commit_on_tip, land
 from harness.state.project import Project
+from harness.state.proposals import Proposal, commit_on_tip, land
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.escaping import for_forge

@@ -111,7 +111,7 @@ def _review(task_id: str, project: Project) -> str:
 def _how_it_ended(task_id: str, remote_state: RemoteState) -> dict[str, str]:
     """Texts, by their captions."""
     key = task_key(task_id)
-    evidence = remote_state.evidence([key]).get(key)
+    evidence = remote_state.evidence(key)
     if evidence is None:
         return {f"How {task_id} ended": "It was cancelled or given up, and left no record."}
     record = evidence.record

@@ -1,11 +1,13 @@
 """The git remote: the only shared state, whose ref update is the only lock."""
 
+import functools
+import hashlib
 import os
 import random
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -48,15 +50,34 @@ class Refs(Enum):
         return self.value + task_key(task_id)
 
 
-@dataclass(frozen=True)
 class Snapshot:
-    base_branch: str
-    tip: str
-    refs: dict[str, str]
+    """Where the remote's refs were. There may be thousands, so they are parsed on demand."""
 
-    def all(self, kind: Refs) -> dict[str, str]:
-        prefix = kind.value
-        return {ref[len(prefix) :]: at for ref, at in self.refs.items() if ref.startswith(prefix)}
+    def __init__(self, base_branch: str, tip: str, listing: str) -> None:
+        self.base_branch = base_branch
+        self.tip = tip
+        self._listing = listing
+        self._by_kind: dict[Refs, dict[str, str]] = {}
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """The same only while every ref is at the same object."""
+        return hashlib.sha256(os.fsencode(f"{self.base_branch}\n{self._listing}")).hexdigest()
+
+    @functools.cached_property
+    def refs(self) -> dict[str, str]:
+        return _parse_refs(self._listing)
+
+    def all(self, kind: Refs) -> Mapping[str, str]:
+        """By the task's key."""
+        if kind not in self._by_kind:
+            prefix = kind.value
+            self._by_kind[kind] = {
+                ref.removeprefix(prefix): at
+                for ref, at in self.refs.items()
+                if ref.startswith(prefix)
+            }
+        return self._by_kind[kind]
 
     def get(self, kind: Refs, task_id: str) -> str | None:
         return self.refs.get(kind.of(task_id))
@@ -109,13 +130,13 @@ class Remote:
         listing = self._ask("ls-remote", "--symref", _NAME)
         if base_branch is None:
             base_branch = _default_branch(listing)
-        refs = _parse_refs(listing)
-        if (tip := refs.get(HEADS + base_branch)) is None:
+        tip = _find_ref(listing, HEADS + base_branch)
+        if tip is None:
             hint = f"run `git push origin {base_branch}`, or correct HARNESS_BASE_BRANCH"
             raise HarnessError("no-base-branch", f"origin has no branch {base_branch}", hint)
         if not self.mirror.has(tip):
             self._fetch(_NAME, [f"+{tip}:{_SEEN}"])
-        return Snapshot(base_branch, tip, refs)
+        return Snapshot(base_branch, tip, listing)
 
     def read_ref(self, ref: str) -> str | None:
         return self.read_refs(ref).get(ref)
@@ -218,6 +239,12 @@ def attempts(count: int = ATTEMPTS) -> Iterator[int]:
 def _parse_refs(listing: str) -> dict[str, str]:
     rows = (line.partition("\t") for line in listing.split("\n"))
     return {ref: at for at, _, ref in rows if ref.startswith("refs/")}
+
+
+def _find_ref(listing: str, ref: str) -> str | None:
+    """Without parsing the rest. A symbolic ref is listed twice, and last with its object."""
+    before, found, _ = f"{listing}\n".rpartition(f"\t{ref}\n")
+    return before.rpartition("\n")[2] if found else None
 
 
 def _default_branch(listing: str) -> str:

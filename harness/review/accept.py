@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from harness.contract.problems import HarnessError
-from harness.contract.trees import DraftTree
 from harness.review.checks import review
 from harness.review.findings import Judgement, record_finding
 from harness.review.refresh import merged_with_base, refresh
@@ -85,7 +84,7 @@ def _draft(subject: RunInReview, judgement: Judgement, url: str | None) -> tuple
         parent = merged_with_base(subject, f"harness: merge {subject.task_id}")
     tree = remote_state.tree(parent)
     after = record_finding(tree, subject.record, judgement, url)
-    if errors := new_errors(remote_state.tip, DraftTree(tree, after)):
+    if errors := new_errors(remote_state, parent, after):
         first, *others = errors
         raise HarnessError("invalid", f"the base would be invalid: {first}", first.hint, others)
     before = {path: tree.read(path) or b"" for path in after}

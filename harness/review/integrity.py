@@ -11,8 +11,11 @@ from harness.state.validation import branch_errors, not_already_in
 
 
 def integrity_faults(subject: RunInReview) -> list[str]:
-    errors = branch_errors(subject.before, subject.after, subject.branch)
-    invalid = (f"the validator finds {each}" for each in not_already_in(subject.before, errors))
+    index = subject.remote_state.project.index
+    errors = branch_errors(subject.before, subject.after, subject.branch, index)
+    invalid = (
+        f"the validator finds {each}" for each in not_already_in(subject.before, errors, index)
+    )
     return [*_claim_faults(subject), *_file_faults(subject), *invalid]
 
 
@@ -24,7 +27,7 @@ def _claim_faults(subject: RunInReview) -> Iterator[str]:
         yield "the record is not from the attempt that claimed the task"
     elif claim.task_commit != record.commits.task:
         yield "the record names another publishing commit than the claim does"
-    on_base = remote_state.evidence([subject.key]).get(subject.key)
+    on_base = remote_state.evidence(subject.key)
     if subject.is_settled and (on_base is None or on_base.record != record):
         yield "the record on the base branch is not the one that the dispatcher wrote"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.backlog.states import TaskState
-from harness.backlog.status import read_status
+from harness.backlog.status import Backlog
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
@@ -32,7 +32,9 @@ def refresh_all(remote_state: RemoteState, task_id: str | None) -> Iterator[Refr
             raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
     else:
         waiting = (
-            each.task_id for each in read_status(remote_state) if each.state == TaskState.IN_REVIEW
+            each.task_id
+            for each in Backlog(remote_state).tasks
+            if each.state == TaskState.IN_REVIEW
         )
         subjects = [load_subject(task_key(name), remote_state) for name in waiting]
     for subject in subjects:
@@ -71,6 +73,8 @@ def refresh(subject: RunInReview) -> str:
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {subject.branch}: {push.detail}", "try again")
     if project.forge:
-        errors = branch_errors(remote_state.tip, remote_state.tree(commit), subject.branch)
+        errors = branch_errors(
+            remote_state.tip, remote_state.tree(commit), subject.branch, project.index
+        )
         post_verdict(commit, errors, project.forge, project)
     return commit

@@ -29,7 +29,7 @@ def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Land
             commit = commit_on_tip(
                 remote_state, f"reject {name}", _edits(subject, reason, ruled_out)
             )
-            for problem in new_errors(remote_state.tip, remote_state.tree(commit)):
+            for problem in new_errors(remote_state, commit):
                 raise HarnessError("invalid", f"the base would be invalid: {problem}", problem.hint)
         return Proposal(commit, name, f"Reject {name}", for_forge(quoted(reason)), name)
 

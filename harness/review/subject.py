@@ -57,7 +57,7 @@ class RunInReview:
 def load_subject(task_id: str, remote_state: RemoteState) -> RunInReview:
     key, tip, mirror = task_key(task_id), remote_state.snapshot.tip, remote_state.project.mirror
     delivered = remote_state.as_delivered(key)
-    if (evidence := delivered or remote_state.evidence([key]).get(key)) is None:
+    if (evidence := delivered or remote_state.evidence(key)) is None:
         if key in remote_state.spent or remote_state.publishing_commit(task_id):
             message = f"{remote_state.spelling(key)} has delivered no evidence"
             raise HarnessError("no-record", message, "`harness status` says where it stands")

@@ -67,7 +67,7 @@ def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
 def continued_run(inbox: Inbox, remote_state: RemoteState) -> Evidence | None:
     if (earlier := inbox.value("Continues")) is None:
         return None
-    if evidence := remote_state.evidence([task_key(earlier)]).get(task_key(earlier)):
+    if evidence := remote_state.evidence(task_key(earlier)):
         return evidence
     message = f'it continues "{shorten(earlier)}", which has delivered no work'
     hint = "run `harness recover` on the machine that ran it, or start afresh without Continues"

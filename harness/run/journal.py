@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.contract.documents import SCHEMA_VERSION
+from harness.contract.ids import task_key
 from harness.contract.plain_data import revive, to_json
 from harness.contract.problems import HarnessError
 from harness.system.disk import Lock, remove_tree, write_atomically
@@ -45,6 +46,15 @@ class Journal:
     def all(state: Path, shelf: str = RUNS) -> Iterator["Journal"]:
         with suppress(FileNotFoundError):
             yield from (Journal(state / shelf / name) for name in sorted(os.listdir(state / shelf)))
+
+    @staticmethod
+    def with_workspace(state: Path, task_id: str) -> "Journal | None":
+        """The task's journal on this machine, if its engine's clone is still there."""
+        for shelf in (RUNS, KEPT):
+            for journal in Journal.all(state, shelf):
+                if task_key(journal.task_id) == task_key(task_id) and journal.clone.exists():
+                    return journal
+        return None
 
     def take(self, seconds: float = 0) -> bool:
         try:

@@ -1,17 +1,11 @@
 """Every version of `task.json` that the base branch has seen, and which of them were withdrawn."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract.paths import TRIGGER
-from harness.contract.trigger import MAX_TRIGGER_BYTES, skim_trigger
 from harness.repository.mirror import Commit, Mirror
-from harness.system.disk import write_atomically
-
-_CACHE = "history-1.json"  # Renumber it when the rules in this file change.
+from harness.state.index import Index
 
 
 class TriggerVersion(NamedTuple):
@@ -23,28 +17,23 @@ class TriggerVersion(NamedTuple):
     withdrawn: bool = False
 
 
-def read_history(mirror: Mirror, tip: str, state: Path) -> list[TriggerVersion]:
+def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]:
     """Oldest first. History is read once; later calls read only what landed since."""
-    known_tip, versions = _load(state / _CACHE)
+    known_tip, known_versions = index.load("history") or (None, [])
+    versions: list[TriggerVersion] = list(known_versions)
     if known_tip == tip:
         return versions
-    commits = mirror.commits(tip, f"^{known_tip}") if known_tip and mirror.has(known_tip) else []
+    commits = []
+    if known_tip and mirror.has(known_tip):
+        commits = mirror.commits(tip, f"^{known_tip}")
     line = _first_parent_line(commits, tip)
     if not line or line[0].parents[:1] != (known_tip,):  # Rewound, rewritten or displaced.
-        versions, commits = [], mirror.commits(tip)
+        versions = []
+        commits = mirror.commits(tip)
         line = _first_parent_line(commits, tip)
-    _Replay(mirror, versions, commits).run(line)
-    with suppress(OSError):
-        write_atomically(state / _CACHE, json.dumps([tip, versions]).encode(), durable=False)
+    _HistoryWalk(mirror, versions, commits).run(line)
+    index.save("history", (tip, versions))
     return versions
-
-
-def _load(cache: Path) -> tuple[str | None, list[TriggerVersion]]:
-    try:
-        tip, rows = json.loads(cache.read_bytes())
-        return tip, list(map(TriggerVersion._make, rows))
-    except (OSError, ValueError, TypeError):
-        return None, []
 
 
 def _first_parent_line(commits: list[Commit], tip: str) -> list[Commit]:
@@ -56,7 +45,7 @@ def _first_parent_line(commits: list[Commit], tip: str) -> list[Commit]:
     return line[::-1]
 
 
-class _Replay:
+class _HistoryWalk:
     def __init__(
         self, mirror: Mirror, versions: list[TriggerVersion], commits: list[Commit]
     ) -> None:
@@ -93,6 +82,8 @@ class _Replay:
         return (commit for _, commit in sorted(found))
 
     def _apply(self, commit: Commit, on_side_line: bool) -> None:
+        from harness.contract.trigger import MAX_TRIGGER_BYTES, skim_trigger
+
         blob = self._blobs[commit.id]
         if blob in self._origin:
             self._withdraw(self._origin[blob], commit, on_side_line)

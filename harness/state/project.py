@@ -14,6 +14,7 @@ from harness.forges import Forge, detect_forge
 from harness.repository.checkout import Checkout, host_and_path
 from harness.repository.mirror import Mirror
 from harness.repository.remote import Remote, Snapshot
+from harness.state.index import Index
 from harness.system.redaction import Secrets
 from harness.system.settings import Settings, read_settings
 
@@ -29,6 +30,10 @@ class Project:
 
     def snapshot(self) -> Snapshot:
         return self.remote.snapshot(self.settings.base_branch)
+
+    @functools.cached_property
+    def index(self) -> Index:
+        return Index(self.state_folder / "index")
 
     @functools.cached_property
     def secrets(self) -> Secrets:

@@ -1,27 +1,40 @@
-"""What the remote says at one moment: the base branch, the claims and the records."""
+"""What the remote says at one moment: the base branch's files, the claims and the records.
+
+Tasks are looked up by key, which is the ID in lower case.
+"""
 
 import functools
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from harness.contract import paths
 from harness.contract.ids import task_key
-from harness.contract.ledger import Ledger, read_ledger
-from harness.contract.policy import Policy, read_policy
-from harness.contract.problems import Findings, HarnessError, unknown_id
-from harness.contract.project_files import ProjectFiles
-from harness.contract.record import RunRecord, read_record
+from harness.contract.problems import HarnessError, unknown_id
+from harness.contract.run_summary import RunSummary
 from harness.contract.trees import CommitTree
 from harness.repository.remote import HEADS, Refs, Snapshot
 from harness.state.claims import ClaimNote
 from harness.state.history import TriggerVersion, read_history
 from harness.state.project import Project
 
+# An answer that is in the index needs no parser, and loading them all would double its time.
+if TYPE_CHECKING:
+    from harness.contract.ledger import Ledger
+    from harness.contract.policy import Policy
+    from harness.contract.project_files import ProjectFiles
+    from harness.contract.record import RunRecord
 
-@dataclass(frozen=True)
-class Evidence:
+T = TypeVar("T")
+
+
+class Evidence(NamedTuple):
     commit: str  # Holds the record: the run's own commit, or the base's tip once it is merged.
-    record: RunRecord
+    record: "RunRecord"
+
+
+def read_remote_state(project: Project) -> "RemoteState":
+    """Asks the remote where its refs are, and fetches the base branch."""
+    return RemoteState(project, project.snapshot())
 
 
 class RemoteState:
@@ -29,58 +42,67 @@ class RemoteState:
         self.project = project
         self.snapshot = snapshot
         self.tip = self.tree(snapshot.tip)
-        self.files = ProjectFiles(self.tip)
-        self._evidence: dict[str, Evidence | None] = {}
 
     def tree(self, commit: str) -> CommitTree:
         return self.project.mirror.tree(commit)
 
-    @functools.cached_property
-    def versions(self) -> list[TriggerVersion]:
-        return read_history(self.project.mirror, self.snapshot.tip, self.project.state_folder)
+    def remember(self, name: str, compute: Callable[[], T], *also_reads: object) -> T:
+        """Keeps a value until a ref moves. `also_reads` is all else that it depends on."""
+        key = (self.snapshot.fingerprint, *also_reads)
+        return self.project.index.remember(name, key, compute)
 
-    def require_policy(self) -> Policy:
+    # The base branch
+
+    @functools.cached_property
+    def files(self) -> "ProjectFiles":
+        from harness.state.indexed_files import files_at
+
+        return files_at(self.tip, self.project.index)
+
+    def require_policy(self) -> "Policy":
         policy = self.files.policy
-        if policy and not policy.unset:
-            return policy
-        findings = Findings()
-        read_policy(self.tip, findings)
+        findings = self.files.findings.about(paths.POLICY)
         if policy:
             policy.require_limits(findings)
         findings.raise_errors()
-        raise AssertionError("an unusable policy has an error")
+        assert policy is not None
+        return policy
 
-    def require_ledger(self) -> Ledger:
+    def require_ledger(self) -> "Ledger":
         """Without it, nobody can tell which IDs were spent before there were claim refs."""
-        if self.files.ledger is None:
-            findings = Findings()
-            read_ledger(self.tip, findings)
-            findings.raise_errors()
-        assert self.files.ledger is not None
-        return self.files.ledger
+        ledger = self.files.ledger
+        self.files.findings.about(paths.LEDGER).raise_errors()
+        assert ledger is not None
+        return ledger
+
+    @functools.cached_property
+    def versions(self) -> list[TriggerVersion]:
+        """Of `task.json`, oldest first."""
+        return read_history(self.project.mirror, self.snapshot.tip, self.project.index)
 
     @functools.cached_property
     def merged(self) -> dict[str, str]:
-        return {task_key(folder): folder for folder in self.tip.folders(paths.RUNS)}
-
-    @functools.cached_property
-    def spent(self) -> set[str]:
-        by_ref = {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN)}
-        return by_ref.union(self.merged, self.files.ledger.keys if self.files.ledger else ())
+        """The name of each run's folder on the base branch. Rejected runs have one too."""
+        return {task_key(folder): folder for folder in self.files.run_names}
 
     def is_rejected(self, key: str) -> bool:
         """Its record is on the base branch, and its work is not."""
-        return key in self.merged and bool(self.tip.entry(paths.rejection_path(self.merged[key])))
+        return key in self.merged and self.files.runs[self.merged[key]].is_rejected
 
-    def spent_in(self, tree: CommitTree) -> set[str]:
-        ledger = read_ledger(tree, Findings())
-        return {*map(task_key, tree.folders(paths.RUNS)), *(ledger.keys if ledger else ())}
+    # IDs
+
+    @functools.cached_property
+    def spent(self) -> set[str]:
+        in_files = map(task_key, self.files.spent)
+        return {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN), *in_files}
 
     @functools.cached_property
     def unfinished(self) -> set[str]:
         """Claimed, with no record yet, and neither cancelled nor given up."""
-        settled = (self.snapshot.all(Refs.RUN), self.snapshot.all(Refs.STOP), self.merged)
-        return set(self.snapshot.all(Refs.CLAIM)).difference(*settled)
+        claimed = set(self.snapshot.all(Refs.CLAIM))
+        return claimed.difference(
+            self.snapshot.all(Refs.RUN), self.snapshot.all(Refs.STOP), self.merged
+        )
 
     @functools.cached_property
     def taken_ids(self) -> set[str]:
@@ -92,34 +114,62 @@ class RemoteState:
                 names.append(ref.removeprefix(prefix).rpartition("-")[0])
         return self.spent.union(map(task_key, names))
 
-    def unknown_task(self, task_id: str) -> HarnessError:
-        known = {*map(self.spelling, self.spent), *(each.task_id for each in self.versions)}
-        return unknown_id("task", task_id, known, "`harness status` lists the tasks")
-
     def spelling(self, key: str) -> str:
         return self._spellings.get(key, key)
 
     @functools.cached_property
     def _spellings(self) -> dict[str, str]:
-        names = [v.task_id for v in reversed(self.versions)]
-        names += self.files.ledger.task_ids if self.files.ledger else ()
+        names = [version.task_id for version in reversed(self.versions)]
+        if self.files.ledger:
+            names += self.files.ledger.task_ids
         return {task_key(name): name for name in names} | self.merged
+
+    def unknown_task(self, task_id: str) -> HarnessError:
+        known = {*map(self.spelling, self.spent), *(each.task_id for each in self.versions)}
+        return unknown_id("task", task_id, known, "`harness status` lists the tasks")
+
+    def publishing_order(self) -> dict[str, int]:
+        return {version.task_id: place for place, version in enumerate(self.versions)}
+
+    def publishing_commit(self, task_id: str) -> str | None:
+        """Of the version that was claimed, or else of the latest."""
+        key = task_key(task_id)
+        claim = self.claims([key]).get(key)
+        if claim and self.project.mirror.has(claim.task_commit):
+            return claim.task_commit
+        for version in reversed(self.versions):
+            if task_key(version.task_id) == key:
+                return version.commit
+        return None
+
+    # Claims and runs
 
     def claims(self, keys: Iterable[str]) -> dict[str, ClaimNote]:
         commits = self._fetched(Refs.CLAIM, keys)
         trailers = self.project.mirror.trailers
         return {key: ClaimNote.parse(key, trailers(commit)) for key, commit in commits.items()}
 
-    def evidence(self, keys: Iterable[str]) -> dict[str, Evidence]:
-        keys = list(keys)
-        unread = [key for key in keys if key not in self._evidence]
-        for key, commit in self._fetched(
-            Refs.RUN, (k for k in unread if k not in self.merged)
-        ).items():
-            self._evidence[key] = self.evidence_at(commit, key)
-        for key in (each for each in unread if each in self.merged):
-            self._evidence[key] = read_evidence(self.tip, self.merged[key])
-        return {key: found for key in keys if (found := self._evidence.get(key))}
+    @functools.cached_property
+    def runs(self) -> dict[str, RunSummary]:
+        """Every run that has a readable record, merged or not. `evidence` gives one in full."""
+        delivered = self.snapshot.all(Refs.RUN)
+        unmerged = {key: commit for key, commit in delivered.items() if key not in self.merged}
+        summaries = self.project.index.remember_each("delivered-runs", unmerged, self._summarize)
+        for key, folder in self.merged.items():
+            summaries[key] = self.files.runs[folder].summary
+        return {key: summary for key, summary in summaries.items() if summary}
+
+    @functools.cached_property
+    def spent_usd(self) -> float:
+        """An unfinished task counts at its limit, and a finished one at what it reported."""
+        reported = sum(run.cost_usd or 0 for run in self.runs.values())
+        unrecorded = self.claims(self.spent - self.runs.keys())
+        return float(reported + sum(claim.cost_limit for claim in unrecorded.values()))
+
+    def evidence(self, key: str) -> Evidence | None:
+        if key in self.merged:
+            return _read_evidence(self.tip, self.merged[key])
+        return self.as_delivered(key)
 
     def as_delivered(self, key: str) -> Evidence | None:
         """The dispatcher's own commit, whatever was done to its branch since."""
@@ -128,40 +178,33 @@ class RemoteState:
 
     def evidence_at(self, commit: str, key: str) -> Evidence | None:
         tree = self.tree(commit)
+        folder = self._run_folder(tree, key)
+        return _read_evidence(tree, folder) if folder else None
+
+    def _run_folder(self, tree: CommitTree, key: str) -> str | None:
         if tree.entry(paths.record_path(self.spelling(key))):
-            return read_evidence(tree, self.spelling(key))
-        folder = next((name for name in tree.folders(paths.RUNS) if task_key(name) == key), None)
-        return read_evidence(tree, folder) if folder else None
+            return self.spelling(key)
+        return next((name for name in tree.folders(paths.RUNS) if task_key(name) == key), None)
 
-    def publishing_commit(self, task_id: str) -> str | None:
-        """Of the version that was claimed, or else of the latest."""
-        key = task_key(task_id)
-        claim = self.claims([key]).get(key)
-        if claim and self.project.mirror.has(claim.task_commit):
-            return claim.task_commit
-        return next((v.commit for v in reversed(self.versions) if task_key(v.task_id) == key), None)
+    def _summarize(self, keys: list[str]) -> dict[str, RunSummary | None]:
+        from harness.contract.run_folder import read_run_folder
 
-    @functools.cached_property
-    def spent_usd(self) -> float:
-        """An unfinished task counts at its limit, and a finished one at what it reported."""
-        evidence = self.evidence(self.spent)
-        reported = sum(each.record.cost.usd or 0 for each in evidence.values())
-        reserved = sum(
-            claim.cost_limit for claim in self.claims(self.spent - set(evidence)).values()
-        )
-        return float(reported + reserved)
+        summaries = {}
+        for key, commit in self._fetched(Refs.RUN, keys).items():
+            tree = self.tree(commit)
+            folder = self._run_folder(tree, key)
+            summaries[key] = read_run_folder(tree, folder).summary if folder else None
+        return summaries
 
     def _fetched(self, kind: Refs, keys: Iterable[str]) -> dict[str, str]:
-        commits = {key: commit for key in keys if (commit := self.snapshot.get(kind, key))}
+        existing = self.snapshot.all(kind)
+        commits = {key: existing[key] for key in keys if key in existing}
         self.project.remote.fetch(commits.values())
         return commits
 
 
-def read_remote_state(project: Project) -> RemoteState:
-    """Asks the remote where its refs are, and fetches the base branch."""
-    return RemoteState(project, project.snapshot())
+def _read_evidence(tree: CommitTree, folder: str) -> Evidence | None:
+    from harness.contract.record import read_record
 
-
-def read_evidence(tree: CommitTree, task_id: str) -> Evidence | None:
-    record = read_record(tree, task_id)
+    record = read_record(tree, folder)
     return Evidence(tree.commit, record) if record else None

@@ -51,7 +51,7 @@ def change_since(root: Path, base: str) -> Iterator[Change]:
 
 def check_change(project: ProjectFiles, change: Change, findings: Findings) -> None:
     _check_ledger_grew(project, change.before, findings)
-    _check_nothing_deleted(project, change.before, findings)
+    _check_nothing_deleted(project, change, findings)
     old_records = set(change.before.folders(paths.RUNS))
     for path in change.paths:
         if paths.record_folder(path) in old_records:
@@ -71,10 +71,11 @@ def _check_ledger_grew(project: ProjectFiles, before: Tree, findings: Findings) 
             findings.error("ledger-shrank", paths.LEDGER, line, f"{task_id} was removed", hint)
 
 
-def _check_nothing_deleted(project: ProjectFiles, before: Tree, findings: Findings) -> None:
+def _check_nothing_deleted(project: ProjectFiles, change: Change, findings: Findings) -> None:
+    before = change.before
     hint = "put it back; mark it as superseded or resolved instead"
     present = {entry.id for entry in project.entries}
-    for path in PREFIXES:
+    for path in PREFIXES.keys() & change.paths:
         for entry in find_entries(path, parse_sections(read_text(before, path, Findings()) or "")):
             if entry.id not in present:
                 findings.error("entry-deleted", path, 1, f"{entry.id} was deleted", hint)

@@ -1,0 +1,76 @@
+"""The state of a task that is claimed and has no record: running, interrupted, lost, cancelled."""
+
+from contextlib import suppress
+
+from harness.backlog.states import TaskState, TaskStatus
+from harness.contract.problems import HarnessError
+from harness.repository.remote import Refs
+from harness.run.journal import CLAIM_STEP, Journal
+from harness.state.claims import ClaimNote
+from harness.state.remote_state import RemoteState
+from harness.system.clock import timestamp
+
+
+class ClaimedTasks:
+    def __init__(self, remote_state: RemoteState) -> None:
+        self._snapshot = remote_state.snapshot
+        # By attempt, since a worker that died while losing a race leaves a journal too.
+        self._journals: dict[str, Journal] = {}
+        for journal in Journal.all(remote_state.project.state_folder):
+            from harness.run.plan import Claim
+
+            with suppress(HarnessError, OSError):
+                self._journals[journal.read(CLAIM_STEP, Claim).attempt_id] = journal
+
+    def status_of(self, claim: ClaimNote) -> TaskStatus:
+        journal = self._journals.get(claim.attempt_id)
+        is_stopped = self._snapshot.get(Refs.STOP, claim.task_id) is not None
+        if journal and not journal.is_alive():
+            return _interrupted(claim, _slurm_job(journal))
+        if journal:
+            return _running(claim, is_stopped, _slurm_job(journal))
+        if is_stopped:
+            return _cancelled(claim)
+        if timestamp() <= claim.deadline:
+            return _running(claim, is_stopped, None)
+        return _lost(claim)
+
+
+def _slurm_job(journal: Journal) -> str | None:
+    from harness.executors.mailbox import Mailbox
+
+    return Mailbox(journal.engine).read("id")
+
+
+def _interrupted(claim: ClaimNote, job: str | None) -> TaskStatus:
+    reason = "its worker on this machine stopped before the work was delivered"
+    if job:
+        reason += f"; its Slurm job is {job}"
+    hint = "run `harness recover` to deliver it"
+    return TaskStatus(claim.task_id, TaskState.INTERRUPTED, reason=reason, hint=hint)
+
+
+def _running(claim: ClaimNote, is_stopped: bool, job: str | None) -> TaskStatus:
+    doing = "stopping" if is_stopped else "claimed"
+    reason = f"{doing} on {claim.worker}, due by {claim.deadline}"
+    if job:
+        reason += f", as Slurm job {job}"
+    hint = f"to stop it, `harness cancel {claim.task_id}`"
+    return TaskStatus(claim.task_id, TaskState.RUNNING, reason=reason, hint=hint)
+
+
+def _cancelled(claim: ClaimNote) -> TaskStatus:
+    reason = "it never ran"
+    if claim.deadline:
+        reason = "any work that its worker still delivers will show here"
+    hint = f"to run it anew, `harness retry {claim.task_id}`"
+    return TaskStatus(claim.task_id, TaskState.CANCELLED, reason=reason, hint=hint)
+
+
+def _lost(claim: ClaimNote) -> TaskStatus:
+    reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
+    hint = (
+        f"run `harness recover` there; or give it up with `harness cancel {claim.task_id}`, "
+        f"then `harness retry {claim.task_id}`"
+    )
+    return TaskStatus(claim.task_id, TaskState.LOST, reason=reason, hint=hint)
