@@ -1,17 +1,21 @@
 """Engines by name. Each turns a task into a command line."""
 
-import importlib
 import sys
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from harness.contract.inbox import Inbox
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.task import Task
 from harness.contract.trees import Tree
+from harness.system.plugins import PluginTable, import_target
 from harness.system.settings import PACKAGE_FOLDER
+
+if TYPE_CHECKING:
+    from harness.engines.assignment import Assignment
 
 ENGINES = {
     "script": "harness.engines.script:ENGINE",
@@ -27,8 +31,7 @@ SHELL = ("bash", "-eo", "pipefail", "-c")
 OWN_COMMAND = (sys.executable, "-I", str(PACKAGE_FOLDER / "__main__.py"))
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     task: Task
     clone: str
     command_json: str | None
@@ -44,10 +47,9 @@ class Access:
     nests: bool = False  # It makes a sandbox inside the one that it is in.
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     argv: list[str]
-    access: Access = field(default_factory=Access)
+    access: Access = Access()
     program: str | None = None  # What must be on PATH, if not the first word of `argv`.
 
 
@@ -60,8 +62,7 @@ class Assessment:
     questions: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     """A command that repeats an engine's computations on its delivered files, with no model."""
 
     argv: list[str]
@@ -76,9 +77,11 @@ class Engine(Protocol):
     runs_commands: bool = False  # It runs the task's Commands block, which anyone can run again.
     if_program_is_missing: str = "install it"
 
+    @abstractmethod
     def check_task(self, task: Task, tree: Tree) -> None:
         """Raises if the task lacks what this engine needs, on any machine."""
 
+    @abstractmethod
     def launch(self, request: Request) -> Launch:
         """Raises if this machine lacks what the engine needs."""
 
@@ -94,6 +97,13 @@ class Engine(Protocol):
         return None
 
 
+class PythonEngine(Protocol):
+    """An engine whose work is Python code. Its `launch` returns `own_argv`."""
+
+    async def run(self, assignment: "Assignment", note: Callable[[str], None]) -> int:
+        """Runs in a child process, inside the sandbox. Returns that process's exit code."""
+
+
 class _Uninstalled(Engine):
     """Stands for the engine of a recorded run, when this machine does not have it."""
 
@@ -104,8 +114,12 @@ class _Uninstalled(Engine):
         raise NotImplementedError
 
 
+_TABLE = PluginTable("engine", ENGINES, Engine, runs_in_sandbox=True)
+
+
 def own_argv(engine: str) -> list[str]:
-    """For an engine that also has `async run(assignment, note)`, which this command calls."""
+    """The command that calls the `run` of a `PythonEngine`."""
+    import_engine(engine)  # A plug-in that has no `run` must not spend an ID.
     return [*OWN_COMMAND, "engine", engine]
 
 
@@ -121,36 +135,62 @@ def require_network(task: Task) -> None:
         raise HarnessError("no-network", message, "set network = true, and publish again")
 
 
+def is_engine(name: str) -> bool:
+    """Whether it is built in, or an installed package adds it."""
+    return name in _TABLE
+
+
 def load_engine(name: str, policy: Policy) -> Engine:
-    if name not in ENGINES:
-        message = f'there is no engine named "{shorten(name)}"'
-        raise HarnessError("unknown-engine", message, choice_hint(name, ENGINES))
+    _require_known(name)
     if policy.allowed is not None and name not in policy.allowed:
         hint = "choose an engine that it lists under `allowed`, or add this one there"
         raise HarnessError("engine-not-allowed", f'the policy does not allow "{name}"', hint)
-    return cast(Engine, import_engine(name))
+    return _load(name)
 
 
 def recorded_engine(name: str) -> Engine:
     """The engine that a record names. It may be asked about that run, whatever the policy says."""
-    if name not in ENGINES:
+    if not is_engine(name):
         return _Uninstalled()
-    return cast(Engine, import_engine(name))
+    try:
+        return _load(name)
+    except HarnessError:  # A plug-in that broke since the run must not hold up its delivery.
+        return _Uninstalled()
 
 
-def import_engine(name: str) -> Any:
-    module, _, member = ENGINES[name].partition(":")
-    found = importlib.import_module(module)
-    return getattr(found, member) if member else found
+def import_engine(name: str) -> PythonEngine:
+    _require_known(name)
+    engine = _load(name)
+    if name not in ENGINES:
+        _TABLE.plugin(name).require_members(engine, PythonEngine)
+    return cast(PythonEngine, engine)
+
+
+def _require_known(name: str) -> None:
+    if not is_engine(name):
+        message = f'there is no engine named "{shorten(name)}"'
+        raise HarnessError("unknown-engine", message, choice_hint(name, _TABLE.names()))
+
+
+def _load(name: str) -> Engine:
+    if name in ENGINES:
+        return cast(Engine, import_target(ENGINES[name]))
+    return cast(Engine, _TABLE.load_plugin(name))
 
 
 def labelled_engine(inbox: Inbox) -> str | None:
-    return (inbox.value("Engine") or "").strip("*").lower() or None
+    label = inbox.value("Engine") or ""
+    return label.strip("*").lower() or None
 
 
 def choose_engine(inbox: Inbox, command_json: str | None, policy: Policy) -> str:
-    if name := labelled_engine(inbox) or ("command" if command_json else policy.default):
-        return name
+    labelled = labelled_engine(inbox)
+    if labelled:
+        return labelled
+    if command_json:
+        return "command"
+    if policy.default:
+        return policy.default
     hint = (
         "add **Engine:** script to the inbox, set HARNESS_COMMAND_JSON, or set the policy's default"
     )
@@ -159,4 +199,6 @@ def choose_engine(inbox: Inbox, command_json: str | None, policy: Policy) -> str
 
 def after_setup(setup: str, argv: list[str]) -> list[str]:
     """The command as it runs after the policy's `setup` lines. Its arguments stay arguments."""
-    return [*SHELL, f'{setup}\nexec -- "$@"', "setup", *argv] if setup.strip() else argv
+    if not setup.strip():
+        return argv
+    return [*SHELL, f'{setup}\nexec -- "$@"', "setup", *argv]

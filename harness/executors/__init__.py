@@ -1,15 +1,16 @@
 """Executors by name. Each runs one command to its end, and leaves nothing of it behind."""
 
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, cast
 
 from harness.contract.outcome import EndedBy
+from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.record import BatchJob
 from harness.contract.resources import Resources
 from harness.executors.sandbox import Sandbox
+from harness.system.plugins import PluginTable, import_target
 from harness.system.redaction import Secrets
 
 EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slurm"}
@@ -38,7 +39,9 @@ class Ending:
 
     @property
     def seconds(self) -> float | None:
-        return round(max(0, self.ended - self.started), 3) if self.started and self.ended else None
+        if not (self.started and self.ended):
+            return None
+        return round(max(0, self.ended - self.started), 3)
 
     @property
     def succeeded(self) -> bool:
@@ -56,7 +59,7 @@ class Watch:
 
 
 class Executor(Protocol):
-    OUTLIVES_WORKER: bool
+    OUTLIVES_WORKER: bool  # A job goes on when its worker stops, as on a cluster.
 
     def check(self, resources: Resources, seconds: float) -> None:
         """Raises if such a job could not run. Starts nothing."""
@@ -67,5 +70,13 @@ class Executor(Protocol):
         """How a job whose worker died has ended, once it has. Starts nothing."""
 
 
+_TABLE = PluginTable("executor", EXECUTORS, Executor)
+
+
 def load_executor(name: str) -> Executor:
-    return cast(Executor, importlib.import_module(EXECUTORS[name]))
+    if name in EXECUTORS:
+        return cast(Executor, import_target(EXECUTORS[name]))
+    if name not in _TABLE:
+        message = f'the policy names the executor "{shorten(name)}", which is not on this machine'
+        raise HarnessError("unknown-executor", message, choice_hint(name, _TABLE.names()))
+    return cast(Executor, _TABLE.load_plugin(name))

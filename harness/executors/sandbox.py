@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.contract.paths import is_within
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError
+from harness.system.plugins import plugin_paths
 
 BUBBLEWRAP, NO_ISOLATION = "bubblewrap", "none"
 WRAPPER_DEPTH = 2  # bwrap and its init stand between the supervisor and the command.
@@ -114,7 +115,7 @@ def tool_paths(search_path: str, argv: Sequence[str], setup: str) -> list[str]:
     files = [path for path in (*argv, *named) if os.path.isabs(path) and os.path.isfile(path)]
     folders = [p for p in search_path.split(os.pathsep) if os.path.isdir(p)]
     folders += [p for p in named if os.path.basename(p.rstrip("/")) == "bin" and os.path.isdir(p)]
-    found = [*files, *folders, *_installations([*files, *folders, *named])]
+    found = [*files, *folders, *_installations([*files, *folders, *named]), *plugin_paths()]
     return [path for path in dict.fromkeys(found) if not is_within(home, [path.rstrip("/")])]
 
 

@@ -1,12 +1,11 @@
 """Where pull requests are opened. A plain git remote has no forge: the branch is the delivery."""
 
-import base64
-import importlib
-from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from harness.contract.problems import HarnessError, choice_hint
+from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
+from harness.system.plugins import PluginTable, import_target
 from harness.system.settings import variable
 
 FORGES = {"github": "harness.forges.github", "gitea": "harness.forges.gitea"}
@@ -19,8 +18,7 @@ STATUS_CONTEXT = "harness/validate"
 COMMENT_MARK = "<!-- harness: review -->"
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(NamedTuple):
     head: str
     base: str
     title: str
@@ -28,8 +26,7 @@ class PullRequest:
     draft: bool = False
 
 
-@dataclass(frozen=True)
-class PullState:
+class PullState(NamedTuple):
     url: str
     is_open: bool
 
@@ -73,22 +70,57 @@ class Forge(Protocol):
 
 
 class ForgeModule(Protocol):
-    def detect(self, url: str, forced: bool) -> Forge | None: ...
+    def detect(self, url: str, forced: bool) -> Forge | None:
+        """The forge at origin's URL, if it is of this kind. HARNESS_FORGE makes it `forced`."""
+
+
+_TABLE = PluginTable("forge", FORGES, ForgeModule)
 
 
 def token_header(server: str, token: str) -> Config:
+    import base64
+
     basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     key = f"http.{server}/.extraheader"
     return ((key, ""), (key, f"Authorization: basic {basic}"))  # The first clears the list.
 
 
 def detect_forge(url: str) -> Forge | None:
+    """Every command calls this, so a plug-in is looked for only if HARNESS_FORGE names it."""
     chosen = (variable("HARNESS_FORGE") or "").lower()
-    if chosen not in ("", PLAIN_GIT, *FORGES):
-        hint = choice_hint(chosen, [*FORGES, PLAIN_GIT])
-        raise HarnessError("bad-setting", f'HARNESS_FORGE names the unknown forge "{chosen}"', hint)
-    for name in (each for each in FORGES if chosen in ("", each)):
-        module = cast(ForgeModule, importlib.import_module(FORGES[name]))
-        if forge := module.detect(url, forced=bool(chosen)):
+    if not chosen:
+        return _guess_forge(url)
+    if chosen == PLAIN_GIT:
+        return None
+    if chosen in FORGES:
+        return _built_in(chosen).detect(url, forced=True)
+    if chosen in _TABLE:
+        return _plugin_forge(chosen, url)
+    hint = choice_hint(chosen, [*_TABLE.names(), PLAIN_GIT])
+    raise HarnessError("bad-setting", f'HARNESS_FORGE names the unknown forge "{chosen}"', hint)
+
+
+def _guess_forge(url: str) -> Forge | None:
+    host, _ = host_and_path(url)
+    # A path on this disk has a forge only if the environment names a repository on GitHub.
+    if not host and not variable("GITHUB_REPOSITORY"):
+        return None
+    for name in FORGES:
+        forge = _built_in(name).detect(url, forced=False)
+        if forge:
             return forge
     return None
+
+
+def _built_in(name: str) -> ForgeModule:
+    return cast(ForgeModule, import_target(FORGES[name]))
+
+
+def _plugin_forge(name: str, url: str) -> Forge:
+    module = cast(ForgeModule, _TABLE.load_plugin(name))
+    plugin = _TABLE.plugin(name)
+    forge = module.detect(url, forced=True)
+    if forge is None:
+        raise plugin.error("does not know origin's URL", "correct that URL, or HARNESS_FORGE")
+    plugin.require_members(forge, Forge)
+    return forge

@@ -4,14 +4,15 @@ A toolkit is a module whose `tools(setup)` returns functions. The first is a sea
 called with one text. A function's docstring is what a model reads about it.
 """
 
-import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol, cast
 
 from harness.contract.problems import HarnessError, shorten
 from harness.models import require_key
 from harness.models.meter import Meter
+from harness.system.plugins import PluginTable, import_target
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,29 @@ class Setup:
 Tool = Callable[..., Retrieved]
 
 
+class ToolkitModule(Protocol):
+    """A plug-in's module may also have `KEY`, the name of the variable that holds its key."""
+
+    def tools(self, setup: Setup) -> Sequence[Tool]: ...
+
+
+def _fold_name(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+_TABLE = PluginTable("toolkit", TOOLKITS, ToolkitModule, runs_in_sandbox=True, fold_name=_fold_name)
+
+
 def find_toolkit(name: str) -> str:
-    if (folded := name.strip().lower().replace("-", "_")) not in TOOLKITS:
+    """Its name in `TOOLKITS`, to which a plug-in is added once it has been asked for."""
+    folded = _fold_name(name)
+    if folded not in _TABLE:
         message = f'there is no toolkit "{shorten(name)}"'
-        raise HarnessError("unknown-toolkit", message, f"use one of {', '.join(sorted(TOOLKITS))}")
+        hint = f"use one of {', '.join(sorted(_TABLE.names()))}"
+        raise HarnessError("unknown-toolkit", message, hint)
+    if folded not in TOOLKITS:
+        module = _TABLE.load_plugin(folded)
+        TOOLKITS[folded] = Toolkit(_TABLE.plugin(folded).target, key=getattr(module, "KEY", None))
     return folded
 
 
@@ -77,10 +97,12 @@ def check_corpus(name: str, corpus: object) -> None:
 
 
 def check_key(name: str) -> None:
-    if key := TOOLKITS[name].key:
+    key = TOOLKITS[name].key
+    if key:
         require_key(key, f"the toolkit {name}")
 
 
 def load_tools(name: str, setup: Setup) -> list[Tool]:
     check_corpus(name, setup.corpus)
-    return list(importlib.import_module(TOOLKITS[name].module).tools(setup))
+    module = cast(ToolkitModule, import_target(TOOLKITS[name].module))
+    return list(module.tools(setup))
