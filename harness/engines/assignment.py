@@ -1,4 +1,4 @@
-"""What a built-in engine knows of its task once it runs, and how it reports back."""
+"""What an engine in Python knows of its task once it runs, and how it reports back."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +23,16 @@ class Assignment:
         return report_path(self.inbox.task_id)
 
     def write_outbox(self, status: Outcome, summary: str, confidence: str) -> None:
-        parts = (
-            *("# HARNESS_OUTBOX", f"**Task ID:** {self.inbox.task_id}\n**Status:** {status}"),
-            *("## Summary", summary, "## Interpretation confidence", confidence),
+        paragraphs = (
+            "# HARNESS_OUTBOX",
+            f"**Task ID:** {self.inbox.task_id}\n**Status:** {status}",
+            "## Summary",
+            summary,
+            "## Interpretation confidence",
+            confidence,
         )
-        (self.root / paths.OUTBOX).write_text("\n\n".join(parts) + "\n", "utf-8", "replace")
+        text = "\n\n".join(paragraphs) + "\n"
+        (self.root / paths.OUTBOX).write_text(text, encoding="utf-8", errors="replace")
 
 
 def report_path(task_id: str) -> str:
@@ -35,13 +40,13 @@ def report_path(task_id: str) -> str:
 
 
 def read_assignment() -> Assignment:
-    names = ("HARNESS_INBOX_PATH", "HARNESS_COST_LIMIT_USD", "HARNESS_WALL_SECONDS")
-    inbox_path, cost, seconds = map(variable, names)
+    inbox_path = variable("HARNESS_INBOX_PATH")
+    cost = variable("HARNESS_COST_LIMIT_USD")
+    seconds = variable("HARNESS_WALL_SECONDS")
     if not (inbox_path and cost and seconds):
         raise HarnessError("usage", "this command is the worker's own", "use `harness publish`")
     file = Path(inbox_path)
     root = next(folder for folder in file.parents if (folder / ".git").exists())
-    inbox = parse_inbox(
-        clean_text(file.read_bytes()), file.relative_to(root).as_posix(), Findings()
-    )
-    return Assignment(root, inbox, float(cost), float(seconds))
+    text = clean_text(file.read_bytes())
+    inbox = parse_inbox(text, file.relative_to(root).as_posix(), Findings())
+    return Assignment(root, inbox, cost_usd=float(cost), wall_seconds=float(seconds))

@@ -8,6 +8,7 @@ from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import Engine, Launch, Request
 
+_PLACEHOLDER = re.compile(r"\{(task_id|inbox|repo)\}")
 _HINT = 'set HARNESS_COMMAND_JSON to a JSON list such as ["my-agent", "--task", "{inbox}"]'
 
 
@@ -27,9 +28,7 @@ class Command(Engine):
             "repo": request.clone,
         }
         words = parse_command(request.command_json)
-        return Launch(
-            [re.sub(r"\{(task_id|inbox|repo)\}", lambda m: values[m[1]], w) for w in words]
-        )
+        return Launch([_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words])
 
 
 def parse_command(command_json: str | None) -> list[str]:
@@ -38,13 +37,17 @@ def parse_command(command_json: str | None) -> list[str]:
     try:
         words = parse_json(command_json.lstrip("\ufeff"))
     except ValueError as error:
-        raise HarnessError(
-            "bad-setting", f"HARNESS_COMMAND_JSON is broken: {error}", _HINT
-        ) from None
-    is_text = isinstance(words, list) and all(isinstance(w, str) and "\0" not in w for w in words)
-    if not (is_text and words and words[0]):
+        message = f"HARNESS_COMMAND_JSON is broken: {error}"
+        raise HarnessError("bad-setting", message, _HINT) from None
+    if not _is_argv(words):
         raise HarnessError("bad-setting", "HARNESS_COMMAND_JSON is not a list of strings", _HINT)
     return list(words)
+
+
+def _is_argv(words: object) -> bool:
+    if not isinstance(words, list) or not words or not words[0]:
+        return False
+    return all(isinstance(word, str) and "\0" not in word for word in words)
 
 
 ENGINE = Command()

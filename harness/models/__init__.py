@@ -1,6 +1,7 @@
 """Which model a research engine uses, and what that takes. The worker reads this too."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from harness.contract.problems import HarnessError, shorten
@@ -11,7 +12,8 @@ ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"
 OPENAI_DEFAULT = "openai:gpt-6.2-sol"
 INTERRUPTED = "interrupted"  # The label of a run that a signal stopped.
 
-_PREFIXES = {
+_PROVIDER_BY_START = {"claude-": "anthropic", "gpt-": "openai"}
+_VARIABLE_PREFIXES = {
     "google": ("GOOGLE_", "GEMINI_"),
     "huggingface": ("HF_",),
     "bedrock": ("AWS_",),
@@ -28,7 +30,8 @@ class Stop(Exception):
 
     def __init__(self, label: str, detail: str) -> None:
         super().__init__(detail)
-        self.label, self.detail = label, detail
+        self.label = label
+        self.detail = detail
 
 
 def choose_model(given: str | None, default: str) -> str:
@@ -36,7 +39,7 @@ def choose_model(given: str | None, default: str) -> str:
     provider, colon, model = name.partition(":")
     if colon:
         return f"{provider.strip().lower()}:{model.strip()}"
-    for start, provider in (("claude-", "anthropic"), ("gpt-", "openai")):
+    for start, provider in _PROVIDER_BY_START.items():
         if name.lower().startswith(start):
             return f"{provider}:{name.lower()}"
     hint = (
@@ -46,14 +49,16 @@ def choose_model(given: str | None, default: str) -> str:
 
 
 def vendor_of(model: str) -> str:
-    return model.partition(":")[0].partition("-")[0].partition("/")[0]
+    """Such as "openai" for "openai-chat:NAME"."""
+    return re.split("[:/-]", model)[0]
 
 
 def variables_of(model: str) -> tuple[str, ...]:
     """The names that this model's client reads, and no other vendor's."""
-    if (vendor := vendor_of(model)) in _VARIABLES:
+    vendor = vendor_of(model)
+    if vendor in _VARIABLES:
         return _VARIABLES[vendor]
-    prefixes = _PREFIXES.get(vendor, (f"{vendor.upper()}_",))
+    prefixes = _VARIABLE_PREFIXES.get(vendor, (f"{vendor.upper()}_",))
     return tuple(sorted(name for name in os.environ if name.startswith(prefixes)))
 
 
@@ -65,7 +70,8 @@ def is_paid(model: str) -> bool:
 
 
 def require_key(name: str, user: str) -> None:
-    if (key := variable(name)) is None:
+    key = variable(name)
+    if key is None:
         hint = f"set {name}: in a worker's environment or, for a command run alone, also in .env"
         raise HarnessError("no-key", f"{user} needs {name}, which is not set", hint)
     if not (key.isascii() and key.isprintable()):
@@ -77,8 +83,9 @@ def check_model(model: str) -> None:
     """Raises if it could not be called. Nothing is sent."""
     vendor = vendor_of(model)
     if vendor == "anthropic" or (vendor == "openai" and is_paid(model)):
-        require_key(_VARIABLES[vendor][0], f"the model {model}")
-    if model.partition(":")[0] not in ("anthropic", "openai", "openai-chat"):
+        require_key(f"{vendor.upper()}_API_KEY", f"the model {model}")
+    provider = model.partition(":")[0]
+    if provider not in ("anthropic", "openai", "openai-chat"):
         from harness.models.client import connect
 
         connect(model)

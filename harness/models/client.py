@@ -29,14 +29,23 @@ def connect(name: str) -> Model:
 
 def _count(reply: ModelResponse, meter: Meter) -> None:
     usage = reply.usage
-    try:
-        usd = float(reply.cost().total_price if usage.cost is None else usage.cost)
-    except (LookupError, ValueError):
-        usd = None
-    cached = usage.cache_read_tokens, usage.cache_write_tokens
-    meter.add(
-        reply.model_name or "model", usd, Tokens(usage.input_tokens, usage.output_tokens, *cached)
+    tokens = Tokens(
+        input=usage.input_tokens,
+        output=usage.output_tokens,
+        cache_read=usage.cache_read_tokens,
+        cache_write=usage.cache_write_tokens,
     )
+    meter.add(reply.model_name or "model", _price(reply), tokens)
+
+
+def _price(reply: ModelResponse) -> float | None:
+    """What the provider charged or, if it does not say, the list price."""
+    if reply.usage.cost is not None:
+        return float(reply.usage.cost)
+    try:
+        return float(reply.cost().total_price)
+    except (LookupError, ValueError):
+        return None
 
 
 @contextmanager

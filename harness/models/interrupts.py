@@ -12,21 +12,25 @@ from harness.system.errors import as_error
 
 T = TypeVar("T")
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 def run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
+    earlier_handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+
     async def main() -> T:
-        task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
-        for number in before:
+        task = asyncio.ensure_future(work)
+        loop = asyncio.get_running_loop()
+        for number in _SIGNALS:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
         return await task
 
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         return asyncio.run(main())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     finally:
-        for number, handler in before.items():
+        for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
 
 

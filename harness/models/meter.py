@@ -22,11 +22,14 @@ class Tokens:
 
 class Meter:
     def __init__(self, limit_usd: float, notional: bool = False) -> None:
-        self.limit_usd, self._notional = limit_usd, notional
+        self.limit_usd = limit_usd
         self.usd = 0.0
-        self.input_tokens = self.output_tokens = 0
+        self.input_tokens = 0
+        self.output_tokens = 0
         self.unpriced: set[str] = set()
-        self._unpriced_tokens, self._has_price = 0, False
+        self._notional = notional  # A subscription pays, so the dollars are only list prices.
+        self._unpriced_tokens = 0
+        self._has_price = False
         self._lock = threading.Lock()
 
     def add(self, name: str, usd: float | None, tokens: Tokens | None = None) -> None:
@@ -36,15 +39,26 @@ class Meter:
             self.usd = round(self.usd + (usd or 0), 9)
             self.input_tokens += tokens.input
             self.output_tokens += tokens.output
-            self._has_price |= usd is not None
             if usd is None:
                 self.unpriced.add(name)
                 self._unpriced_tokens += tokens.input - tokens.cache_read + tokens.output
-            if path := variable("HARNESS_USAGE_PATH"):
-                report = {"cost_usd": usd, "model": name, "notional": self._notional}
-                counts = {"input_tokens": tokens.input, "output_tokens": tokens.output}
-                with open(path, "a", encoding="utf-8") as reports:
-                    reports.write(json.dumps(report | counts) + "\n")
+            else:
+                self._has_price = True
+            self._report(name, usd, tokens)
+
+    def _report(self, name: str, usd: float | None, tokens: Tokens) -> None:
+        path = variable("HARNESS_USAGE_PATH")
+        if path is None:
+            return
+        report = {
+            "cost_usd": usd,
+            "model": name,
+            "notional": self._notional,
+            "input_tokens": tokens.input,
+            "output_tokens": tokens.output,
+        }
+        with open(path, "a", encoding="utf-8") as reports:
+            reports.write(json.dumps(report) + "\n")
 
     def add_at_list_price(self, vendor: str, model: str, tokens: Tokens, searches: int = 0) -> None:
         import genai_prices
@@ -64,10 +78,14 @@ class Meter:
 
     def resume(self, summary: Mapping[str, Any]) -> None:
         """Goes on from an earlier `summary`, which was reported then."""
-        self.usd, self._has_price = summary["cost_usd"] or 0, bool(summary["cost_usd"])
-        self.input_tokens, self.output_tokens = summary["input_tokens"], summary["output_tokens"]
+        self.usd = summary["cost_usd"] or 0
+        self.input_tokens = summary["input_tokens"]
+        self.output_tokens = summary["output_tokens"]
         self.unpriced = set(summary["unpriced"])
-        self._unpriced_tokens = 0 if self._has_price else self.input_tokens + self.output_tokens
+        self._has_price = bool(summary["cost_usd"])
+        self._unpriced_tokens = 0
+        if not self._has_price:
+            self._unpriced_tokens = self.input_tokens + self.output_tokens
 
     def check(self) -> None:
         """Call it before each thing that costs money."""
@@ -78,12 +96,15 @@ class Meter:
             raise Stop("cost_cap", detail)
 
     def __str__(self) -> str:
-        unknown = f", plus an unknown amount for {', '.join(sorted(self.unpriced))}"
-        return f"${self.usd:.4f}{unknown if self.unpriced else ''}"
+        text = f"${self.usd:.4f}"
+        if self.unpriced:
+            text += f", plus an unknown amount for {', '.join(sorted(self.unpriced))}"
+        return text
 
     def summary(self) -> dict[str, object]:
+        is_known = self._has_price or not self.unpriced
         return {
-            "cost_usd": self.usd if self._has_price or not self.unpriced else None,
+            "cost_usd": self.usd if is_known else None,
             "unpriced": sorted(self.unpriced),
             "input_tokens": self.input_tokens,
             "output_tokens": self.output_tokens,

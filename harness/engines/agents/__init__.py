@@ -17,15 +17,28 @@ def check_agent_task(task: Task, name: str) -> None:
     require_budget(task, f'the engine "{name}"')
 
 
-def agent_launch(name: str, keys: tuple[str, ...], others: tuple[str, ...], login: Path) -> Launch:
+def first_set(names: tuple[str, ...]) -> str | None:
+    """The name of the first of these variables that is set."""
+    for name in names:
+        if variable(name):
+            return name
+    return None
+
+
+def agent_launch(
+    name: str, *, keys: tuple[str, ...], settings: tuple[str, ...], login: Path
+) -> Launch:
     """With the first of `keys` that is set or else the login, and never two credentials."""
     require_packages("typer", "genai_prices")
-    key = next(filter(variable, keys), None)
+    key = first_set(keys)
     if key is None and not login.is_file():
         message = f'the engine "{name}" has no key, and no login at {login}'
         raise HarnessError("no-key", message, f"set {' or '.join(keys)}, or log in with `{name}`")
-    variables, logins = ((key,), ()) if key else ((), (str(login),))
-    return Launch(own_argv(name), Access((*variables, *others), _installation(name), logins), name)
+    if key:
+        access = Access(variables=(key, *settings), programs=_installation(name))
+    else:
+        access = Access(variables=settings, programs=_installation(name), logins=(str(login),))
+    return Launch(own_argv(name), access, program=name)
 
 
 def prompt_for(assignment: Assignment) -> str:
@@ -33,10 +46,20 @@ def prompt_for(assignment: Assignment) -> str:
     return prompt.replace("{inbox}", assignment.inbox.path)
 
 
+def model_options(assignment: Assignment, vendor: str) -> list[str]:
+    model = (assignment.inbox.value("Engine model") or "").removeprefix(f"{vendor}:")
+    if not model:
+        return []
+    return [f"--model={model}"]
+
+
 def _installation(name: str) -> tuple[str, ...]:
     """The file behind the command and, for an npm package, the packages beside it."""
-    if (found := shutil.which(name)) is None:
+    found = shutil.which(name)
+    if found is None:
         return ()
     real = Path(os.path.realpath(found))
-    packages = [folder for folder in real.parents if folder.name == "node_modules"]
-    return (str(packages[-1] if packages else real),)
+    for folder in reversed(real.parents):
+        if folder.name == "node_modules":
+            return (str(folder),)
+    return (str(real),)

@@ -8,14 +8,21 @@ from harness.contract.problems import shorten
 from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import Engine, Launch, Request
-from harness.engines.agents import agent_launch, check_agent_task, prompt_for
+from harness.engines.agents import (
+    agent_launch,
+    check_agent_task,
+    first_set,
+    model_options,
+    prompt_for,
+)
 from harness.engines.agents.claude_usage import QUIET, ClaudeUsage
 from harness.engines.agents.relay import Event, private_home, relay
 from harness.engines.assignment import Assignment
 from harness.models.meter import Meter
 from harness.system.settings import variable
 
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_SUBSCRIPTION_KEY = "CLAUDE_CODE_OAUTH_TOKEN"
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", _SUBSCRIPTION_KEY)
 _SETTINGS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "CLAUDE_CONFIG_DIR")
 
 
@@ -24,50 +31,64 @@ class Claude(Engine):
         check_agent_task(task, "claude")
 
     def launch(self, request: Request) -> Launch:
-        return agent_launch("claude", _KEYS, _SETTINGS, _login())
+        return agent_launch("claude", keys=_KEYS, settings=_SETTINGS, login=_login())
 
     async def run(self, assignment: Assignment, note: Callable[[str], None]) -> int:
-        key = next(filter(variable, _KEYS), None)
-        usage = ClaudeUsage(Meter(assignment.cost_usd, notional=key in (None, _KEYS[-1])))
-        model = (assignment.inbox.value("Engine model") or "").removeprefix("anthropic:")
-        argv = [
-            *("claude", "--print", prompt_for(assignment), "--no-session-persistence"),
-            *("--output-format", "stream-json", "--verbose"),
-            # Not bypassPermissions, which refuses to run as root.
-            *("--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,WebFetch,WebSearch"),
-            *(
-                "--max-budget-usd",
-                f"{assignment.cost_usd:f}",
-                *([f"--model={model}"] if model else ()),
-            ),
-        ]
+        key = first_set(_KEYS)
+        is_subscription = key in (None, _SUBSCRIPTION_KEY)
+        usage = ClaudeUsage(Meter(assignment.cost_usd, notional=is_subscription))
 
         def on_event(event: Event) -> None:
             if event["type"] == "result":
                 usage.settle(event.get("modelUsage"))
-                note(
-                    f"claude ended: {event['subtype']}"
-                    + (f": {event.get('result')}" * event["is_error"])
-                )
+                note(_describe_result(event))
             elif event["type"] == "assistant":
                 message = event["message"]
                 usage.see(message.get("id"), message["model"], message.get("usage"))
                 for block in message["content"]:
                     if block["type"] in ("text", "tool_use"):
-                        note(
-                            block.get("text")
-                            or f"{block['name']}: {shorten(json.dumps(block['input']), 500)}"
-                        )
+                        note(_describe_block(block))
 
-        with private_home(None if key else _login()) as home:
-            variables = QUIET | {
+        login = None if key else _login()
+        with private_home(login) as home:
+            variables = {
+                **QUIET,
                 "CLAUDE_CONFIG_DIR": str(home.folder),
                 "BASH_MAX_TIMEOUT_MS": f"{assignment.wall_seconds * 1000:.0f}",
             }
             try:
-                return await relay(argv, assignment.root, variables, on_event, home.share_login)
+                return await relay(
+                    _argv(assignment),
+                    assignment.root,
+                    variables,
+                    on_event=on_event,
+                    on_tick=home.share_login,
+                )
             finally:
                 usage.settle()
+
+
+def _argv(assignment: Assignment) -> list[str]:
+    argv = ["claude", "--print", prompt_for(assignment), "--no-session-persistence"]
+    argv += ["--output-format", "stream-json", "--verbose"]
+    # Not bypassPermissions, which refuses to run as root.
+    argv += ["--permission-mode", "acceptEdits"]
+    argv += ["--allowedTools", "Bash,Read,WebFetch,WebSearch"]
+    argv += ["--max-budget-usd", f"{assignment.cost_usd:f}"]
+    return argv + model_options(assignment, "anthropic")
+
+
+def _describe_result(event: Event) -> str:
+    text = f"claude ended: {event['subtype']}"
+    if event["is_error"]:
+        text += f": {event.get('result')}"
+    return text
+
+
+def _describe_block(block: Event) -> str:
+    if block.get("text"):
+        return str(block["text"])
+    return f"{block['name']}: {shorten(json.dumps(block['input']), 500)}"
 
 
 def _login() -> Path:

@@ -2,14 +2,19 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from harness.contract.problems import shorten
 from harness.contract.task import Task
 from harness.contract.trees import Tree
 from harness.engines import Engine, Launch, Request
-from harness.engines.agents import agent_launch, check_agent_task, prompt_for
+from harness.engines.agents import (
+    agent_launch,
+    check_agent_task,
+    first_set,
+    model_options,
+    prompt_for,
+)
 from harness.engines.agents.codex_usage import CodexUsage
 from harness.engines.agents.relay import Event, private_home, relay
 from harness.engines.assignment import Assignment
@@ -25,36 +30,22 @@ class Codex(Engine):
         check_agent_task(task, "codex")
 
     def launch(self, request: Request) -> Launch:
-        return agent_launch("codex", _KEYS, _SETTINGS, _login())
+        return agent_launch("codex", keys=_KEYS, settings=_SETTINGS, login=_login())
 
     async def run(self, assignment: Assignment, note: Callable[[str], None]) -> int:
-        key = next(filter(None, map(variable, _KEYS)), None)
-        meter = Meter(assignment.cost_usd, notional=not (key or _is_key_login()))
-        model = (assignment.inbox.value("Engine model") or "").removeprefix("openai:")
-        argv = [
-            "codex",
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            *([f"--model={model}"] if model else ()),
-        ]
+        key_name = first_set(_KEYS)
+        has_key = key_name is not None
+        is_subscription = not (has_key or _is_key_login())
+        meter = Meter(assignment.cost_usd, notional=is_subscription)
 
         def on_event(event: Event) -> None:
-            item = (
-                event.get("item", {})
-                if event["type"] == "item.completed"
-                else event.get("error", event)
-            )
-            if "command" in item:
-                note(f"command, exit code {item.get('exit_code')}: {shorten(item['command'], 500)}")
-            elif said := item.get("text") or item.get("message") or item.get("changes"):
-                note(str(said))
+            text = _describe_event(event)
+            if text:
+                note(text)
 
-        with private_home(None if key else _login()) as home:
-            settings = Path(__file__).with_name("codex.toml").read_text(encoding="utf-8")
-            (home.folder / "config.toml").write_text(
-                _provider(bool(key)) + settings, encoding="utf-8"
-            )
+        login = None if has_key else _login()
+        with private_home(login) as home:
+            _write_settings(home.folder, has_key)
             usage = CodexUsage(home.folder, meter)
 
             def on_tick() -> None:
@@ -62,18 +53,40 @@ class Codex(Engine):
                 usage.update()
                 meter.check()
 
-            variables = {"CODEX_HOME": str(home.folder)} | ({"CODEX_API_KEY": key} if key else {})
+            variables = {"CODEX_HOME": str(home.folder)}
+            if key_name:
+                variables["CODEX_API_KEY"] = variable(key_name) or ""
+            argv = _argv(assignment)
             try:
                 return await relay(
-                    [*argv, prompt_for(assignment)], assignment.root, variables, on_event, on_tick
+                    argv, assignment.root, variables, on_event=on_event, on_tick=on_tick
                 )
             finally:
                 usage.update()
 
 
+def _argv(assignment: Assignment) -> list[str]:
+    options = ["--json", "--skip-git-repo-check", *model_options(assignment, "openai")]
+    return ["codex", "exec", *options, prompt_for(assignment)]
+
+
+def _describe_event(event: Event) -> str:
+    is_item = event["type"] == "item.completed"
+    item = event.get("item", {}) if is_item else event.get("error", event)
+    if "command" in item:
+        return f"command, exit code {item.get('exit_code')}: {shorten(item['command'], 500)}"
+    return str(item.get("text") or item.get("message") or item.get("changes") or "")
+
+
+def _write_settings(home: Path, has_key: bool) -> None:
+    settings = Path(__file__).with_name("codex.toml").read_text(encoding="utf-8")
+    (home / "config.toml").write_text(_provider(has_key) + settings, encoding="utf-8")
+
+
 def _provider(has_key: bool) -> str:
     """Codex ignores OPENAI_BASE_URL, and would expect WebSockets of a server named otherwise."""
-    if (url := variable("OPENAI_BASE_URL")) is None:
+    url = variable("OPENAI_BASE_URL")
+    if url is None:
         return ""
     login = 'env_key = "CODEX_API_KEY"' if has_key else "requires_openai_auth = true"
     provider = f'{{ name = "own", base_url = {json.dumps(url)}, {login} }}'
@@ -85,9 +98,10 @@ def _login() -> Path:
 
 
 def _is_key_login() -> bool:
-    with suppress(OSError, ValueError, AttributeError):
+    try:
         return not json.loads(_login().read_bytes()).get("tokens")
-    return False
+    except (OSError, ValueError, AttributeError):
+        return False
 
 
 ENGINE = Codex()

@@ -14,7 +14,9 @@ from harness.models.meter import Meter, Tokens
 
 
 @dataclass
-class _Session:
+class _Bookmark:
+    """How far one session file has been read, and what it has said so far."""
+
     offset: int = 0
     model: str = "codex"
     has_records: bool = False
@@ -23,35 +25,43 @@ class _Session:
 
 class CodexUsage:
     def __init__(self, home: Path, meter: Meter) -> None:
-        self._home, self._meter = home, meter
-        self._sessions: dict[Path, _Session] = {}
+        self._home = home
+        self._meter = meter
+        self._bookmarks: dict[Path, _Bookmark] = {}
         self._responses: set[str] = set()
 
     def update(self) -> None:
         for path in self._home.glob("sessions/**/*.jsonl"):
-            session = self._sessions.setdefault(path, _Session())
+            bookmark = self._bookmarks.setdefault(path, _Bookmark())
             with suppress(OSError), path.open("rb") as file:
-                file.seek(session.offset)
-                for line in (each for each in file if each.endswith(b"\n")):
-                    session.offset += len(line)
+                file.seek(bookmark.offset)
+                for line in file:
+                    if not line.endswith(b"\n"):  # It is still being written.
+                        break
+                    bookmark.offset += len(line)
                     with suppress(ValueError, LookupError, TypeError, AttributeError):
-                        self._read(json.loads(line), session)
+                        self._read(json.loads(line), bookmark)
 
-    def _read(self, entry: dict[str, Any], session: _Session) -> None:
+    def _read(self, entry: dict[str, Any], bookmark: _Bookmark) -> None:
         payload = entry["payload"]
         if entry["type"] == "turn_context":
-            session.model = payload["model"]
+            bookmark.model = payload["model"]
         elif entry["type"] == "token_usage_record":
-            session.has_records = True
+            bookmark.has_records = True
             if payload["response_id"] not in self._responses:  # A sub-agent's file repeats some.
                 self._responses.add(payload["response_id"])
-                self._add(payload.get("model") or session.model, payload["usage"])
-        elif payload.get("type") == "token_count" and not session.has_records:  # Older versions.
-            before, session.total = session.total, payload["info"]["total_token_usage"]
-            if session.total != before:
-                self._add(session.model, payload["info"]["last_token_usage"])
+                self._add(payload.get("model") or bookmark.model, payload["usage"])
+        elif payload.get("type") == "token_count" and not bookmark.has_records:  # Older versions.
+            total = payload["info"]["total_token_usage"]
+            if total != bookmark.total:
+                bookmark.total = total
+                self._add(bookmark.model, payload["info"]["last_token_usage"])
 
     def _add(self, model: str, used: dict[str, int]) -> None:
-        cached = (used.get(f"{kind}_input_tokens", 0) for kind in ("cached", "cache_write"))
-        tokens = Tokens(used["input_tokens"], used["output_tokens"], *cached)
+        tokens = Tokens(
+            input=used["input_tokens"],
+            output=used["output_tokens"],
+            cache_read=used.get("cached_input_tokens", 0),
+            cache_write=used.get("cache_write_input_tokens", 0),
+        )
         self._meter.add_at_list_price("openai", model, tokens)

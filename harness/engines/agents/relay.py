@@ -22,18 +22,24 @@ class Home:
     """Holds the agent's login, and none of the user's settings, history or other servers."""
 
     def __init__(self, folder: Path, login: Path | None) -> None:
-        self.folder, self._login, self._last = folder, login, b""
+        self.folder = folder
+        self._login = login
+        self._last_shared = b""
 
     def share_login(self) -> None:
         """Both ways, since renewing a login voids the copy that the other side holds."""
         if self._login is None:
             return
         copy = self.folder / self._login.name
-        for source, target in ((copy, self._login), (self._login, copy)):
-            with suppress(OSError, ValueError):  # Not there yet, or half written.
-                if (data := source.read_bytes()) != self._last and json.loads(data):
-                    target.write_bytes(data)  # In place: in the sandbox it cannot be replaced.
-                    self._last = data
+        self._copy_if_renewed(source=copy, target=self._login)
+        self._copy_if_renewed(source=self._login, target=copy)
+
+    def _copy_if_renewed(self, source: Path, target: Path) -> None:
+        with suppress(OSError, ValueError):  # Not there yet, or half written.
+            data = source.read_bytes()
+            if data != self._last_shared and json.loads(data):
+                target.write_bytes(data)  # In place: in the sandbox it cannot be replaced.
+                self._last_shared = data
 
 
 @contextmanager
@@ -51,10 +57,11 @@ async def relay(
     argv: Sequence[str],
     cwd: Path,
     variables: Mapping[str, str],
+    *,
     on_event: Callable[[Event], None],
     on_tick: Callable[[], None],
 ) -> int:
-    """The agent's exit code. `on_tick` may raise `Stop`, which ends the agent."""
+    """0 if the agent succeeded, or else 1. `on_tick` may raise `Stop`, which ends the agent."""
     process = await asyncio.create_subprocess_exec(
         *argv,
         cwd=cwd,
