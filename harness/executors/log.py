@@ -17,7 +17,8 @@ class BoundedLog:
         while data:
             part, room = _place(self._written)
             with suppress(OSError):  # A full disk may cost the log, but must not cost the run.
-                if room == TAIL_BYTES and part > 2:
+                starts_part = room == TAIL_BYTES
+                if starts_part and part > 2:
                     (self._folder / f"log.{part - 2}").unlink(missing_ok=True)
                 with (self._folder / f"log.{part}").open("ab") as file:
                     file.write(data[:room])
@@ -26,16 +27,27 @@ class BoundedLog:
 
 
 def read_log(folder: Path) -> bytes:
-    names = os.listdir(folder) if folder.is_dir() else ()
-    parts = sorted(int(name[4:]) for name in names if name.startswith("log."))
-    content = {}
-    for part in parts:
+    parts = _read_parts(folder)
+    head = parts.pop(0, b"")
+    tail = b"".join(parts.values())
+    deleted_parts = min(parts, default=1) - 1
+    omitted = deleted_parts * TAIL_BYTES + max(0, len(tail) - TAIL_BYTES)
+    if omitted:
+        head += f"\n[... {omitted:,} bytes left out ...]\n".encode()
+    return head + tail[-TAIL_BYTES:]
+
+
+def _read_parts(folder: Path) -> dict[int, bytes]:
+    """By number, in order. The head is part 0."""
+    if not folder.is_dir():
+        return {}
+    names = [name for name in os.listdir(folder) if name.startswith("log.")]
+    numbers = sorted(int(name.removeprefix("log.")) for name in names)
+    parts = {}
+    for number in numbers:
         with suppress(FileNotFoundError):  # A running command's log rotates.
-            content[part] = (folder / f"log.{part}").read_bytes()
-    head, tail = content.pop(0, b""), b"".join(content.values())
-    omitted = (min(content, default=1) - 1) * TAIL_BYTES + max(0, len(tail) - TAIL_BYTES)
-    gap = f"\n[... {omitted:,} bytes left out ...]\n".encode() if omitted else b""
-    return head + gap + tail[-TAIL_BYTES:]
+            parts[number] = (folder / f"log.{number}").read_bytes()
+    return parts
 
 
 def _place(offset: int) -> tuple[int, int]:

@@ -53,13 +53,19 @@ class Mailbox:
 
     @property
     def ticket(self) -> Ticket | None:
-        return Ticket(**json.loads(text)) if (text := self.read("ticket")) else None
+        text = self.read("ticket")
+        if not text:
+            return None
+        return Ticket(**json.loads(text))
 
     @property
     def stop(self) -> EndedBy | None:
         if not self.folder.exists():
             return EndedBy.CANCEL
-        return EndedBy(reason) if (reason := self.read("stop")) else None
+        reason = self.read("stop")
+        if not reason:
+            return None
+        return EndedBy(reason)
 
     def write(self, name: str, text: str) -> None:
         """`id`, `node` and `ended` come from the job; `stop` and `withdrawn` from the worker."""

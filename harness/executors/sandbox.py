@@ -16,18 +16,33 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError
 from harness.system.plugins import plugin_paths
 
-BUBBLEWRAP, NO_ISOLATION = "bubblewrap", "none"
+BUBBLEWRAP = "bubblewrap"
+NO_ISOLATION = "none"
 WRAPPER_DEPTH = 2  # bwrap and its init stand between the supervisor and the command.
 
 _NAMESPACES = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _NOBODY = "65534"
 _SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix/store"),
-    *("/var/lib/texmf", "/var/cache/fontconfig", "/run/opengl-driver"),
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/sys",
+    "/nix/store",
+    "/var/lib/texmf",
+    "/var/cache/fontconfig",
+    "/run/opengl-driver",
 )
 _SYSTEM_SECRETS = ("/etc/gitconfig", "/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/etc/munge")
 _GPU_DEVICES = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/accel", "/dev/infiniband")
 _ABSOLUTE_PATH = re.compile(r"""(?:^|[\s"'=:])((?:/|~/|\$HOME/|\$\{HOME\}/)[^\s"':;$&|()]+)""")
+_HOME_PREFIX = re.compile(r"^(~|\$\{?HOME\}?)")
+
+_Mounts = dict[str, tuple[str, ...]]  # By the path inside: the words of bwrap's that precede it.
 
 
 @dataclass(frozen=True)
@@ -42,7 +57,9 @@ class Sandbox:
     frozen: Sequence[str] = ()  # Read-only, although they are inside what is writable.
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
-        options = [*_NAMESPACES, *(["--share-net"] if self.network else ())]
+        options = list(_NAMESPACES)
+        if self.network:
+            options.append("--share-net")
         options += _devices(self.has_proc)
         if self.nests and os.getuid() == 0:
             # Root without its capabilities may not map itself into another user namespace.
@@ -51,97 +68,148 @@ class Sandbox:
         # A deeper mount must come later, or the one above would cover it.
         for path in sorted(mounts, key=lambda each: each.count("/")):
             options += [*mounts[path], path]
-        for device in (found for pattern in _GPU_DEVICES for found in glob.glob(pattern)):
-            options += ["--dev-bind-try", device, device]
+        for pattern in _GPU_DEVICES:
+            for device in glob.glob(pattern):
+                options += ["--dev-bind-try", device, device]
         bwrap = shutil.which("bwrap") or "bwrap"
         return [bwrap, *options, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
 
-    def _mounts(self) -> dict[str, tuple[str, ...]]:
-        mounts: dict[str, tuple[str, ...]] = {}
-        for name, path in (("tmp", "/tmp"), ("home", str(Path.home()))):
+    def _mounts(self) -> _Mounts:
+        private = self._private_mounts()
+        shown = self._shown_mounts()
+        mounts = private | shown
+        self._hide(mounts, list(shown))
+        for path in self.frozen:
+            mounts[path] = ("--ro-bind", path)
+        return mounts
+
+    def _private_mounts(self) -> _Mounts:
+        mounts: _Mounts = {}
+        for name, path in {"tmp": "/tmp", "home": str(Path.home())}.items():
             (self.private / name).mkdir(parents=True, exist_ok=True)
             if path != "/":
                 mounts[path] = ("--bind", str(self.private / name))
-        shown: list[str] = []
+        return mounts
+
+    def _shown_mounts(self) -> _Mounts:
+        mounts: _Mounts = {}
         readable = [*_SYSTEM, os.path.realpath("/etc/resolv.conf"), *self.readable]
-        for kind, paths in (("--ro-bind", readable), ("--bind", self.writable)):
-            for path in sorted({os.path.normpath(p) for p in paths if os.path.exists(p)}):
-                real = os.path.realpath(path)
-                # Under a folder that is shown already, a link works once its target is there.
-                for place in {real} if is_within(path, shown) else {path, real}:
-                    if kind == "--bind" or not is_within(place, shown):
-                        mounts[place] = (kind, real)
-                        shown.append(place)
-        hidden = [
-            os.path.realpath(p) for p in (*_SYSTEM_SECRETS, *self.hidden) if os.path.exists(p)
-        ]
-        for path in (each for each in hidden if is_within(each, shown)):
-            mounts[path] = ("--tmpfs",) if os.path.isdir(path) else ("--ro-bind", os.devnull)
+        for path in _existing(readable):
+            for place in _places(path, shown=list(mounts)):
+                if not is_within(place, list(mounts)):
+                    mounts[place] = ("--ro-bind", os.path.realpath(path))
+        for path in _existing(self.writable):
+            for place in _places(path, shown=list(mounts)):
+                mounts[place] = ("--bind", os.path.realpath(path))
+        return mounts
+
+    def _hide(self, mounts: _Mounts, shown: Sequence[str]) -> None:
+        lent_paths = _real_paths(self.readable)
+        for path in _real_paths([*_SYSTEM_SECRETS, *self.hidden]):
+            if not is_within(path, shown):
+                continue
+            if os.path.isdir(path):
+                mounts[path] = ("--tmpfs",)
+            else:
+                mounts[path] = ("--ro-bind", os.devnull)
             # What was lent by name stays in reach inside a hidden folder.
-            for lent in map(os.path.realpath, filter(os.path.exists, self.readable)):
+            for lent in lent_paths:
                 if lent.startswith(path + "/"):
                     mounts.setdefault(lent, ("--ro-bind", lent))
-        return mounts | {path: ("--ro-bind", path) for path in self.frozen}
+
+
+def _existing(paths: Iterable[str]) -> list[str]:
+    return sorted({os.path.normpath(path) for path in paths if os.path.exists(path)})
+
+
+def _real_paths(paths: Iterable[str]) -> list[str]:
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
+
+
+def _places(path: str, shown: Sequence[str]) -> set[str]:
+    """Where to mount a path that may lead through a link."""
+    real = os.path.realpath(path)
+    if is_within(path, shown):  # The link is there already, and works once its target is too.
+        return {real}
+    return {path, real}
 
 
 def choose_isolation(policy: Policy) -> str:
-    fault = 'the policy sets isolation = "off"' if policy.isolation == "off" else bubblewrap_fault()
+    fault: str | None = 'the policy sets isolation = "off"'
+    if policy.isolation != "off":
+        fault = bubblewrap_fault()
     if fault is None:
         return BUBBLEWRAP
-    if policy.isolation == "required" or not policy.network:
-        asked = "network = false" if policy.isolation != "required" else 'isolation = "required"'
-        hint = "install bubblewrap and allow user namespaces, or change the policy"
-        raise HarnessError("no-sandbox", f"{asked} needs a sandbox, but {fault}", hint)
-    return NO_ISOLATION
+    if policy.isolation == "required":
+        asked = 'isolation = "required"'
+    elif not policy.network:
+        asked = "network = false"
+    else:
+        return NO_ISOLATION
+    hint = "install bubblewrap and allow user namespaces, or change the policy"
+    raise HarnessError("no-sandbox", f"{asked} needs a sandbox, but {fault}", hint)
 
 
 @functools.cache
 def bubblewrap_fault(has_proc: bool = True) -> str | None:
     if sys.platform != "linux" or not shutil.which("bwrap"):
         return "bubblewrap is not installed"
-    probe = ["bwrap", *_NAMESPACES, "--ro-bind", "/", "/", *_devices(has_proc)]
-    done = subprocess.run([*probe, "true"], capture_output=True, text=True, check=False)
-    return f"bubblewrap does not work here ({done.stderr.strip()})" if done.returncode else None
+    probe = ["bwrap", *_NAMESPACES, "--ro-bind", "/", "/", *_devices(has_proc), "true"]
+    done = subprocess.run(probe, capture_output=True, text=True, check=False)
+    if done.returncode:
+        return f"bubblewrap does not work here ({done.stderr.strip()})"
+    return None
 
 
 def _devices(has_proc: bool) -> list[str]:
-    return [*(["--proc", "/proc"] if has_proc else ()), "--dev", "/dev"]
+    if has_proc:
+        return ["--proc", "/proc", "--dev", "/dev"]
+    return ["--dev", "/dev"]
 
 
 def tool_paths(search_path: str, argv: Sequence[str], setup: str) -> list[str]:
     """The folders on PATH, the files that the command names, and the installations around them."""
     home = str(Path.home())
-    named = [re.sub(r"^(~|\$\{?HOME\}?)", lambda _: home, p) for p in _ABSOLUTE_PATH.findall(setup)]
-    files = [path for path in (*argv, *named) if os.path.isabs(path) and os.path.isfile(path)]
-    folders = [p for p in search_path.split(os.pathsep) if os.path.isdir(p)]
-    folders += [p for p in named if os.path.basename(p.rstrip("/")) == "bin" and os.path.isdir(p)]
-    found = [*files, *folders, *_installations([*files, *folders, *named]), *plugin_paths()]
+    in_setup = [_HOME_PREFIX.sub(lambda _: home, path) for path in _ABSOLUTE_PATH.findall(setup)]
+    files = [path for path in (*argv, *in_setup) if os.path.isabs(path) and os.path.isfile(path)]
+    folders = [path for path in search_path.split(os.pathsep) if os.path.isdir(path)]
+    for path in in_setup:
+        if os.path.basename(path.rstrip("/")) == "bin" and os.path.isdir(path):
+            folders.append(path)
+    found = [*files, *folders]
+    for path in [*files, *folders, *in_setup]:
+        found += _installations_around(path)
+    found += plugin_paths()
+    # Nothing is lent that would show the whole home.
     return [path for path in dict.fromkeys(found) if not is_within(home, [path.rstrip("/")])]
 
 
-def _installations(paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        if is_within(path, _SYSTEM) and not os.path.islink(path):
-            continue
-        start = Path(path)
-        for root in (start, *start.parents[:3]):
-            if (root / "pyvenv.cfg").is_file():
-                yield str(root)
-                base = re.search(r"(?m)^home *= *(/.*)", (root / "pyvenv.cfg").read_text())
-                yield from _prefix(Path(base[1].strip())) if base else ()
-            elif (root / "conda-meta").is_dir() or (root / "shims").is_dir():
-                yield str(root)
-                if root.parent.name == "envs":
-                    yield str(root.parent.parent)
-        yield from _prefix(start if start.is_dir() else start.resolve().parent)
+def _installations_around(path: str) -> Iterator[str]:
+    """Those of venv, conda and pyenv, and any other that has a `bin` folder."""
+    if is_within(path, _SYSTEM) and not os.path.islink(path):
+        return
+    start = Path(path)
+    for root in (start, *start.parents[:3]):
+        if (root / "pyvenv.cfg").is_file():
+            yield str(root)
+            base_python = re.search(r"(?m)^home *= *(/.*)", (root / "pyvenv.cfg").read_text())
+            if base_python:
+                yield from _bin_and_libraries(Path(base_python[1].strip()))
+        elif (root / "conda-meta").is_dir() or (root / "shims").is_dir():
+            yield str(root)
+            if root.parent.name == "envs":
+                yield str(root.parent.parent)
+    folder = start if start.is_dir() else start.resolve().parent
+    yield from _bin_and_libraries(folder)
 
 
-def _prefix(folder: Path) -> Iterator[str]:
+def _bin_and_libraries(folder: Path) -> Iterator[str]:
     """A `bin` folder and the code beside it. The rest of, say, ~/.local may hold credentials."""
-    if folder.name == "bin":
-        yield str(folder)
-        yield from (str(folder.parent / name) for name in ("lib", "lib64", "libexec", "include"))
-        if (
-            python := folder / "python3"
-        ).is_symlink() and python.resolve().parent != folder.resolve():
-            yield from _prefix(python.resolve().parent)
+    if folder.name != "bin":
+        return
+    yield str(folder)
+    for name in ("lib", "lib64", "libexec", "include"):
+        yield str(folder.parent / name)
+    python = folder / "python3"
+    if python.is_symlink() and python.resolve().parent != folder.resolve():
+        yield from _bin_and_libraries(python.resolve().parent)

@@ -17,13 +17,22 @@ MARGIN_SECONDS = 30  # Our own limit comes first, so that the engine has its gra
 
 # A job inherits this and no more, so no credential of the worker's can reach it.
 _INHERITED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"),
-    *("SBATCH_ACCOUNT", "SBATCH_QOS", "SBATCH_RESERVATION", "SBATCH_CONSTRAINT"),
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LD_LIBRARY_PATH",
+    "SLURM_CONF",
+    "SLURM_CONF_SERVER",
+    "SBATCH_ACCOUNT",
+    "SBATCH_QOS",
+    "SBATCH_RESERVATION",
+    "SBATCH_CONSTRAINT",
 )
 _REJECTED = re.compile("(?i)invalid|not available|violates|denied|not satisfied|not permitted")
 
 
-class Reply(NamedTuple):
+class SlurmReply(NamedTuple):
     ok: bool
     output: str
     complaint: str
@@ -40,7 +49,8 @@ class Listing(NamedTuple):
     reason: str
 
 
-def ask(*argv: str, script: str = "") -> Reply:
+def ask(*argv: str, script: str = "") -> SlurmReply:
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     try:
         done = subprocess.run(
             argv,
@@ -48,28 +58,34 @@ def ask(*argv: str, script: str = "") -> Reply:
             capture_output=True,
             text=True,
             errors="replace",
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ}
-            | {"LC_ALL": "C"},
+            env=inherited | {"LC_ALL": "C"},
             timeout=read_settings().network_timeout_seconds,
             start_new_session=True,  # Ctrl-C must not cut a submission in two.
             check=False,
         )
-    except (subprocess.TimeoutExpired, OSError) as error:
-        return Reply(False, "", f"{argv[0]}: {getattr(error, 'strerror', 'no answer in time')}")
-    return Reply(done.returncode == 0, done.stdout.strip(), shorten(one_line(done.stderr), 400))
+    except subprocess.TimeoutExpired:
+        return SlurmReply(ok=False, output="", complaint=f"{argv[0]}: no answer in time")
+    except OSError as error:
+        return SlurmReply(ok=False, output="", complaint=f"{argv[0]}: {error.strerror}")
+    return SlurmReply(
+        ok=done.returncode == 0,
+        output=done.stdout.strip(),
+        complaint=shorten(one_line(done.stderr), 400),
+    )
 
 
-def sbatch(resources: Resources, seconds: float, options: Sequence[str], script: str) -> Reply:
-    wanted = {
-        "time": _minutes(seconds),
-        "cpus-per-task": resources.cpus,
-        "mem": resources.memory_mb and f"{resources.memory_mb}M",
-        "gres": resources.gpus and f"gpu:{resources.gpus}",
-        "partition": resources.partition,
-    }
-    asked = [f"--{name}={value}" for name, value in wanted.items() if value]
-    fixed = ("--no-requeue", "--nodes=1", "--ntasks=1", "--export=ALL")
-    return ask("sbatch", *fixed, *asked, *options, script=f"#!/bin/sh\n{script}\n")
+def sbatch(resources: Resources, seconds: float, options: Sequence[str], script: str) -> SlurmReply:
+    argv = ["sbatch", "--no-requeue", "--nodes=1", "--ntasks=1", "--export=ALL"]
+    argv.append(f"--time={_minutes(seconds)}")
+    if resources.cpus:
+        argv.append(f"--cpus-per-task={resources.cpus}")
+    if resources.memory_mb:
+        argv.append(f"--mem={resources.memory_mb}M")
+    if resources.gpus:
+        argv.append(f"--gres=gpu:{resources.gpus}")
+    if resources.partition:
+        argv.append(f"--partition={resources.partition}")
+    return ask(*argv, *options, script=f"#!/bin/sh\n{script}\n")
 
 
 def find(name: str) -> list[Listing] | None:
@@ -77,8 +93,10 @@ def find(name: str) -> list[Listing] | None:
     reply = ask(
         "squeue", "--all", "--noheader", "--states=all", f"--name={name}", "--format=%i|%T|%r"
     )
-    rows = (line.split("|", 2) for line in reply.output.splitlines())
-    return [Listing(*row) for row in rows if len(row) == 3] if reply.ok else None
+    if not reply.ok:
+        return None
+    rows = [line.split("|", 2) for line in reply.output.splitlines()]
+    return [Listing(*row) for row in rows if len(row) == 3]
 
 
 def accounted_state(job_id: str) -> str | None:
@@ -86,39 +104,56 @@ def accounted_state(job_id: str) -> str | None:
     reply = ask(
         "sacct", "--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job_id}"
     )
-    return reply.output.split()[0] if reply.ok and reply.output else None
+    if not reply.ok or not reply.output:
+        return None
+    return reply.output.split()[0]
 
 
 def check(resources: Resources, seconds: float) -> None:
     for program in ("sbatch", "squeue", "scancel", "sinfo"):
         if not shutil.which(program):
+            message = f"the executor is Slurm, and {program} is not on PATH"
             hint = 'start the worker on a login node, or set executor = "local"'
-            raise HarnessError(
-                "no-slurm", f"the executor is Slurm, and {program} is not on PATH", hint
-            )
-    if not (listed := ask("sinfo", "--all", "--noheader", "--format=%P|%l")).ok:
-        raise HarnessError(
-            "no-slurm", f"Slurm does not answer: {listed.complaint}", "check `sinfo`"
-        )
-    limits = dict(line.split("|", 1) for line in listed.output.splitlines() if "|" in line)
-    default = next((name.rstrip("*") for name in limits if name.endswith("*")), None)
-    limits, name = (
-        {each.rstrip("*"): limit for each, limit in limits.items()},
-        resources.partition or default,
-    )
-    if resources.partition and name not in limits:
-        message = f'the cluster has no partition "{name}"'
-        raise HarnessError("bad-partition", message, choice_hint(resources.partition, limits))
+            raise HarnessError("no-slurm", message, hint)
+    _check_partition(resources.partition, seconds)
+    trial = sbatch(resources, seconds, options=["--test-only"], script="true")
+    if not trial.ok:
+        message = f"Slurm would not take the job: {trial.complaint}"
+        hint = "correct what the task asks for; or set SBATCH_ACCOUNT or SBATCH_QOS"
+        raise HarnessError("slurm-refused", message, hint)
+
+
+def _check_partition(asked: str | None, seconds: float) -> None:
+    time_limits, default = _partitions()
+    if asked and asked not in time_limits:
+        message = f'the cluster has no partition "{asked}"'
+        raise HarnessError("bad-partition", message, choice_hint(asked, time_limits))
+    name = asked or default
+    limit = time_limits.get(name, "")
     # Slurm would take such a job, and keep it waiting for ever.
-    if _minutes(seconds) * 60 > _seconds(limit := limits.get(name or "", "")):
+    if _minutes(seconds) * 60 > _seconds(limit):
         message = f'the partition "{name}" allows {limit}, and the job may take {seconds:,g} s'
         hint = f"give it {MARGIN_SECONDS} Wall seconds fewer than that, or another Partition"
         raise HarnessError("bad-partition", message, hint)
-    if not (tried := sbatch(resources, seconds, ["--test-only"], "true")).ok:
-        hint = "correct what the task asks for; or set SBATCH_ACCOUNT or SBATCH_QOS"
-        raise HarnessError(
-            "slurm-refused", f"Slurm would not take the job: {tried.complaint}", hint
-        )
+
+
+def _partitions() -> tuple[dict[str, str], str]:
+    """Each partition's time limit by its name, and the default's name."""
+    reply = ask("sinfo", "--all", "--noheader", "--format=%P|%l")
+    if not reply.ok:
+        message = f"Slurm does not answer: {reply.complaint}"
+        raise HarnessError("no-slurm", message, "check `sinfo`")
+    time_limits = {}
+    default = ""
+    for line in reply.output.splitlines():
+        marked_name, bar, limit = line.partition("|")
+        if not bar:
+            continue
+        name = marked_name.rstrip("*")
+        time_limits[name] = limit
+        if marked_name.endswith("*") and not default:
+            default = name
+    return time_limits, default
 
 
 def _minutes(seconds: float) -> int:
@@ -126,9 +161,8 @@ def _minutes(seconds: float) -> int:
 
 
 def _seconds(limit: str) -> float:
-    if (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit.strip())) is None:
+    match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit.strip())
+    if match is None:
         return math.inf
-    return sum(
-        int(part or 0) * unit
-        for part, unit in zip(match.groups(), (86_400, 3600, 60, 1), strict=True)
-    )
+    days, hours, minutes, seconds = map(int, match.groups(default="0"))
+    return days * 86_400 + hours * 3600 + minutes * 60 + seconds

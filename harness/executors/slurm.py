@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
@@ -23,27 +24,56 @@ __all__ = ["OUTLIVES_WORKER", "attach", "check", "run_job"]
 
 OUTLIVES_WORKER = True
 
+
+class _Trouble(NamedTuple):
+    """A state in which the cluster, and not the command, ended a job."""
+
+    ended_by: EndedBy
+    description: str
+    printed: str  # A pattern for what Slurm writes into the job's output.
+
+
 _TICK_SECONDS = 0.2
 _PATIENCE_SECONDS = 30  # For a job to obey a stop, and for Slurm to notice that it has ended.
 _OUT_OF_MEMORY = "OUT_OF_MEMORY"
-# Each state in which the cluster ended a job: what that is to us, and what Slurm prints for it.
 _TROUBLES = {
-    _OUT_OF_MEMORY: (
-        EndedBy.BUDGET,
-        "ran out of memory",
-        "(?i)exceeded job memory limit|oom.kill event",
+    _OUT_OF_MEMORY: _Trouble(
+        ended_by=EndedBy.BUDGET,
+        description="ran out of memory",
+        printed="(?i)exceeded job memory limit|oom.kill event",
     ),
-    "TIMEOUT": (EndedBy.TIMEOUT, "reached Slurm's time limit", "DUE TO TIME LIMIT"),
-    "NODE_FAIL": (EndedBy.CRASH, "lost its node", "DUE TO NODE FAILURE"),
-    "PREEMPTED": (EndedBy.CRASH, "was preempted", "DUE TO PREEMPTION"),
-    "CANCELLED": (EndedBy.CANCEL, "was cancelled", r"\*\*\* JOB \d+ ON \S+ CANCELLED"),
+    "TIMEOUT": _Trouble(
+        ended_by=EndedBy.TIMEOUT,
+        description="reached Slurm's time limit",
+        printed="DUE TO TIME LIMIT",
+    ),
+    "NODE_FAIL": _Trouble(
+        ended_by=EndedBy.CRASH,
+        description="lost its node",
+        printed="DUE TO NODE FAILURE",
+    ),
+    "PREEMPTED": _Trouble(
+        ended_by=EndedBy.CRASH,
+        description="was preempted",
+        printed="DUE TO PREEMPTION",
+    ),
+    "CANCELLED": _Trouble(
+        ended_by=EndedBy.CANCEL,
+        description="was cancelled",
+        printed=r"\*\*\* JOB \d+ ON \S+ CANCELLED",
+    ),
 }
 _FINAL = (*_TROUBLES, "COMPLETED", "FAILED", "BOOT_FAIL", "DEADLINE", "REVOKED")
 
 
 def run_job(job: Job, watch: Watch) -> Ending:
-    box, task = Mailbox(job.folder), job.environment.get("HARNESS_TASK_ID", "job")
-    ticket = Ticket(f"harness-{task}-{os.urandom(6).hex()}", time.time(), job.queue_seconds)
+    box = Mailbox(job.folder)
+    task_id = job.environment.get("HARNESS_TASK_ID", "job")
+    ticket = Ticket(
+        name=f"harness-{task_id}-{os.urandom(6).hex()}",
+        submitted=time.time(),
+        queue_seconds=job.queue_seconds,
+    )
     box.post(Orders(job, watch.secrets), ticket)
     entry = [sys.executable, "-I", str(PACKAGE_FOLDER / "slurm_job.py"), str(job.folder)]
     options = [
@@ -54,7 +84,8 @@ def run_job(job: Job, watch: Watch) -> Ending:
     ]
     # Sent once. Whatever the answer, from here on the job is only looked for.
     reply = scheduler.sbatch(job.resources, job.seconds, options, f"exec {shlex.join(entry)}")
-    if reply.ok and (number := re.search(r"(?m)^(\d+)(;.*)?$", reply.output)):
+    number = re.search(r"(?m)^(\d+)(;.*)?$", reply.output)
+    if reply.ok and number:
         box.write("id", number[1])
     elif reply.is_rejection and box.take_orders():
         box.write("withdrawn", f"was refused: {reply.complaint}")
@@ -63,106 +94,152 @@ def run_job(job: Job, watch: Watch) -> Ending:
 
 def attach(folder: Path, watch: Watch) -> Ending:
     box = Mailbox(folder)
-    if (ticket := box.ticket) is None:
+    ticket = box.ticket
+    if ticket is None:
         return Ending(EndedBy.CRASH)
-    return _conclude(box, ticket, _Follower(box, ticket, watch).wait(), watch)
+    last_listing = _Follower(box, ticket, watch).wait()
+    return _conclude(box, ticket, last_listing, watch)
 
 
 class _Follower:
     def __init__(self, box: Mailbox, ticket: Ticket, watch: Watch) -> None:
-        self._box, self._ticket, self._watch, self._settings = box, ticket, watch, read_settings()
+        self._box = box
+        self._ticket = ticket
+        self._watch = watch
+        self._settings = read_settings()
         self._listing: Listing | None = None
-        self._shown, self._asked = 0, 0.0
-        self._winding_up: float | None = None  # Since it ended, or was told to.
+        self._bytes_shown = 0
+        self._last_asked = 0.0
+        self._winding_up_since: float | None = None  # When it ended, or was told to.
 
     def wait(self) -> Listing | None:
         """Files are watched closely, and the controller, which everyone shares, seldom."""
         while not self._box.read("withdrawn"):
-            if not self._box.stop and (reason := self._watch.should_stop()):
-                self._box.write("stop", reason)
-            if self._box.stop:
-                self._withdraw("was cancelled before it started")
+            self._pass_on_stop()
             if self._box.stop or self._box.read("ended"):
-                self._winding_up = self._winding_up or time.time()
-            pause = min(self._settings.poll_seconds, 1 if self._winding_up else 3600)
-            if time.time() - self._asked >= pause and self._is_over():
+                self._winding_up_since = self._winding_up_since or time.time()
+            if self._is_time_to_ask() and self._is_over():
                 break
             time.sleep(_TICK_SECONDS)
             self._show_output()
         self._show_output()
         if self._box.read("withdrawn"):
-            scheduler.ask("scancel", f"--name={self._ticket.name}")
+            self._cancel()
             return None
         return self._listing
 
+    def _pass_on_stop(self) -> None:
+        if not self._box.stop:
+            reason = self._watch.should_stop()
+            if reason:
+                self._box.write("stop", reason)
+        if self._box.stop:
+            self._withdraw("was cancelled before it started")
+
+    def _is_time_to_ask(self) -> bool:
+        longest_pause = 1 if self._winding_up_since else 3600
+        pause = min(self._settings.poll_seconds, longest_pause)
+        return time.time() - self._last_asked >= pause
+
     def _is_over(self) -> bool:
-        found, self._asked = scheduler.find(self._ticket.name), time.time()
-        waited = self._asked - self._ticket.submitted
-        if found:
-            if found[0][:2] != (self._listing or ())[:2] and found[0].state in (
-                "PENDING",
-                "RUNNING",
-            ):
-                self._watch.note(f"Slurm job {found[0].id} is {found[0].state.lower()}")
-            self._listing = found[0]
-            if not self._box.read("id"):
-                self._box.write("id", found[0].id)
-            if all(each.state in _FINAL for each in found):
+        listings = scheduler.find(self._ticket.name)
+        self._last_asked = time.time()
+        waited = self._last_asked - self._ticket.submitted
+        if listings:
+            self._remember(listings[0])
+            if all(each.state in _FINAL for each in listings):
                 return True
-        elif found is not None:
+        elif listings is not None:  # The controller answered, and knows no such job.
             if self._box.read("id"):
                 self._listing = None
                 return True
             if waited > self._settings.network_timeout_seconds:
-                return not self._withdraw("never reached the queue") and not self._box.read("id")
+                is_withdrawn = self._withdraw("never reached the queue")
+                return not is_withdrawn and not self._box.read("id")
         if waited > self._ticket.queue_seconds:
-            why = f" ({self._listing.reason})" if self._listing else ""
-            self._withdraw(f"waited over queue_seconds, {self._ticket.queue_seconds:,g}{why}")
-        if self._winding_up and self._asked - self._winding_up > _PATIENCE_SECONDS:
+            why = f"waited over queue_seconds, {self._ticket.queue_seconds:,g}"
+            if self._listing:
+                why += f" ({self._listing.reason})"
+            self._withdraw(why)
+        if self._winding_up_since and self._last_asked - self._winding_up_since > _PATIENCE_SECONDS:
             if self._box.read("ended"):
                 return True
-            scheduler.ask("scancel", f"--name={self._ticket.name}")
+            self._cancel()
         return False
+
+    def _remember(self, listing: Listing) -> None:
+        before = self._listing
+        is_news = before is None or before.id != listing.id or before.state != listing.state
+        if is_news and listing.state in ("PENDING", "RUNNING"):
+            self._watch.note(f"Slurm job {listing.id} is {listing.state.lower()}")
+        self._listing = listing
+        if not self._box.read("id"):
+            self._box.write("id", listing.id)
 
     def _withdraw(self, why: str) -> bool:
         """Only a job that has not taken its orders. It is then harmless, even if it starts."""
-        if withdrawn := self._box.take_orders() is not None:
-            self._box.write("withdrawn", why)
-        return withdrawn
+        if self._box.take_orders() is None:
+            return False
+        self._box.write("withdrawn", why)
+        return True
+
+    def _cancel(self) -> None:
+        scheduler.ask("scancel", f"--name={self._ticket.name}")
 
     def _show_output(self) -> None:
         with suppress(FileNotFoundError), (self._box.folder / "log.0").open("rb") as head:
-            head.seek(self._shown)
-            self._watch.show(data := head.read())
-            self._shown += len(data)
+            head.seek(self._bytes_shown)
+            data = head.read()
+            self._watch.show(data)
+            self._bytes_shown += len(data)
 
 
 def _conclude(box: Mailbox, ticket: Ticket, listing: Listing | None, watch: Watch) -> Ending:
     box.take_orders()  # If it never ran, it never will.
-    job = BatchJob(box.read("id"), node=box.read("node"))
-    if why := box.read("withdrawn"):
-        return Ending(box.stop or EndedBy.CRASH, job=replace(job, trouble=why))
+    job = BatchJob(id=box.read("id"), node=box.read("node"))
+    why_withdrawn = box.read("withdrawn")
+    if why_withdrawn:
+        return Ending(box.stop or EndedBy.CRASH, job=replace(job, trouble=why_withdrawn))
     ending = local.attach(box.folder, watch)
-    said = (read_regular(box.output, 1_000_000) or b"").decode(errors="replace")
-    state = listing.state if listing else job.id and scheduler.accounted_state(job.id)
-    printed = next((name for name, (*_, sign) in _TROUBLES.items() if re.search(sign, said)), None)
-    if printed == _OUT_OF_MEMORY or state not in _FINAL:
-        state = printed or None
-    job = replace(
-        job,
-        state=state,
-        queued_seconds=ending.started and round(ending.started - ticket.submitted, 3),
-    )
+    output = (read_regular(box.output, 1_000_000) or b"").decode(errors="replace")
+    state = _final_state(job.id, listing, output)
+    job = replace(job, state=state)
+    if ending.started:
+        job = replace(job, queued_seconds=round(ending.started - ticket.submitted, 3))
     if box.stop and state in (None, "CANCELLED") and ending.ended_by == EndedBy.CRASH:
         return replace(ending, ended_by=box.stop, job=job)
     if state in _TROUBLES:  # Slurm signals the engine itself, so its exit code would mislead.
-        ended_by, trouble, _ = _TROUBLES[state]
-        return replace(ending, ended_by=ended_by, job=replace(job, trouble=trouble))
+        trouble = _TROUBLES[state]
+        job = replace(job, trouble=trouble.description)
+        return replace(ending, ended_by=trouble.ended_by, job=job)
     if ending.ended_by == EndedBy.CRASH:
-        trouble = (
-            "ended without a word"
-            if job.node
-            else "never started; its node must see the state folder"
-        )
-        job = replace(job, trouble=f"{trouble}{said and ': '}{shorten(one_line(said[-300:]), 300)}")
+        job = replace(job, trouble=_describe_crash(job, output))
     return replace(ending, job=job)
+
+
+def _final_state(job_id: str | None, listing: Listing | None, output: str) -> str | None:
+    state = None
+    if listing:
+        state = listing.state
+    elif job_id:
+        state = scheduler.accounted_state(job_id)
+    printed_state = _printed_state(output)
+    if printed_state == _OUT_OF_MEMORY or state not in _FINAL:
+        return printed_state
+    return state
+
+
+def _printed_state(output: str) -> str | None:
+    for state, trouble in _TROUBLES.items():
+        if re.search(trouble.printed, output):
+            return state
+    return None
+
+
+def _describe_crash(job: BatchJob, output: str) -> str:
+    description = "ended without a word"
+    if not job.node:
+        description = "never started; its node must see the state folder"
+    if output:
+        description += f": {shorten(one_line(output[-300:]), 300)}"
+    return description
