@@ -2,10 +2,14 @@
 
 import re
 import subprocess
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from harness.repository.checkout import host_and_path
+
+
+def host_of(url: str) -> str:
+    host, _ = host_and_path(url)
+    return host
 
 
 def is_public_github(host: str) -> bool:
@@ -22,12 +26,13 @@ def web_server(url: str) -> str:
         return f"https://{real_host(url)}"
     parts = urlsplit(url.lower())
     usual_port = ":443" if parts.scheme == "https" else ":80"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].removesuffix(usual_port)}"
+    host_and_port = parts.netloc.rpartition("@")[2]
+    return f"{parts.scheme}://{host_and_port.removesuffix(usual_port)}"
 
 
 def is_same_host(server: str, url: str) -> bool:
-    named = host_and_path(f"{_with_scheme(server)}/")[0]
-    return named == host_and_path(url)[0] or named == real_host(url)
+    named = host_of(f"{_with_scheme(server)}/")
+    return named == host_of(url) or named == real_host(url)
 
 
 def is_same_server(server: str, url: str) -> bool:
@@ -43,11 +48,14 @@ def _with_scheme(server: str) -> str:
 
 def real_host(url: str) -> str:
     """After any alias in the user's ssh configuration. Nothing is contacted."""
-    host = host_and_path(url)[0]
-    if re.fullmatch(r"\w[\w.-]*", host) and not is_web_url(url):
-        with suppress(OSError, subprocess.SubprocessError):
-            said = subprocess.run(
-                ["ssh", "-G", host], capture_output=True, text=True, timeout=10, check=True
-            )
-            return next(iter(re.findall(r"(?m)^hostname (\S+)", said.stdout.lower())), host)
-    return host
+    host = host_of(url)
+    if is_web_url(url) or not re.fullmatch(r"\w[\w.-]*", host):
+        return host
+    try:
+        done = subprocess.run(
+            ["ssh", "-G", host], capture_output=True, text=True, timeout=10, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return host
+    configured = re.search(r"(?m)^hostname (\S+)", done.stdout.lower())
+    return configured[1] if configured else host

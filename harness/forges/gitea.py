@@ -16,7 +16,7 @@ from harness.forges import (
     token_header,
 )
 from harness.forges.addresses import is_public_github, is_same_server, web_server
-from harness.forges.gitea_api import Api, Refusal
+from harness.forges.gitea_api import GiteaApi, Refusal
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
 from harness.repository.remote import attempts
@@ -26,26 +26,38 @@ _DRAFT = "WIP: "  # Gitea has no other way to say so.
 
 
 def detect(url: str, forced: bool) -> "Gitea | None":
-    token, named = variable("GITEA_TOKEN"), variable("GITEA_SERVER_URL")
+    token = variable("GITEA_TOKEN")
+    named = variable("GITEA_SERVER_URL")
     host, path = host_and_path(url)
-    place = re.fullmatch(r"(?:(.+)/)?([\w.-]+/[\w.-]+)", path) if host else None
-    if place is None or is_public_github(host) or (named and not is_same_server(named, url)):
+    place = re.fullmatch(r"(?:(?P<folder>.+)/)?(?P<repository>[\w.-]+/[\w.-]+)", path)
+    if place is None or not _may_be_gitea(url, host, named):
         if not forced:
             return None
         message = f"origin is not a repository on {named or 'a Gitea'}, so it gets no token"
         raise HarnessError("bad-setting", message, "correct GITEA_SERVER_URL, or HARNESS_FORGE")
-    server = named.rstrip("/") if named else "/".join(filter(None, (web_server(url), place[1])))
+    if named:
+        server = named.rstrip("/")
+    elif place["folder"]:
+        server = f"{web_server(url)}/{place['folder']}"
+    else:
+        server = web_server(url)
     # Without a token, a Gitea is a plain git remote like any other.
     if forced or (token and (named or _is_gitea(server))):
-        return Gitea(server, place[2], token, has_login="@" in urlsplit(url).netloc)
+        return Gitea(server, place["repository"], token, has_login="@" in urlsplit(url).netloc)
     return None
+
+
+def _may_be_gitea(url: str, host: str, named_server: str | None) -> bool:
+    if not host or is_public_github(host):
+        return False
+    return named_server is None or is_same_server(named_server, url)
 
 
 def _is_gitea(server: str) -> bool:
     """Asked with no token. Silence is an error: a guess would leak the token, or drop the PRs."""
     for _ in attempts():
         try:
-            return "version" in Api(f"{server}/api/v1", None).send("GET", "/version")
+            return "version" in GiteaApi(f"{server}/api/v1", None).send("GET", "/version")
         except Refusal as error:
             if error.status < 500:
                 return "Only signed in user" in str(error)
@@ -62,56 +74,62 @@ class Gitea:
     max_file_bytes = 2**63
 
     def __init__(self, server: str, repository: str, token: str | None, has_login: bool) -> None:
-        self._home, self._server, self._token = f"{server}/{repository}", server, token
-        self._api, self._has_login = Api(f"{server}/api/v1/repos/{repository}", token), has_login
+        self._server = server
+        self._home = f"{server}/{repository}"
+        self._token = token
+        self._has_login = has_login  # In origin's URL.
+        self._api = GiteaApi(f"{server}/api/v1/repos/{repository}", token)
         self._base = read_settings().base_branch
 
     def git_login(self) -> Config:
-        return (
-            token_header(self._server, self._token) if self._token and not self._has_login else ()
-        )
+        if not self._token or self._has_login:
+            return ()
+        return token_header(self._server, self._token)
 
     def credentials(self) -> dict[str, str]:
-        return {"GITEA_TOKEN": self._token} if self._token else {}
+        if not self._token:
+            return {}
+        return {"GITEA_TOKEN": self._token}
 
     def check(self) -> None:
         found = self._api.call("read the repository", lambda: self._api.send("GET", ""))
         if found["archived"] or not found["has_pull_requests"]:
-            raise HarnessError(
-                "forge", f"{self._home} takes no pull requests", "change that in its settings"
-            )
+            message = f"{self._home} takes no pull requests"
+            raise HarnessError("forge", message, "change that in its settings")
         if not found["permissions"]["push"]:
-            raise HarnessError(
-                "forge", f"the token's user may not write to {self._home}", "give it write access"
-            )
+            message = f"the token's user may not write to {self._home}"
+            raise HarnessError("forge", message, "give it write access")
         # Nothing tells a token's scopes. They are checked before a request's body, which is empty.
-        for doing, path in (
-            ("open pull requests", "/pulls"),
-            ("write comments", "/issues/0/comments"),
-        ):
-            self._api.call(doing, functools.partial(self._unless, (404, 422), "POST", path))
+        post_nothing = functools.partial(self._send_allowing, (404, 422), "POST")
+        self._api.call("open pull requests", lambda: post_nothing("/pulls"))
+        self._api.call("write comments", lambda: post_nothing("/issues/0/comments"))
 
     def open_pull_request(self, request: PullRequest) -> str:
-        def find_or_open() -> Any:
-            title = _DRAFT * request.draft + request.title
-            fields = {
-                "head": request.head,
-                "base": request.base,
-                "title": title,
-                "body": request.body,
-            }
-            find = functools.partial(self._find, request.head, request.base)
-            return find() or self._unless((409,), "POST", "/pulls", **fields) or find()
+        title = request.title
+        if request.draft:
+            title = _DRAFT + title
+        fields = {"head": request.head, "base": request.base, "title": title, "body": request.body}
 
-        return str(self._api.call("open the pull request", lambda: find_or_open()["html_url"]))
+        def find_or_open() -> str:
+            found = self._find(request.head, request.base)
+            if not found:
+                found = self._send_allowing((409,), "POST", "/pulls", **fields)
+            if not found:  # Another worker has just opened it.
+                found = self._find(request.head, request.base)
+            return str(found["html_url"])
+
+        return self._api.call("open the pull request", find_or_open)
 
     def find_pull_request(self, head: str) -> PullState | None:
         found = self._api.call("find the pull request", lambda: self._find(head))
-        return PullState(found["html_url"], found["state"] == "open") if found else None
+        if not found:
+            return None
+        return PullState(found["html_url"], is_open=found["state"] == "open")
 
     def close_pull_request(self, head: str, comment: str) -> None:
         def close() -> None:
-            if (found := self._find(head)) and found["state"] == "open":
+            found = self._find(head)
+            if found and found["state"] == "open":
                 self._api.send("PATCH", f"/pulls/{found['number']}", state="closed")
                 self._api.send("POST", f"/issues/{found['number']}/comments", body=comment)
 
@@ -119,32 +137,26 @@ class Gitea:
 
     def merge_pull_request(self, head: str, commit: str) -> None:
         def merge() -> None:
-            if (found := self._find(head)) is None or found["merged"]:
+            found = self._find(head)
+            if found is None or found["merged"]:
                 return
-            path, settings = f"/pulls/{found['number']}", self._api.send("GET", "")
+            path = f"/pulls/{found['number']}"
+            method = _merge_method(self._api.send("GET", ""))
             if found["title"].startswith(_DRAFT):
                 self._api.send("PATCH", path, title=found["title"].removeprefix(_DRAFT))
-            allowed = {"merge": "allow_merge_commits", "squash": "allow_squash_merge"}
-            method = next((name for name, key in allowed.items() if settings[key]), "rebase")
             self._api.send("POST", f"{path}/merge", Do=method, head_commit_id=commit)
 
         self._api.call("merge the pull request", merge)
 
     def keep_comment(self, head: str, body: str) -> str | None:
         def keep() -> str | None:
-            if (found := self._find(head)) is None:
+            found = self._find(head)
+            if found is None:
                 return None
-            path, text, trusted = (
-                f"/issues/{found['number']}/comments",
-                f"{COMMENT_MARK}\n{body}",
-                self._writers(),
-            )
-            marked = (
-                each
-                for each in self._api.send("GET", path)
-                if each["body"].startswith(COMMENT_MARK)
-            )
-            if (ours := next((each for each in marked if _author(each) in trusted), None)) is None:
+            path = f"/issues/{found['number']}/comments"
+            text = f"{COMMENT_MARK}\n{body}"
+            ours = self._own_comment(path)
+            if ours is None:
                 self._api.send("POST", path, body=text)
             elif ours["body"] != text:
                 self._api.send("PATCH", f"/issues/comments/{ours['id']}", body=text)
@@ -154,30 +166,29 @@ class Gitea:
 
     def review_comments(self, head: str) -> list[str]:
         def read() -> list[str]:
-            if (found := self._find(head)) is None:
+            found = self._find(head)
+            if found is None:
                 return []
-            path, trusted = f"/pulls/{found['number']}/reviews", self._writers()
-            reviews = [each for each in self._api.pages(path) if each["state"] != "PENDING"]
-            spoken = [*reviews, *self._api.send("GET", f"/issues/{found['number']}/comments")]
-            for review in (each for each in reviews if each["comments_count"]):
-                spoken += self._api.send("GET", f"{path}/{review['id']}/comments")
-            return [
-                _attributed(each)
-                for each in spoken
-                if each["body"]
-                and _author(each) in trusted
-                and not each["body"].startswith(COMMENT_MARK)
-            ]
+            trusted = self._writers()
+            lines = []
+            for comment in self._all_comments(found["number"]):
+                if comment["body"] and _author(comment) in trusted and not _is_marked(comment):
+                    lines.append(_attributed(comment))
+            return lines
 
         return self._api.call("read the review comments", read)
 
     def post_status(self, commit: str, ok: bool, description: str) -> None:
-        status = {"state": "success" if ok else "failure", "context": STATUS_CONTEXT}
-        status["description"] = shorten(description, MAX_STATUS_CHARACTERS)
-        self._api.call(
-            "post the commit status",
-            lambda: self._api.send("POST", f"/statuses/{commit}", **status),
-        )
+        def post() -> None:
+            self._api.send(
+                "POST",
+                f"/statuses/{commit}",
+                state="success" if ok else "failure",
+                context=STATUS_CONTEXT,
+                description=shorten(description, MAX_STATUS_CHARACTERS),
+            )
+
+        self._api.call("post the commit status", post)
 
     def file_url(self, commit: str, path: str) -> str:
         return f"{self._home}/src/commit/{commit}/{path}"
@@ -188,12 +199,33 @@ class Gitea:
     def _find(self, head: str, base: str | None = None) -> Any:
         """Directly, since listing them ignores a filter on the head."""
         self._base = base or self._base or self._api.send("GET", "")["default_branch"]
-        return self._unless((404,), "GET", f"/pulls/{quote(self._base, safe='')}/{quote(head)}")
+        path = f"/pulls/{quote(self._base, safe='')}/{quote(head)}"
+        return self._send_allowing((404,), "GET", path)
+
+    def _own_comment(self, path: str) -> Any:
+        trusted = self._writers()
+        for comment in self._api.send("GET", path):
+            if _is_marked(comment) and _author(comment) in trusted:
+                return comment
+        return None
+
+    def _all_comments(self, number: int) -> list[Any]:
+        """The reviews, then the conversation, then what was said of single lines."""
+        path = f"/pulls/{number}/reviews"
+        reviews = [each for each in self._api.pages(path) if each["state"] != "PENDING"]
+        comments = [*reviews, *self._api.send("GET", f"/issues/{number}/comments")]
+        for review in reviews:
+            if review["comments_count"]:
+                comments += self._api.send("GET", f"{path}/{review['id']}/comments")
+        return comments
 
     def _writers(self) -> set[str]:
         return {user["login"] for user in self._api.send("GET", "/assignees")}
 
-    def _unless(self, statuses: tuple[int, ...], method: str, path: str, **body: object) -> Any:
+    def _send_allowing(
+        self, statuses: tuple[int, ...], method: str, path: str, **body: object
+    ) -> Any:
+        """None if it is refused with one of these statuses."""
         try:
             return self._api.send(method, path, **body)
         except Refusal as error:
@@ -202,8 +234,21 @@ class Gitea:
             return None
 
 
+def _merge_method(settings: Any) -> str:
+    if settings["allow_merge_commits"]:
+        return "merge"
+    if settings["allow_squash_merge"]:
+        return "squash"
+    return "rebase"
+
+
+def _is_marked(comment: Any) -> bool:
+    return bool(comment["body"].startswith(COMMENT_MARK))
+
+
 def _author(comment: Any) -> str:
-    return str((comment["user"] or {}).get("login", ""))
+    user = comment["user"] or {}
+    return str(user.get("login", ""))
 
 
 def _attributed(comment: Any) -> str:

@@ -2,12 +2,15 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.contract.problems import HarnessError, shorten
 from harness.repository.remote import attempts
 from harness.system.escaping import one_line
 from harness.system.settings import read_settings
+
+if TYPE_CHECKING:
+    import requests
 
 T = TypeVar("T")
 
@@ -30,16 +33,18 @@ class Refusal(Exception):
         self.may_pass = status >= 500 or status in (404, 429) or "try again later" in said
 
 
-class Api:
+class GiteaApi:
     def __init__(self, url: str, token: str | None) -> None:
-        self._url, self._token = url, token
+        self._url = url
+        self._token = token
 
     def send(self, method: str, path: str, **body: object) -> Any:
         import requests
 
         def log_in(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # Given this way, it overrides ~/.netrc, and a redirect to another host drops it.
-            request.headers.update({"Authorization": f"token {self._token}"} if self._token else {})
+            if self._token:
+                request.headers["Authorization"] = f"token {self._token}"
             return request
 
         timeout = read_settings().network_timeout_seconds
@@ -47,18 +52,15 @@ class Api:
             method, self._url + path, json=body or None, auth=log_in, timeout=timeout
         )
         if not reply.ok:
-            is_json = "json" in reply.headers.get("content-type", "") and reply.text.startswith("{")
-            raise Refusal(
-                reply.status_code,
-                shorten(
-                    one_line(str(reply.json().get("message") if is_json else reply.reason)), 300
-                ),
-            )
-        return reply.json() if reply.content else None
+            raise Refusal(reply.status_code, shorten(one_line(_complaint(reply)), 300))
+        if not reply.content:
+            return None
+        return reply.json()
 
     def pages(self, path: str) -> Iterator[Any]:
         for page in itertools.count(1):
-            if not (items := self.send("GET", f"{path}?limit={_PAGE}&page={page}")):
+            items = self.send("GET", f"{path}?limit={_PAGE}&page={page}")
+            if not items:
                 return
             yield from items
 
@@ -71,10 +73,17 @@ class Api:
             try:
                 return action()
             except Refusal as error:
-                cause, hint = str(error), _HINTS.get(error.status, "try again later")
+                cause = str(error)
+                hint = _HINTS.get(error.status, "try again later")
                 if not error.may_pass:
                     break
             except (OSError, ValueError, KeyError, TypeError) as error:
                 cause = shorten(str(error), 200)
                 hint = "check the network; or set GITEA_SERVER_URL, or HARNESS_FORGE=git"
         raise HarnessError("forge", f"cannot {doing} on Gitea: {cause}", hint)
+
+
+def _complaint(reply: "requests.Response") -> str:
+    if "json" in reply.headers.get("content-type", "") and reply.text.startswith("{"):
+        return str(reply.json().get("message"))
+    return str(reply.reason)

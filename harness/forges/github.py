@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
 from harness.forges import (
@@ -13,8 +13,8 @@ from harness.forges import (
     PullState,
     token_header,
 )
-from harness.forges.addresses import is_public_github, is_same_host, real_host, web_server
-from harness.forges.github_api import Api, said
+from harness.forges.addresses import host_of, is_public_github, is_same_host, real_host, web_server
+from harness.forges.github_api import GitHubApi, said
 from harness.repository.checkout import host_and_path
 from harness.repository.commands import Config
 from harness.system.settings import under_actions, variable
@@ -31,43 +31,74 @@ _USUAL_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 _ENTERPRISE_TOKEN = "GH_ENTERPRISE_TOKEN"
 
 
+class _Server(NamedTuple):
+    url: str
+    api_url: str | None  # None if it is at the usual place.
+    owns_usual_tokens: bool
+
+
 def detect(url: str, forced: bool) -> "GitHub | None":
-    host, path = host_and_path(url)
-    server, api = variable("GITHUB_SERVER_URL"), variable("GITHUB_API_URL")
-    from_url = path if host and re.fullmatch(r"[\w.-]+/[\w.-]+", path) else None
-    if (repository := from_url or variable("GITHUB_REPOSITORY")) is None:
+    repository = _repository_name(url)
+    if repository is None:
         if not forced:
             return None
         message = "origin's URL does not say which GitHub repository this is"
         raise HarnessError("bad-setting", message, "set GITHUB_REPOSITORY to OWNER/NAME")
-    # GITHUB_TOKEN belongs to the server that the environment names, or else to github.com.
-    named = [each for each in (server, api, variable("GH_HOST")) if each]
-    is_named = any(is_same_host(each, url) for each in named)
-    if not host or is_named or (api and (forced or is_public_github(host))):
-        server, owns_token = server or (web_server(url) if host else _PUBLIC), True
-    elif is_public_github(host) or (forced and is_public_github(real_host(url))):
-        server, api = _PUBLIC, None
-        owns_token = all(re.search(r"(^|[/.])github\.com/?$", each) for each in named)
-    elif forced or host.endswith(".ghe.com"):
-        server, api, owns_token = web_server(url), None, forced and not named
-    else:
+    server = _find_server(url, forced)
+    if server is None:
         return None
-    server = server.rstrip("/")
-    is_cloud = server == _PUBLIC or server.endswith(".ghe.com")
-    api = api or (server.replace("://", "://api.") if is_cloud else f"{server}/api/v3")
-    tokens = (
-        *([] if server == _PUBLIC else [_ENTERPRISE_TOKEN]),
-        *(_USUAL_TOKENS if owns_token else ()),
-    )
-    return GitHub(server, Api(api.rstrip("/"), repository, tokens), repository)
+    server_url = server.url.rstrip("/")
+    api_url = server.api_url or _usual_api_url(server_url)
+    token_names: list[str] = []
+    if server_url != _PUBLIC:
+        token_names.append(_ENTERPRISE_TOKEN)
+    if server.owns_usual_tokens:
+        token_names += _USUAL_TOKENS
+    api = GitHubApi(api_url.rstrip("/"), repository, tuple(token_names))
+    return GitHub(server_url, api, repository)
+
+
+def _repository_name(url: str) -> str | None:
+    host, path = host_and_path(url)
+    if host and re.fullmatch(r"[\w.-]+/[\w.-]+", path):
+        return path
+    return variable("GITHUB_REPOSITORY")
+
+
+def _find_server(url: str, forced: bool) -> _Server | None:
+    """GITHUB_TOKEN belongs to the server that the environment names, or else to github.com."""
+    host = host_of(url)
+    server_url = variable("GITHUB_SERVER_URL")
+    api_url = variable("GITHUB_API_URL")
+    if not host:
+        return _Server(server_url or _PUBLIC, api_url, owns_usual_tokens=True)
+    named = [each for each in (server_url, api_url, variable("GH_HOST")) if each]
+    is_named = any(is_same_host(each, url) for each in named)
+    uses_named_api = api_url is not None and (forced or is_public_github(host))
+    if is_named or uses_named_api:
+        return _Server(server_url or web_server(url), api_url, owns_usual_tokens=True)
+    if is_public_github(host) or (forced and is_public_github(real_host(url))):
+        names_no_other = all(re.search(r"(^|[/.])github\.com/?$", each) for each in named)
+        return _Server(_PUBLIC, None, owns_usual_tokens=names_no_other)
+    if forced or host.endswith(".ghe.com"):
+        return _Server(web_server(url), None, owns_usual_tokens=forced and not named)
+    return None
+
+
+def _usual_api_url(server_url: str) -> str:
+    if server_url == _PUBLIC or server_url.endswith(".ghe.com"):
+        return server_url.replace("://", "://api.")
+    return f"{server_url}/api/v3"
 
 
 class GitHub:
     name = "GitHub"
     max_file_bytes = 100_000_000
 
-    def __init__(self, server: str, api: Api, repository: str) -> None:
-        self._server, self._api, self._name = server, api, repository
+    def __init__(self, server: str, api: GitHubApi, repository: str) -> None:
+        self._server = server
+        self._api = api
+        self._name = repository
 
     def git_login(self) -> Config:
         if not (under_actions() and self._api.token):
@@ -75,7 +106,9 @@ class GitHub:
         return token_header(self._server, self._api.token)
 
     def credentials(self) -> dict[str, str]:
-        return {"GITHUB_TOKEN": self._api.token} if self._api.token else {}
+        if not self._api.token:
+            return {}
+        return {"GITHUB_TOKEN": self._api.token}
 
     def check(self) -> None:
         found = self._api.call(
@@ -85,26 +118,27 @@ class GitHub:
             raise HarnessError("forge", f"{self._name} is archived", "unarchive it on GitHub")
         # An app's token, as the one of Actions is, has no user whose rights this could show.
         is_app = under_actions() or (self._api.token or "").startswith("ghs_")
-        if not (is_app or found.get("permissions", {}).get("push", True)):
-            raise HarnessError(
-                "forge", f"the token's user may not write to {self._name}", "give it write access"
-            )
+        may_push = found.get("permissions", {}).get("push", True)
+        if not (is_app or may_push):
+            message = f"the token's user may not write to {self._name}"
+            raise HarnessError("forge", message, "give it write access")
 
     def open_pull_request(self, request: PullRequest) -> str:
         from urllib.parse import quote
 
+        def find_or_open(repository: "Repository") -> str:
+            # Each attempt looks first, since an earlier one's reply may have been lost.
+            found = self._find(repository, request.head) or self._create(repository, request)
+            return found.html_url
+
         compare = f"{self._server}/{self._name}/compare/{quote(request.base)}...{request.head}"
         by_hand = f"; or open it yourself at {compare}?expand=1"
-        # Each attempt looks first, since an earlier one's reply may have been lost.
-        return self._api.call(
-            "open the pull request",
-            lambda repo: (self._find(repo, request.head) or self._create(repo, request)).html_url,
-            by_hand,
-        )
+        return self._api.call("open the pull request", find_or_open, otherwise=by_hand)
 
     def close_pull_request(self, head: str, comment: str) -> None:
         def close(repository: "Repository") -> None:
-            if (found := self._find(repository, head)) and found.state == "open":
+            found = self._find(repository, head)
+            if found and found.state == "open":
                 found.edit(state="closed")
                 found.create_issue_comment(comment)
 
@@ -112,7 +146,9 @@ class GitHub:
 
     def find_pull_request(self, head: str) -> PullState | None:
         found = self._api.call("find the pull request", lambda repo: self._find(repo, head))
-        return PullState(found.html_url, found.state == "open") if found else None
+        if found is None:
+            return None
+        return PullState(found.html_url, is_open=found.state == "open")
 
     def merge_pull_request(self, head: str, commit: str) -> None:
         def merge(repository: "Repository") -> None:
@@ -121,18 +157,14 @@ class GitHub:
                 return
             if found.draft:
                 found.mark_ready_for_review()
-            allowed = {
-                "merge": repository.allow_merge_commit,
-                "squash": repository.allow_squash_merge,
-            }
-            method = next((name for name in allowed if allowed[name] is not False), "rebase")
-            found.merge(merge_method=method, sha=commit)
+            found.merge(merge_method=_merge_method(repository), sha=commit)
 
         self._api.call("merge the pull request", merge)
 
     def keep_comment(self, head: str, body: str) -> str | None:
         def keep(repository: "Repository") -> str | None:
-            if (found := self._find(repository, head)) is None:
+            found = self._find(repository, head)
+            if found is None:
                 return None
             text = f"{COMMENT_MARK}\n{body}"
             ours = next(filter(_is_ours, found.get_issue_comments()), None)
@@ -146,28 +178,28 @@ class GitHub:
 
     def review_comments(self, head: str) -> list[str]:
         def read(repository: "Repository") -> list[str]:
-            if (found := self._find(repository, head)) is None:
+            found = self._find(repository, head)
+            if found is None:
                 return []
-            spoken: list[tuple[Any, str]] = [(each, "") for each in found.get_reviews()]
-            spoken += [(each, "") for each in found.get_issue_comments() if not _is_ours(each)]
-            spoken += [(each, f" on {each.path}") for each in found.get_review_comments()]
-            return [
-                f"{each.user.login if each.user else 'someone'}{place}: {each.body}"
-                for each, place in spoken
-                if each.body and each.author_association in _TRUSTED
-            ]
+            comments = [each for each in found.get_issue_comments() if not _is_ours(each)]
+            lines = [_attributed(each) for each in found.get_reviews() if _is_heard(each)]
+            lines += [_attributed(each) for each in comments if _is_heard(each)]
+            for each in found.get_review_comments():
+                if _is_heard(each):
+                    lines.append(_attributed(each, place=f" on {each.path}"))
+            return lines
 
         return self._api.call("read the review comments", read)
 
     def post_status(self, commit: str, ok: bool, description: str) -> None:
-        self._api.call(
-            "post the commit status",
-            lambda repository: repository.get_commit(commit).create_status(
+        def post(repository: "Repository") -> None:
+            repository.get_commit(commit).create_status(
                 "success" if ok else "failure",
                 description=shorten(description, MAX_STATUS_CHARACTERS),
                 context=STATUS_CONTEXT,
-            ),
-        )
+            )
+
+        self._api.call("post the commit status", post)
 
     def file_url(self, commit: str, path: str) -> str:
         return f"{self._server}/{self._name}/blob/{commit}/{path}"
@@ -176,8 +208,11 @@ class GitHub:
         return f"{self._server}/{self._name}/pulls?q=is%3Apr+head%3A{head}"
 
     def _find(self, repository: "Repository", head: str) -> "RemotePullRequest | None":
-        listed = repository.get_pulls(state="all", head=f"{self._name.split('/')[0]}:{head}")
-        return next((each for each in listed if each.head.ref == head), None)
+        owner = self._name.partition("/")[0]
+        for pull in repository.get_pulls(state="all", head=f"{owner}:{head}"):
+            if pull.head.ref == head:
+                return pull
+        return None
 
     def _create(self, repository: "Repository", request: PullRequest) -> "RemotePullRequest":
         from github import GithubException
@@ -192,15 +227,35 @@ class GitHub:
         try:
             return create(draft=request.draft)
         except GithubException as error:
-            if error.status == 422 and request.draft and "draft" in said(error).lower():
+            if error.status != 422:
+                raise
+            if request.draft and "draft" in said(error).lower():
                 return create(draft=False)  # Not every plan has drafts.
-            if error.status == 422 and (existing := self._find(repository, request.head)):
-                return existing
-            raise
+            existing = self._find(repository, request.head)
+            if existing is None:
+                raise
+            return existing
+
+
+def _merge_method(repository: "Repository") -> str:
+    # Either is None if the token may not read the repository's settings.
+    if repository.allow_merge_commit is not False:
+        return "merge"
+    if repository.allow_squash_merge is not False:
+        return "squash"
+    return "rebase"
 
 
 def _is_ours(comment: "IssueComment") -> bool:
-    is_trusted = comment.author_association in _TRUSTED or (
-        comment.user and comment.user.type == "Bot"
-    )
-    return bool(is_trusted) and comment.body.startswith(COMMENT_MARK)
+    is_bot = comment.user is not None and comment.user.type == "Bot"
+    is_trusted = is_bot or comment.author_association in _TRUSTED
+    return is_trusted and comment.body.startswith(COMMENT_MARK)
+
+
+def _is_heard(comment: Any) -> bool:
+    return bool(comment.body) and comment.author_association in _TRUSTED
+
+
+def _attributed(comment: Any, place: str = "") -> str:
+    author = comment.user.login if comment.user else "someone"
+    return f"{author}{place}: {comment.body}"

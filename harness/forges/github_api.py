@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.contract.problems import HarnessError, shorten
-from harness.repository.checkout import host_and_path
+from harness.forges.addresses import host_of
 from harness.repository.remote import attempts
 from harness.system.settings import read_settings, variable
 
@@ -28,42 +28,32 @@ PULL_REQUEST_SETTING = (
 _MAX_WAIT_SECONDS = 90
 
 
-class Api:
+class GitHubApi:
     def __init__(self, url: str, repository: str, token_names: tuple[str, ...]) -> None:
-        self._api, self._name, self._token_names = url, repository, token_names
+        self._url = url
+        self._name = repository
+        self._token_names = token_names
 
     @functools.cached_property
     def token(self) -> str | None:
-        if token := next(filter(None, map(variable, self._token_names)), None):
-            return token
-        if not shutil.which("gh"):
-            return None
-        ask = ["gh", "auth", "token", "--hostname", host_and_path(f"{self._api}/")[0]]
-        ask[-1] = ask[-1].removeprefix("api.")
-        try:
-            # Without these, gh would answer with one of them, whoever's it is.
-            own = {k: v for k, v in os.environ.items() if not k.endswith("_TOKEN")}
-            done = subprocess.run(
-                ask, env=own, capture_output=True, text=True, timeout=20, check=True
-            )
-        except subprocess.SubprocessError:
-            return None
-        return done.stdout.strip() or None
+        for name in self._token_names:
+            if variable(name):
+                return variable(name)
+        return _token_from_gh(host_of(f"{self._url}/").removeprefix("api."))
 
     @functools.cached_property
     def _repository(self) -> "Repository":
         if self.token is None:
-            setting = "".join(
-                f"set {name}, or " for name in self._token_names if name != "GH_TOKEN"
-            )
-            hint = f"{setting}run `gh auth login`; for branches alone, HARNESS_FORGE=git"
+            ways = [f"set {name}" for name in self._token_names if name != "GH_TOKEN"]
+            ways.append("run `gh auth login`")
+            hint = f"{', or '.join(ways)}; for branches alone, HARNESS_FORGE=git"
             raise HarnessError("no-token", f"there is no token for {self._name} on GitHub", hint)
         from github import Auth, Github
 
         # PyGithub's own retries would wait out a rate limit for up to an hour.
         client = Github(
             auth=Auth.Token(self.token),
-            base_url=self._api,
+            base_url=self._url,
             timeout=max(1, round(read_settings().network_timeout_seconds)),
             retry=None,
             seconds_between_requests=None,
@@ -80,20 +70,52 @@ class Api:
             try:
                 return action(repository)
             except GithubException as error:
-                cause, wait = f"{error.status} {said(error)}", _wait_asked(error)
-                hint = _hint(error) if wait is None else f"try again in {wait:.0f} seconds"
-                if (wait is None and error.status < 500) or (wait or 0) > _MAX_WAIT_SECONDS:
-                    break
-                time.sleep(wait or 0)
+                cause = f"{error.status} {said(error)}"
+                wait = _wait_asked(error)
+                if wait is None:
+                    hint = _hint(error)
+                    if error.status < 500:
+                        break
+                else:
+                    hint = f"try again in {wait:.0f} seconds"
+                    if wait > _MAX_WAIT_SECONDS:
+                        break
+                    time.sleep(wait)
             except (OSError, ValueError) as error:  # No connection, or a reply that is not JSON.
-                cause, hint = shorten(str(error), 200), "check the network"
+                cause = shorten(str(error), 200)
+                hint = "check the network"
         raise HarnessError("forge", f"cannot {doing} on GitHub: {cause}", hint + otherwise)
 
 
+def _token_from_gh(host: str) -> str | None:
+    if not shutil.which("gh"):
+        return None
+    # With a token in its environment, gh would answer with that one, whoever's it is.
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_TOKEN")}
+    try:
+        done = subprocess.run(
+            ["gh", "auth", "token", "--hostname", host],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=20,
+            check=True,
+        )
+    except subprocess.SubprocessError:
+        return None
+    return done.stdout.strip() or None
+
+
 def said(error: "GithubException") -> str:
-    data = error.data if isinstance(error.data, dict) else {}
-    details = (e.get("message") if isinstance(e, dict) else e for e in data.get("errors") or ())
-    return shorten(": ".join(map(str, filter(None, [data.get("message"), *details]))), 300)
+    if not isinstance(error.data, dict):
+        return ""
+    messages = [error.data.get("message")]
+    for detail in error.data.get("errors") or ():
+        if isinstance(detail, dict):
+            messages.append(detail.get("message"))
+        else:
+            messages.append(detail)
+    return shorten(": ".join(str(message) for message in messages if message), 300)
 
 
 def _wait_asked(error: "GithubException") -> float | None:
@@ -105,7 +127,9 @@ def _wait_asked(error: "GithubException") -> float | None:
     # GitHub works out a new head's mergeability in the background.
     if re.search("branch was modified|is not mergeable", said(error)):
         return 2
-    return 60 if "rate limit" in said(error).lower() else None
+    if "rate limit" in said(error).lower():
+        return 60
+    return None
 
 
 def _hint(error: "GithubException") -> str:
