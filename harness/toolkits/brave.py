@@ -9,7 +9,9 @@ from harness.system.settings import variable
 from harness.toolkits import Document, Retrieved, Setup, Tool
 from harness.toolkits.calls import timeout
 
-MAX_QUERY_CHARACTERS, MAX_QUERY_WORDS, MAX_COUNT = 400, 50, 20
+MAX_QUERY_CHARACTERS = 400
+MAX_QUERY_WORDS = 50
+MAX_COUNT = 20
 
 
 def tools(setup: Setup) -> list[Tool]:
@@ -23,10 +25,12 @@ def tools(setup: Setup) -> list[Tool]:
             query: At most 50 words.
             count: How many results, from 1 to 20.
         """
+        server = variable("BRAVE_BASE_URL") or "https://api.search.brave.com"
+        words = query.split()[:MAX_QUERY_WORDS]
         reply = httpx.get(
-            f"{variable('BRAVE_BASE_URL') or 'https://api.search.brave.com'}/res/v1/web/search",
+            f"{server}/res/v1/web/search",
             params={
-                "q": " ".join(query.split()[:MAX_QUERY_WORDS])[:MAX_QUERY_CHARACTERS],
+                "q": " ".join(words)[:MAX_QUERY_CHARACTERS],
                 "count": max(1, min(count, MAX_COUNT)),
                 "text_decorations": "false",
             },
@@ -36,13 +40,15 @@ def tools(setup: Setup) -> list[Tool]:
             },
             timeout=timeout(),
         )
-        results = (reply.raise_for_status().json().get("web") or {}).get("results") or ()
+        web = reply.raise_for_status().json().get("web") or {}
+        results = web.get("results") or ()
         setup.meter.add("brave", None)  # The price depends on the plan.
         documents = []
         for result in results:
-            excerpts = [result.get("description") or "", *(result.get("extra_snippets") or ())]
-            text = _undecorated("\n".join(excerpts))
-            documents.append(Document(result["url"], _undecorated(result.get("title") or ""), text))
+            excerpts = [result.get("description") or ""]
+            excerpts += result.get("extra_snippets") or ()
+            title = _undecorated(result.get("title") or "")
+            documents.append(Document(result["url"], title, _undecorated("\n".join(excerpts))))
         return Retrieved(documents)
 
     return [brave_search]

@@ -18,6 +18,8 @@ SETTINGS = OpenAIResponsesModelSettings(
     openai_include_web_search_sources=True, openai_include_web_search_results=True
 )
 
+_TEXT_KEYS = ("snippet", "text", "content")
+
 
 def tools(setup: Setup) -> list[Tool]:
     return []
@@ -25,17 +27,24 @@ def tools(setup: Setup) -> list[Tool]:
 
 def searches_in(reply: ModelResponse) -> Iterator[tuple[dict[str, object], Retrieved]]:
     """Each search's arguments, and what is told of its results."""
-    calls = {p.tool_call_id: p for p in reply.parts if isinstance(p, NativeToolCallPart)}
+    calls = {
+        part.tool_call_id: part for part in reply.parts if isinstance(part, NativeToolCallPart)
+    }
     for part in reply.parts:
         if isinstance(part, NativeToolReturnPart) and isinstance(part.content, dict):
             action = calls[part.tool_call_id].args_as_dict()
             content: Mapping[str, Any] = part.content
-            told = [*content.get("results", ()), *content.get("sources", ()), action]
-            pages: dict[str, Document] = {}
-            for each in told:
-                if isinstance(each, dict) and isinstance(url := each.get("url"), str):
-                    text = "\n".join(
-                        str(each[k]) for k in ("snippet", "text", "content") if each.get(k)
-                    )
-                    pages.setdefault(url, Document(url, str(each.get("title") or ""), text))
-            yield action, Retrieved(list(pages.values()))
+            mentions = [*content.get("results", ()), *content.get("sources", ()), action]
+            yield action, Retrieved(_pages(mentions))
+
+
+def _pages(mentions: list[Any]) -> list[Document]:
+    """One for each URL, from its first mention."""
+    pages: dict[str, Document] = {}
+    for mention in mentions:
+        if isinstance(mention, dict) and isinstance(mention.get("url"), str):
+            url = mention["url"]
+            title = str(mention.get("title") or "")
+            texts = [str(mention[key]) for key in _TEXT_KEYS if mention.get(key)]
+            pages.setdefault(url, Document(url, title, "\n".join(texts)))
+    return list(pages.values())

@@ -7,7 +7,10 @@ from parallel import Parallel
 from harness.toolkits import Document, Retrieved, Setup, Tool
 from harness.toolkits.calls import timeout
 
-MAX_QUERIES, MAX_URLS = 5, 20
+MAX_QUERIES = 5
+MAX_URLS = 20
+MAX_QUERY_CHARACTERS = 200
+MAX_OBJECTIVE_CHARACTERS = 5000
 
 
 def tools(setup: Setup) -> list[Tool]:
@@ -23,14 +26,18 @@ def tools(setup: Setup) -> list[Tool]:
             objective: What you need and why, in sentences that make sense alone.
             search_queries: Two or three different queries, of three to six keywords each.
         """
-        queries = [query[:200] for query in search_queries or [objective]][:MAX_QUERIES]
+        queries = (search_queries or [objective])[:MAX_QUERIES]
         reply = client.search(
-            objective=objective[:5000], search_queries=queries, session_id=session
+            objective=objective[:MAX_OBJECTIVE_CHARACTERS],
+            search_queries=[query[:MAX_QUERY_CHARACTERS] for query in queries],
+            session_id=session,
         )
         setup.meter.add("parallel", None)  # It reports units, not dollars.
-        return Retrieved(
-            [Document(r.url, r.title or "", "\n".join(r.excerpts or ())) for r in reply.results]
-        )
+        documents = []
+        for result in reply.results:
+            text = "\n".join(result.excerpts or ())
+            documents.append(Document(result.url, result.title or "", text))
+        return Retrieved(documents)
 
     def parallel_extract(
         urls: list[str], objective: str | None = None, whole: bool = False
@@ -49,11 +56,13 @@ def tools(setup: Setup) -> list[Tool]:
             advanced_settings={"full_content": whole},
         )
         setup.meter.add("parallel", None)
-        texts = ((r, r.full_content or "\n".join(r.excerpts or ())) for r in reply.results)
-        unread = [f"{each.url} ({each.error_type})" for each in reply.errors or ()] + urls[
-            MAX_URLS:
-        ]
+        documents = []
+        for result in reply.results:
+            text = result.full_content or "\n".join(result.excerpts or ())
+            documents.append(Document(result.url, result.title or "", text))
+        unread = [f"{each.url} ({each.error_type})" for each in reply.errors or ()]
+        unread += urls[MAX_URLS:]
         note = f"Not read: {', '.join(unread)}" if unread else ""
-        return Retrieved([Document(r.url, r.title or "", text) for r, text in texts], note)
+        return Retrieved(documents, note)
 
     return [parallel_search, parallel_extract]

@@ -8,7 +8,8 @@ from harness.models import ANTHROPIC_DEFAULT, variables_of
 from harness.system.settings import variable
 from harness.toolkits import HOSTED, TOOLKITS, Document, Retrieved, Setup, check_key, load_tools
 
-BRAVE, FALLBACK = "brave", "web_search"
+BRAVE = "brave"
+FALLBACK = "web_search"
 
 
 def check_search(toolkit: str) -> None:
@@ -23,8 +24,10 @@ def check_search(toolkit: str) -> None:
 
 
 def search_variables(toolkit: str) -> tuple[str, ...]:
-    fallback = variables_of(ANTHROPIC_DEFAULT) if toolkit == BRAVE else ()
-    return (*TOOLKITS[toolkit].variables, *fallback)
+    variables = TOOLKITS[toolkit].variables
+    if toolkit == BRAVE:
+        variables += variables_of(ANTHROPIC_DEFAULT)
+    return variables
 
 
 def _providers(toolkit: str) -> list[str]:

@@ -14,11 +14,7 @@ from harness.toolkits.local.tables import write_csv
 
 
 def tools(setup: Setup) -> list[Tool]:
-    keys = {"apiKey": variable("TAKO_API_KEY") or ""}
-    settings = tako.Configuration(variable("TAKO_BASE_URL"), keys, retries=False)
-    if not urllib.request.proxy_bypass(urlsplit(settings.host).netloc):  # The SDK does not look.
-        settings.proxy = urllib.request.getproxies().get(urlsplit(settings.host).scheme)
-    api = tako.TakoApi(tako.ApiClient(settings))  # Its `Tako` class cannot be given a timeout.
+    api = _connect()
 
     def tako_search(query: str) -> Retrieved:
         """Search curated data sets, and the web. Data comes as cards, each with a summary.
@@ -30,12 +26,12 @@ def tools(setup: Setup) -> list[Tool]:
             query: What you would ask a data librarian.
         """
         reply = api.search(tako.SearchRequest(query=query), _request_timeout=float(timeout()))
-        setup.meter.add("tako", reply.usage.total_cost_usd if reply.usage else None)
-        cards = [Document(c.webpage_url or "", c.title or "", _card(c)) for c in reply.cards or ()]
-        pages = [
-            Document(page.url, page.title, page.snippet or "") for page in reply.web_results or ()
-        ]
-        return Retrieved([*cards, *pages])
+        usd = reply.usage.total_cost_usd if reply.usage else None
+        setup.meter.add("tako", usd)
+        documents = [_card_document(card) for card in reply.cards or ()]
+        for page in reply.web_results or ():
+            documents.append(Document(page.url, page.title, page.snippet or ""))
+        return Retrieved(documents)
 
     def tako_contents(url: str) -> Retrieved:
         """Get an exportable card's rows as CSV, or a web page's text. Each call is billed.
@@ -43,31 +39,48 @@ def tools(setup: Setup) -> list[Tool]:
         Args:
             url: The address of a card or page that a search gave.
         """
-        inline, as_csv = tako.ContentsDeliveryMode.INLINE, tako.ContentsFormat.CSV
-        request = tako.ContentsRequest(url=url, mode=inline, content_format=as_csv)
+        request = tako.ContentsRequest(
+            url=url,
+            mode=tako.ContentsDeliveryMode.INLINE,
+            content_format=tako.ContentsFormat.CSV,
+        )
         try:
             reply = api.contents(request, _request_timeout=float(timeout()))
         except Exception as error:
             raise MaybeBilled from error
         items = reply.contents or []
-        billed = (
-            reply.usage.total_cost_usd if reply.usage else sum(each.cost or 0 for each in items)
-        )
-        setup.meter.add("tako", billed)
+        if reply.usage:
+            setup.meter.add("tako", reply.usage.total_cost_usd)
+        else:
+            setup.meter.add("tako", sum(each.cost or 0 for each in items))
         documents = []
         for item in items:
-            text, is_csv = item.data or "", item.content_format == as_csv
-            text = write_csv(csv.reader(io.StringIO(text))) if is_csv else text
-            documents += (
-                [Document(item.source_url, item.description or "", text, is_csv)] if text else []
-            )
+            if not item.data:
+                continue
+            text = item.data
+            is_csv = item.content_format == tako.ContentsFormat.CSV
+            if is_csv:
+                text = write_csv(csv.reader(io.StringIO(text)))
+            documents.append(Document(item.source_url, item.description or "", text, is_csv))
         cut = [f"This is only part of {each.total_rows} rows." for each in items if each.truncated]
         return Retrieved(documents, " ".join(cut))
 
     return [tako_search, tako_contents]
 
 
-def _card(card: tako.TakoCard) -> str:
+def _connect() -> tako.TakoApi:
+    keys = {"apiKey": variable("TAKO_API_KEY") or ""}
+    settings = tako.Configuration(variable("TAKO_BASE_URL"), keys, retries=False)
+    address = urlsplit(settings.host)
+    if not urllib.request.proxy_bypass(address.netloc):  # The SDK does not look.
+        settings.proxy = urllib.request.getproxies().get(address.scheme)
+    return tako.TakoApi(tako.ApiClient(settings))  # Its `Tako` class cannot be given a timeout.
+
+
+def _card_document(card: tako.TakoCard) -> Document:
+    facts = "exportable" if card.exportable else "not exportable"
     sources = ", ".join(each.source_name or "" for each in card.sources or ())
-    export = "exportable" if card.exportable else "not exportable"
-    return f"{card.description or ''}\n(A data card, {export}{sources and f', from {sources}'}.)"
+    if sources:
+        facts += f", from {sources}"
+    text = f"{card.description or ''}\n(A data card, {facts}.)"
+    return Document(card.webpage_url or "", card.title or "", text)

@@ -6,7 +6,9 @@ from harness.toolkits.local.corpus import SCHEME, TABLE_SUFFIXES, Corpus, read_w
 from harness.toolkits.local.index import Index
 from harness.toolkits.local.tables import read_table
 
-MAX_RESULTS, MAX_TABLES, MAX_LISTED = 20, 3, 50
+MAX_RESULTS = 20
+MAX_TABLES = 3
+MAX_LISTED = 50
 
 
 def tools(setup: Setup) -> list[Tool]:
@@ -22,9 +24,8 @@ def tools(setup: Setup) -> list[Tool]:
         text, remarks = table.as_clean_csv()
         for remark in remarks:
             setup.warn(remark)
-        return Retrieved(
-            [Document(SCHEME + name, table.title or name, text, True)], "\n".join(remarks)
-        )
+        document = Document(SCHEME + name, table.title or name, text, is_csv=True)
+        return Retrieved([document], "\n".join(remarks))
 
     def local_search(query: str, count: int = 8) -> Retrieved:
         """Search a collection of files by keywords. A table that matches is handed over whole.
@@ -36,17 +37,23 @@ def tools(setup: Setup) -> list[Tool]:
             query: A few keywords.
             count: How many results, from 1 to 20.
         """
-        hits = index.search(query, max(1, min(count, MAX_RESULTS)), setup.whole_tables)
+        limit = max(1, min(count, MAX_RESULTS))
+        hits = index.search(query, limit, one_per_table=setup.whole_tables)
         if not hits:
-            names = list(corpus.files)
-            more = f", and {len(names) - MAX_LISTED:,} more" if names[MAX_LISTED:] else ""
-            return Retrieved([], f"The files are: {', '.join(names[:MAX_LISTED])}{more}")
+            return Retrieved([], _list_files(corpus))
         tables = [hit.file for hit in hits if setup.whole_tables and hit.is_row]
-        handed = [whole(name) for name in tables[:MAX_TABLES]]
-        passages = [Document(h.url, h.title, h.text) for h in hits if h.file not in tables]
-        notes = [each.note for each in handed if each.note]
+        documents: list[Document] = []
+        notes = []
+        for name in tables[:MAX_TABLES]:
+            table = whole(name)
+            documents += table.documents
+            if table.note:
+                notes.append(table.note)
+        documents += [
+            Document(hit.url, hit.title, hit.text) for hit in hits if hit.file not in tables
+        ]
         notes += [f"The table {name} matches too; read it by name." for name in tables[MAX_TABLES:]]
-        return Retrieved([*(each.documents[0] for each in handed), *passages], "\n".join(notes))
+        return Retrieved(documents, "\n".join(notes))
 
     def local_read(name: str) -> Retrieved:
         """Get one whole file of the collection. A table comes as clean CSV.
@@ -55,11 +62,19 @@ def tools(setup: Setup) -> list[Tool]:
             name: Its name, or an address that a search gave.
         """
         name = name.strip().removeprefix(SCHEME)
-        if (
-            name := name if name in corpus.files else name.rpartition("#")[0] or name
-        ) in corpus.files:
+        if name not in corpus.files:
+            name = name.rpartition("#")[0] or name  # An address ends in a place within the file.
+        if name in corpus.files:
             return whole(name)
         hint = choice_hint(name, list(corpus.files)[:MAX_LISTED])
         raise HarnessError("no-file", f'the collection has no file "{shorten(name)}"', hint)
 
     return [local_search, local_read]
+
+
+def _list_files(corpus: Corpus) -> str:
+    names = list(corpus.files)
+    text = f"The files are: {', '.join(names[:MAX_LISTED])}"
+    if len(names) > MAX_LISTED:
+        text += f", and {len(names) - MAX_LISTED:,} more"
+    return text

@@ -38,26 +38,37 @@ class Corpus:
         if not self.path.exists():
             raise HarnessError("no-corpus", f"there is nothing at {path}", "check the path")
         self.files: dict[str, Path] = {}
-        for file in self._walk() if self.path.is_dir() else [self.path]:
+        for file in self._walk():
             if file.suffix.lower() in SUFFIXES and file.is_file():
-                name = file.name if file == self.path else file.relative_to(self.path).as_posix()
-                self.files[name.encode(errors="backslashreplace").decode()] = file
+                self.files[self._name_of(file)] = file
             if len(self.files) > MAX_FILES:
                 message = f"{path} holds over {MAX_FILES:,} documents"
-                raise HarnessError(
-                    "too-large", message, "search a part of it, or join them as JSONL"
-                )
+                hint = "search a part of it, or join them as JSONL"
+                raise HarnessError("too-large", message, hint)
         if not self.files:
             hint = f"it reads {', '.join(SUFFIXES)}; save a spreadsheet as CSV"
             raise HarnessError("no-corpus", f"{path} has no file that can be searched", hint)
 
+    def _name_of(self, file: Path) -> str:
+        name = file.name if file == self.path else file.relative_to(self.path).as_posix()
+        return name.encode(errors="backslashreplace").decode()
+
     def _walk(self) -> Iterator[Path]:
-        for folder, folders, names in os.walk(self.path):
-            folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "node_modules")
+        if not self.path.is_dir():
+            yield self.path
+            return
+        for folder, subfolders, names in os.walk(self.path):
             if _FOREIGN_FOLDER_SIGNS.intersection(names) and Path(folder) != self.path:
-                folders.clear()
-            else:
-                yield from (Path(folder, n) for n in sorted(names) if not n.startswith((".", "~$")))
+                subfolders.clear()
+                continue
+            subfolders[:] = sorted(filter(_is_searched_folder, subfolders))
+            for name in sorted(names):
+                if not name.startswith((".", "~$")):  # The second is a lock file of Office's.
+                    yield Path(folder, name)
+
+
+def _is_searched_folder(name: str) -> bool:
+    return not name.startswith(".") and name != "node_modules"
 
 
 def read_passages(path: Path, name: str, warn: Callable[[str], None]) -> Iterator[Passage]:
@@ -72,17 +83,20 @@ def read_passages(path: Path, name: str, warn: Callable[[str], None]) -> Iterato
             yield from _record_passages(record, name, f"line={number}", name)
     elif suffix == ".pdf":
         for number, page in enumerate(_pages(path, name), 1):
-            yield from (Passage(name, f"page={number}", name, part) for _, part in _split(page))
+            for _, part in _split(page):
+                yield Passage(id=name, place=f"page={number}", title=name, text=part)
     else:
         text = read_any_text(path, name)
         heading = re.search(r"(?m)^#{1,2} +(\S.*)", text[:1000])
         title = heading[1].strip() if heading else name
-        yield from (Passage(name, f"line={line}", title, part) for line, part in _split(text))
+        for line, part in _split(text):
+            yield Passage(id=name, place=f"line={line}", title=title, text=part)
 
 
 def read_whole(path: Path, name: str) -> str:
-    is_pdf = path.suffix.lower() == ".pdf"
-    return "\n\n".join(_pages(path, name)) if is_pdf else read_any_text(path, name)
+    if path.suffix.lower() == ".pdf":
+        return "\n\n".join(_pages(path, name))
+    return read_any_text(path, name)
 
 
 def _records(
@@ -96,29 +110,41 @@ def _records(
         except (ValueError, AttributeError, RecursionError):
             broken.append(number)
     if broken:
-        more = f", nor are {len(broken) - 1:,} more" if broken[1:] else ""
+        more = f", nor are {len(broken) - 1:,} more" if len(broken) > 1 else ""
         warn(f"{name}:{broken[0]}: this line is not one JSON object{more}; mend it to search it")
 
 
 def _flat(value: object) -> str:
-    if isinstance(value, dict | list):
-        return " ".join(map(_flat, value.values() if isinstance(value, dict) else value))
-    return "" if value is None else str(value).strip()
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return " ".join(map(_flat, value))
+    if value is None:
+        return ""
+    return str(value).strip()
 
 
 def _record_passages(
     record: Mapping[str, str], name: str, place: str, title: str
 ) -> Iterator[Passage]:
-    keys = {key.strip().lower(): key for key in record}
+    keys = {key.strip().lower(): key for key in record}  # As they are spelt in this record.
     id_key = next((keys[key] for key in _ID_KEYS if key in keys), None)
     title_key = keys.get("title")
-    bodies = [keys[key] for key in _BODY_KEYS if key in keys]
-    others = (key for key in record if key not in (id_key, title_key, *bodies) and record[key])
-    lines = [*(record[key] for key in bodies), "; ".join(f"{k}: {record[k]}" for k in others)]
-    own_id = record[id_key] if id_key else ""
-    title = shorten((record[title_key] if title_key else "") or title, 500)
-    for _, part in _split("\n".join(lines).strip() or title):
-        yield Passage(own_id or f"{name}#{place}", own_id or place, title, part)
+    body_keys = [keys[key] for key in _BODY_KEYS if key in keys]
+    used_keys = {id_key, title_key, *body_keys}
+    others = [f"{key}: {value}" for key, value in record.items() if value and key not in used_keys]
+    lines = [record[key] for key in body_keys]
+    lines.append("; ".join(others))
+    if title_key and record[title_key]:
+        title = record[title_key]
+    title = shorten(title, 500)
+    passage_id = f"{name}#{place}"
+    if id_key and record[id_key]:
+        passage_id = record[id_key]
+        place = passage_id
+    text = "\n".join(lines).strip() or title
+    for _, part in _split(text):
+        yield Passage(id=passage_id, place=place, title=title, text=part)
 
 
 def _pages(path: Path, name: str) -> list[str]:
@@ -137,14 +163,26 @@ def _pages(path: Path, name: str) -> list[str]:
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
-    """Each part with its first line, cut at the last paragraph, sentence or word that fits."""
-    start, line = 0, 1
+    """Each part, with the number of its first line."""
+    start = 0
+    line = 1
     while start < len(text):
-        end = start + MAX_PASSAGE_CHARACTERS
-        if end < len(text):
-            middle = start + MAX_PASSAGE_CHARACTERS // 2
-            cuts = ((text.rfind(mark, middle, end), mark) for mark in ("\n\n", ". ", "\n", " "))
-            end = next((at + len(mark) for at, mark in cuts if at >= 0), end)
-        if part := text[start:end].strip():
+        end = _end_of_part(text, start)
+        part = text[start:end].strip()
+        if part:
             yield line, part
-        start, line = end, line + text.count("\n", start, end)
+        line += text.count("\n", start, end)
+        start = end
+
+
+def _end_of_part(text: str, start: int) -> int:
+    """After the last paragraph, sentence, line or word that fits."""
+    end = start + MAX_PASSAGE_CHARACTERS
+    if end >= len(text):
+        return end
+    middle = start + MAX_PASSAGE_CHARACTERS // 2
+    for mark in ("\n\n", ". ", "\n", " "):
+        position = text.rfind(mark, middle, end)
+        if position >= 0:
+            return position + len(mark)
+    return end

@@ -49,33 +49,29 @@ class Hit:
 
 class Index:
     def __init__(self, corpus: Corpus, cache: Path | None, warn: Callable[[str], None]) -> None:
-        self._corpus, self._lock = corpus, threading.Lock()
+        self._corpus = corpus
+        self._lock = threading.Lock()
         digest = hashlib.sha256(os.fsencode(corpus.path)).hexdigest()[:16]
         file = (cache or cache_folder()) / "search" / f"{digest}-{_FORMAT}.sqlite"
         try:
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            try:
-                self._open(str(file))
-            except sqlite3.DatabaseError:  # It is only a cache.
-                file.unlink(missing_ok=True)
-                self._open(str(file))
+            self._open_file(file)
         except (OSError, sqlite3.Error) as error:
             warn(f"the index cannot be kept in {file.parent}, so it is built each time: {error}")
             self._open(":memory:")
         stored = self._database.execute("SELECT warnings FROM files ORDER BY name")
-        warnings = [warning for (text,) in stored for warning in json.loads(text)]
+        warnings: list[str] = []
+        for (text,) in stored:
+            warnings += json.loads(text)
         if not self._database.execute("SELECT 1 FROM passages LIMIT 1").fetchone():
             cause = f": {warnings[0]}" if warnings else ""
-            raise HarnessError(
-                "no-corpus", f"the corpus holds no text{cause}", "mend or add a file"
-            )
+            message = f"the corpus holds no text{cause}"
+            raise HarnessError("no-corpus", message, "mend or add a file")
         for warning in warnings:
             warn(warning)
 
     def search(self, query: str, limit: int, one_per_table: bool = False) -> list[Hit]:
         """Any text is a query: its words are quoted, so none is an operator."""
-        words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))
-        words = ([word for word in words if word not in _STOP_WORDS] or words)[:MAX_QUERY_WORDS]
+        words = _query_words(query)
         if not words:
             return []
         hits: dict[tuple[str, str], Hit] = {}
@@ -85,21 +81,39 @@ class Index:
                 "JOIN passages ON passages.rowid = words.rowid WHERE words MATCH ? ORDER BY rank",
                 [" OR ".join(f'"{word}"' for word in words)],
             )
-            for row, score, file, name, place in ranked:
-                is_merged = one_per_table and file.lower().endswith(TABLE_SUFFIXES)
-                if (key := (file, "" if is_merged else name)) not in hits:
+            for row, score, file, passage_id, place in ranked:
+                key = (file, passage_id)
+                if one_per_table and file.lower().endswith(TABLE_SUFFIXES):
+                    key = (file, "")
+                if key not in hits:
                     found = self._database.execute("SELECT * FROM words WHERE rowid = ?", [row])
                     title, text = found.fetchone()
-                    hits[key] = Hit(name, title, score, f"{SCHEME}{file}#{place}", file, text)
+                    hits[key] = Hit(
+                        id=passage_id,
+                        title=title,
+                        score=score,
+                        url=f"{SCHEME}{file}#{place}",
+                        file=file,
+                        text=text,
+                    )
                 if len(hits) >= limit:
                     break
             ranked.close()
         return list(hits.values())
 
+    def _open_file(self, file: Path) -> None:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self._open(str(file))
+        except sqlite3.DatabaseError:  # It is only a cache.
+            file.unlink(missing_ok=True)
+            self._open(str(file))
+
     def _open(self, location: str) -> None:
-        self._database = database = sqlite3.connect(
+        database = sqlite3.connect(
             location, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
+        self._database = database
         with database:
             database.execute("BEGIN IMMEDIATE")
             for table in _TABLES:
@@ -109,12 +123,17 @@ class Index:
                 "CREATE VIRTUAL TABLE IF NOT EXISTS words "
                 "USING fts5(title, text, tokenize = 'porter unicode61 remove_diacritics 2')"
             )
-            before = dict(database.execute("SELECT name, stamp FROM files"))
-            now = {name: _stamp(path) for name, path in self._corpus.files.items()}
-            for name in (each for each in before if before[each] != now.get(each)):
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        stored = dict(self._database.execute("SELECT name, stamp FROM files"))
+        current = {name: _stamp(path) for name, path in self._corpus.files.items()}
+        for name, stamp in stored.items():
+            if stamp != current.get(name):
                 self._forget(name)
-            for name in (each for each in now if now[each] != before.get(each)):
-                self._learn(name, now[name])
+        for name, stamp in current.items():
+            if stamp != stored.get(name):
+                self._learn(name, stamp)
 
     def _forget(self, name: str) -> None:
         for statement in (
@@ -126,23 +145,35 @@ class Index:
 
     def _learn(self, name: str, stamp: str) -> None:
         warnings: list[str] = []
-        execute = self._database.execute
         try:
-            for raw in read_passages(self._corpus.files[name], name, warnings.append):
-                passage = Passage(*(part.encode(errors="replace").decode() for part in raw))
-                row = execute(
-                    "INSERT INTO passages VALUES (?, ?, ?)", [name, *passage[:2]]
-                ).lastrowid
-                execute(
-                    "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", [row, *passage[2:]]
-                )
+            for passage in read_passages(self._corpus.files[name], name, warnings.append):
+                self._store(name, passage)
         except (HarnessError, OSError) as error:
             why = as_error(error)
             warnings.append(f"{why.message}, so it is left out; {why.hint}")
         except ModuleNotFoundError as error:
             warnings.append(f"{name} is left out; {as_error(error).hint}")
             stamp = ""  # To be tried again.
-        execute("INSERT INTO files VALUES (?, ?, ?)", [name, stamp, json.dumps(warnings)])
+        row = [name, stamp, json.dumps(warnings)]
+        self._database.execute("INSERT INTO files VALUES (?, ?, ?)", row)
+
+    def _store(self, name: str, passage: Passage) -> None:
+        # SQLite refuses a lone surrogate, which JSON can hold.
+        passage = Passage._make(part.encode(errors="replace").decode() for part in passage)
+        inserted = self._database.execute(
+            "INSERT INTO passages VALUES (?, ?, ?)", [name, passage.id, passage.place]
+        )
+        self._database.execute(
+            "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
+            [inserted.lastrowid, passage.title, passage.text],
+        )
+
+
+def _query_words(query: str) -> list[str]:
+    """Each once, and without stop words unless it has no others."""
+    words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))
+    telling = [word for word in words if word not in _STOP_WORDS]
+    return (telling or words)[:MAX_QUERY_WORDS]
 
 
 def _stamp(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from harness.contract.problems import shorten
 
@@ -26,37 +26,62 @@ def is_number(cell: str) -> bool:
 
 def make_plain(columns: Sequence[list[str]], usual_mark: str) -> Iterator[tuple[int, str]]:
     """Rewrites each column that is mostly numbers. Yields a column's index with each doubt."""
-    found = {index: cells for index, column in enumerate(columns) if (cells := _numbers(column))}
-    possible = {
-        index: [mark for mark, form in _SPELLINGS.items() if all(map(form.fullmatch, cells))]
-        for index, cells in found.items()
-    }
-    certain = {marks[0] for marks in possible.values() if len(marks) == 1}
-    for index in found:
-        marks = possible[index]
-        marked = next((cell for cell in found[index] if re.search("[.,]", cell)), None)
-        if marked and len(marks) > 1:  # The other columns decide, or else the delimiter.
-            marks = list(certain) if len(certain) == 1 else [usual_mark] * (usual_mark in marked)
-        if not marks:
+    numbers_by_column = [_numbers(column) for column in columns]
+    marks_by_column = [_possible_marks(numbers) for numbers in numbers_by_column]
+    certain_marks = {marks[0] for marks in marks_by_column if len(marks) == 1}
+    for index, column in enumerate(columns):
+        numbers = numbers_by_column[index]
+        if not numbers:
+            continue
+        marked = next((cell for cell in numbers if re.search("[.,]", cell)), None)
+        mark = _choose_mark(marks_by_column[index], marked, certain_marks, usual_mark)
+        if mark is None:
             doubt = f'the marks in "{marked}" could be for decimals or thousands'
             yield index, f"{doubt}, so it is left as it is. Save it with one mark, for decimals."
             continue
-        column = columns[index]
-        if odd := next(
-            (c for c in column if c not in found[index] and c.lower() not in _MISSING), None
-        ):
-            yield index, f'"{shorten(odd)}" is no plain number, so it is left as text.'
-        column[:] = (_plain(cell, marks[0], cell in found[index]) for cell in column)
+        texts = [cell for cell in column if cell not in numbers and not _is_missing(cell)]
+        if texts:
+            yield index, f'"{shorten(texts[0])}" is no plain number, so it is left as text.'
+        for row, cell in enumerate(column):
+            if cell in numbers:
+                column[row] = _plain(cell, mark)
+            elif _is_missing(cell):
+                column[row] = ""
 
 
-def _numbers(column: Sequence[str]) -> dict[str, None]:
-    filled = [cell for cell in column if cell.lower() not in _MISSING]
+def _is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def _numbers(column: Sequence[str]) -> Collection[str]:
+    """Its distinct numbers, in order. Empty unless most of its filled cells are numbers."""
+    filled = [cell for cell in column if not _is_missing(cell)]
     numbers = dict.fromkeys(filter(is_number, dict.fromkeys(filled)))
-    return numbers if sum(cell in numbers for cell in filled) * 2 > len(filled) else {}
+    count = sum(cell in numbers for cell in filled)
+    if count * 2 > len(filled):
+        return numbers
+    return ()
 
 
-def _plain(cell: str, mark: str, is_known_number: bool) -> str:
-    if not is_known_number:
-        return "" if cell.lower() in _MISSING else cell
-    digits = re.sub(f"[{_GROUPING[mark]}{_GAPS}]", "", cell).replace(mark, ".")
+def _possible_marks(numbers: Collection[str]) -> list[str]:
+    return [mark for mark, spelling in _SPELLINGS.items() if all(map(spelling.fullmatch, numbers))]
+
+
+def _choose_mark(
+    possible: list[str], marked_cell: str | None, certain: set[str], usual: str
+) -> str | None:
+    """A column's decimal mark. If either would do, the other columns decide, or else `usual`."""
+    if not possible:
+        return None
+    if marked_cell is None or len(possible) == 1:
+        return possible[0]
+    if len(certain) == 1:
+        return next(iter(certain))
+    if usual in marked_cell:
+        return usual
+    return None
+
+
+def _plain(number: str, mark: str) -> str:
+    digits = re.sub(f"[{_GROUPING[mark]}{_GAPS}]", "", number).replace(mark, ".")
     return unicodedata.normalize("NFKC", digits).replace("\u2212", "-")

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
 from harness.system.escaping import for_spreadsheet
@@ -19,7 +19,13 @@ MAX_COLUMNS = 10_000
 
 _DELIMITERS = (";", "\t", ",", "|")  # In a tie the first wins: a comma may be a decimal mark.
 _SAMPLE_ROWS = 200
+_NOTE = re.compile(r"[#*`\u00a9]|\w+ ?:|(\S+ +){4}")  # A footnote, a label, or a sentence.
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?|sum:?")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -35,46 +41,70 @@ class Table:
         """With plain numbers; and a remark on whatever was left out, or could mislead."""
         columns = [list(column) for column in zip(*self.rows, strict=True)]
         remarks = list(self.remarks)
-        for index, doubt in numbers.make_plain(columns, "," if self.delimiter == ";" else "."):
+        usual_mark = "," if self.delimiter == ";" else "."
+        for index, doubt in numbers.make_plain(columns, usual_mark):
             remarks.append(f'{self.name}: in the column "{shorten(self.header[index])}", {doubt}')
-        if total := next((row[0] for row in self.rows if _TOTAL.fullmatch(row[0])), None):
+        total = next((row[0] for row in self.rows if _TOTAL.fullmatch(row[0])), None)
+        if total:
             remarks.append(f'{self.name}: the row "{total}" may be a sum of others. It is kept.')
         return write_csv([self.header, *zip(*columns, strict=True)]), remarks
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    cells = ([for_spreadsheet("" if c is None else str(c)) for c in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
+    writer = csv.writer(text, lineterminator="\n")
+    for row in rows:
+        writer.writerow(map(_cell_text, row))
     return text.getvalue()
 
 
+def _cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    return for_spreadsheet(str(value))
+
+
 def read_table(path: Path, name: str) -> Table:
-    text, first_line = read_any_text(path, name), 1
-    csv.field_size_limit(MAX_FILE_BYTES)
-    if stated := re.match(r"(?i)\"?sep=(.)\"?\s*?\n", text):  # Excel's own hint.
-        delimiter, text, first_line = stated[1], text[stated.end() :], 2
-    else:
-        delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each))
-    rows = _rows(text, delimiter, name, first_line)
-    start = _header_index([cells for _, cells in rows[:_SAMPLE_ROWS]])
-    header, body = rows[start][1], rows[start + 1 :]
+    delimiter, rows = _parse(read_any_text(path, name), name)
+    start = _header_index([row.cells for row in rows[:_SAMPLE_ROWS]])
+    header = rows[start].cells
+    body = rows[start + 1 :]
     if len(header) > MAX_COLUMNS:
         raise HarnessError("too-large", f"{name} has over {MAX_COLUMNS:,} columns", "split it")
     remarks = []
-    while len(header) > 1 and body and _is_note(body[-1][1]):
+    while len(header) > 1 and body and _is_note(body[-1].cells):
         line, cells = body.pop()
         remarks.append(f'{name}:{line}: "{shorten(cells[0], 200)}" was taken for a note, not a row')
+    remarks.reverse()
+    padded = []
     for line, cells in body:
         if len(cells) > len(header):
-            message = (
-                f"{name}:{line}: this row has {len(cells)} cells, and the header {len(header)}"
-            )
+            fault = f"this row has {len(cells)} cells, and the header {len(header)}"
             hint = f'name every column, and put quotes around a cell that holds "{delimiter}"'
-            raise HarnessError("bad-file", message, hint)
-    title = " ".join(cell for _, cells in rows[:start] for cell in cells if cell)
-    padded = [cells + [""] * (len(header) - len(cells)) for _, cells in body]
-    return Table(name, title, _distinct(header), padded, delimiter, remarks[::-1])
+            raise HarnessError("bad-file", f"{name}:{line}: {fault}", hint)
+        padded.append(cells + [""] * (len(header) - len(cells)))
+    title_cells: list[str] = []
+    for row in rows[:start]:
+        title_cells += filter(None, row.cells)
+    return Table(
+        name=name,
+        title=" ".join(title_cells),
+        header=_distinct(header),
+        rows=padded,
+        delimiter=delimiter,
+        remarks=remarks,
+    )
+
+
+def _parse(text: str, name: str) -> tuple[str, list[_Row]]:
+    """The delimiter, and the rows."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    stated = re.match(r"(?i)\"?sep=(.)\"?\s*?\n", text)  # Excel's own hint.
+    if stated:
+        delimiter = stated[1]
+        return delimiter, _rows(text[stated.end() :], delimiter, name, first_line=2)
+    delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each))
+    return delimiter, _rows(text, delimiter, name, first_line=1)
 
 
 def _reader(text: str, delimiter: str) -> Any:
@@ -84,19 +114,22 @@ def _reader(text: str, delimiter: str) -> Any:
 def _fit(text: str, delimiter: str) -> int:
     """How many of the first rows this delimiter cuts into the same number of cells."""
     sample = itertools.islice(_reader(text[:1_000_000], delimiter), _SAMPLE_ROWS)
-    return max(Counter(len(row) for row in sample if len(row) > 1).values(), default=0)
+    rows_by_width = Counter(len(row) for row in sample if len(row) > 1)
+    return max(rows_by_width.values(), default=0)
 
 
-def _rows(text: str, delimiter: str, name: str, first_line: int) -> list[tuple[int, list[str]]]:
+def _rows(text: str, delimiter: str, name: str, first_line: int) -> list[_Row]:
     """Those that hold anything, each with its line, and without empty cells at its end."""
-    rows, line = [], first_line
+    rows = []
+    line = first_line
     # A quote that is never closed swallows this last line.
     reader = _reader(f"{text}\n\0", delimiter)
     for raw in reader:
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        rows += [(line, cells)] if cells else []
+        if cells:
+            rows.append(_Row(line, cells))
         line = first_line + reader.line_num
     line, last = rows.pop()
     if last != ["\0"]:
@@ -108,14 +141,17 @@ def _rows(text: str, delimiter: str, name: str, first_line: int) -> list[tuple[i
 
 def _header_index(rows: Sequence[Sequence[str]]) -> int:
     """A title is narrower than the table. So is a header that lacks a name, but only a little."""
-    usual = sorted(map(len, rows))[len(rows) * 3 // 4]
-    full = next(index for index, row in enumerate(rows) if len(row) >= usual)
-    is_data = any(map(numbers.is_number, rows[full]))
-    return full - 1 if full and is_data and len(rows[full - 1]) * 2 > usual else full
+    widths = sorted(map(len, rows))
+    usual_width = widths[len(rows) * 3 // 4]
+    first_full = next(index for index, row in enumerate(rows) if len(row) >= usual_width)
+    is_data = any(map(numbers.is_number, rows[first_full]))
+    if first_full > 0 and is_data and len(rows[first_full - 1]) * 2 > usual_width:
+        return first_full - 1
+    return first_full
 
 
 def _is_note(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 and re.match(r"[#*`\u00a9]|\w+ ?:|(\S+ +){4}", cells[0]) is not None
+    return len(cells) == 1 and _NOTE.match(cells[0]) is not None
 
 
 def _distinct(header: Sequence[str]) -> list[str]:
