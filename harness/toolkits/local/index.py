@@ -17,7 +17,7 @@ from harness.toolkits.local.corpus import SCHEME, TABLE_SUFFIXES, Corpus, Passag
 
 MAX_QUERY_WORDS = 500
 
-_FORMAT = 1  # Raise it when passages are read or stored in another way.
+_FORMAT = 2  # Raise it when passages are read or stored in another way.
 _TABLES = (
     "files (name TEXT PRIMARY KEY, stamp TEXT, warnings TEXT)",
     "passages (file TEXT, id TEXT, place TEXT)",
