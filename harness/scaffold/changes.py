@@ -26,7 +26,7 @@ class FileAction(StrEnum):
 
 
 @dataclass(frozen=True)
-class FileChange:
+class UpgradeStep:
     path: str
     action: FileAction
     detail: str = ""
@@ -39,30 +39,30 @@ class FileChange:
         return self.action == FileAction.CONFLICT and is_code(self.path)
 
 
-def decide(name: str, copy: InstalledCopy, new_files: Files) -> FileChange | None:
+def decide(name: str, copy: InstalledCopy, new_files: Files) -> UpgradeStep | None:
     root = copy.checkout.root
     installed = copy.installed.get(name)
     new = new_files.get(name)
     theirs = DiskTree(root).read(name)
     if _is_obstructed(root / name, exists_as_file=theirs is not None):
-        return FileChange(name, FileAction.KEPT, "it is a link, or something else is in its place")
+        return UpgradeStep(name, FileAction.KEPT, "it is a link, or something else is in its place")
     if theirs is None:
         was_deleted = installed is not None and not is_code(name)  # Only code comes back.
         if new is None or was_deleted:
             return None
-        return FileChange(name, FileAction.ADDED, data=new)
+        return UpgradeStep(name, FileAction.ADDED, data=new)
     if new is None:
         return _drop(name, theirs, copy, new_files)
     if fingerprint(new) == fingerprint(theirs):
         return _unsettled_conflict(name, root, new)
     if fingerprint(theirs) == installed:
-        return FileChange(name, FileAction.UPDATED, data=new)
+        return UpgradeStep(name, FileAction.UPDATED, data=new)
     if name in (packing.ARCHIVE, packing.CHECKSUM):
-        return FileChange(name, FileAction.CONFLICT, "it is damaged, or you changed it", new)
+        return UpgradeStep(name, FileAction.CONFLICT, "it is damaged, or you changed it", new)
     if fingerprint(new) == installed:
         return _unsettled_conflict(name, root, new)
     if installed is None and not is_code(name):
-        return FileChange(name, FileAction.KEPT, "it is your own")
+        return UpgradeStep(name, FileAction.KEPT, "it is your own")
     return _merge(name, old=copy.original(name), theirs=theirs, new=new)
 
 
@@ -74,17 +74,17 @@ def _is_obstructed(path: Path, exists_as_file: bool) -> bool:
     return path.exists() or any(parent.is_file() for parent in path.parents)
 
 
-def _unsettled_conflict(name: str, root: Path, new: bytes) -> FileChange | None:
+def _unsettled_conflict(name: str, root: Path, new: bytes) -> UpgradeStep | None:
     if (root / f"{name}{OFFERED}").exists():
-        return FileChange(name, FileAction.CONFLICT, f"{name}{OFFERED} is still there", new)
+        return UpgradeStep(name, FileAction.CONFLICT, f"{name}{OFFERED} is still there", new)
     return None
 
 
-def _drop(name: str, theirs: bytes, copy: InstalledCopy, new_files: Files) -> FileChange:
+def _drop(name: str, theirs: bytes, copy: InstalledCopy, new_files: Files) -> UpgradeStep:
     if fingerprint(theirs) == copy.installed.get(name):
-        return FileChange(name, FileAction.REMOVED)
+        return UpgradeStep(name, FileAction.REMOVED)
     if not is_code(name):
-        return FileChange(name, FileAction.KEPT, "you edited it, and it is no longer used")
+        return UpgradeStep(name, FileAction.KEPT, "you edited it, and it is no longer used")
     # Left where it is, the edit would lose its effect without a word.
     file_name = PurePosixPath(name).name
     arrivals = new_files.keys() - copy.installed.keys()
@@ -92,10 +92,10 @@ def _drop(name: str, theirs: bytes, copy: InstalledCopy, new_files: Files) -> Fi
     detail = "you edited it, and the new version has moved or removed it"
     if len(namesakes) == 1:
         detail += f"; see {namesakes[0]}"
-    return FileChange(name, FileAction.CONFLICT, detail)
+    return UpgradeStep(name, FileAction.CONFLICT, detail)
 
 
-def _merge(name: str, old: bytes | None, theirs: bytes, new: bytes) -> FileChange:
+def _merge(name: str, old: bytes | None, theirs: bytes, new: bytes) -> UpgradeStep:
     if not old:
         return _conflict(name, new)
     try:
@@ -117,10 +117,10 @@ def _merge(name: str, old: bytes | None, theirs: bytes, new: bytes) -> FileChang
     return _merged(name, saved_like(theirs, by_keys.text))
 
 
-def _merged(name: str, data: bytes) -> FileChange:
-    return FileChange(name, FileAction.MERGED, "your edits are kept", data)
+def _merged(name: str, data: bytes) -> UpgradeStep:
+    return UpgradeStep(name, FileAction.MERGED, "your edits are kept", data)
 
 
-def _conflict(name: str, new: bytes, place: str = "the same lines") -> FileChange:
+def _conflict(name: str, new: bytes, place: str = "the same lines") -> UpgradeStep:
     detail = f"you and the new version both changed {place}"
-    return FileChange(name, FileAction.CONFLICT, detail, new)
+    return UpgradeStep(name, FileAction.CONFLICT, detail, new)

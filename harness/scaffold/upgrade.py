@@ -16,7 +16,7 @@ from harness.repository.checkout import Checkout
 from harness.repository.commands import joined
 from harness.scaffold import manifest, packing
 from harness.scaffold.broken_imports import broken_imports
-from harness.scaffold.changes import OFFERED, SET_ASIDE, FileAction, FileChange, decide
+from harness.scaffold.changes import OFFERED, SET_ASIDE, FileAction, UpgradeStep, decide
 from harness.scaffold.installed import InstalledCopy, has_harness, read_installed_copy
 from harness.scaffold.manifest import CODE, Files, fingerprint, fingerprints, is_code
 from harness.system.disk import write_atomically
@@ -26,7 +26,7 @@ from harness.system.settings import COPY_FOLDER, PACKAGE_FOLDER
 @dataclass(frozen=True)
 class Upgrade:
     version: str
-    changes: tuple[FileChange, ...]
+    changes: tuple[UpgradeStep, ...]
     applied: bool  # False for a dry run, and when a conflict in the code prevented all changes.
     has_open_conflict: bool
     packed: bool  # False for an edited source copy, which stays source.
@@ -87,7 +87,7 @@ def _base_branch(root: Path) -> str:
     return "main"
 
 
-def _plan(copy: InstalledCopy, new_files: Files) -> list[FileChange]:
+def _plan(copy: InstalledCopy, new_files: Files) -> list[UpgradeStep]:
     names = copy.installed.keys() | new_files.keys()
     changes = []
     # The code last: it holds the others' earlier form, which is needed again after a crash.
@@ -98,20 +98,20 @@ def _plan(copy: InstalledCopy, new_files: Files) -> list[FileChange]:
     return changes
 
 
-def _plan_as_source(copy: InstalledCopy, new_files: Files, packed: Files) -> list[FileChange]:
+def _plan_as_source(copy: InstalledCopy, new_files: Files, packed: Files) -> list[UpgradeStep]:
     changes = {change.path: change for change in _plan(copy, new_files)}
     for name in sorted(packed.keys() - new_files.keys()):
         # An upgrade began to pack this copy. The launcher would prefer its archive to the edits.
         if copy.code.get(name) == packed[name]:
-            changes[name] = FileChange(name, FileAction.REMOVED)
+            changes[name] = UpgradeStep(name, FileAction.REMOVED)
     for conflict in _import_conflicts(copy, list(changes.values()), new_files):
         changes[conflict.path] = conflict
     return list(changes.values())
 
 
 def _import_conflicts(
-    copy: InstalledCopy, changes: list[FileChange], new_files: Files
-) -> list[FileChange]:
+    copy: InstalledCopy, changes: list[UpgradeStep], new_files: Files
+) -> list[UpgradeStep]:
     """The user's code that merges or stays as it is, but imports what the new version lacks."""
     after = dict(copy.code)
     for change in changes:
@@ -129,11 +129,11 @@ def _import_conflicts(
             detail = f"it imports {', '.join(lost)}, which the new version has moved or removed"
             # A file that the user added has no other version to take its place.
             data = new_files.get(name, after[name])
-            conflicts.append(FileChange(name, FileAction.CONFLICT, detail, data))
+            conflicts.append(UpgradeStep(name, FileAction.CONFLICT, detail, data))
     return conflicts
 
 
-def _apply(changes: list[FileChange], copy: InstalledCopy, new_files: Files, force: bool) -> None:
+def _apply(changes: list[UpgradeStep], copy: InstalledCopy, new_files: Files, force: bool) -> None:
     root = copy.checkout.root
     if not (root / manifest.MANIFEST).exists():
         # Without one, what was installed is worked out from files that are about to go.
@@ -153,7 +153,7 @@ def _apply(changes: list[FileChange], copy: InstalledCopy, new_files: Files, for
     manifest.write_manifest(root, installed)
 
 
-def _carry_out(change: FileChange, root: Path, force: bool) -> None:
+def _carry_out(change: UpgradeStep, root: Path, force: bool) -> None:
     path = root / change.path
     offered = root / f"{change.path}{OFFERED}"
     if change.action == FileAction.REMOVED:
