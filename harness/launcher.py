@@ -27,10 +27,10 @@ _PARTIAL = "partial-"
 def launch(entry: str) -> None:
     copy = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [each for each in sys.path if not _is_project_code(each, copy)]
-    package = find_package(copy)
     if entry == _COMMAND_LINE and sys.argv[1:] == ["--version"]:
-        sys.stdout.write(f"harness {_version(package)}\n")
+        sys.stdout.write(f"harness {_version(copy)}\n")
         return
+    package = find_package(copy)
     import gc
     import importlib.util
 
@@ -58,10 +58,19 @@ def _is_project_code(entry: str, copy: str) -> bool:
     return folder == copy or os.path.isdir(os.path.join(folder, ".harness"))
 
 
-def _version(package: str) -> str:
-    names: dict[str, str] = {}
-    exec(_read(os.path.join(package, "__init__.py")), names)
-    return names["__version__"]
+def _version(copy: str) -> str:
+    """Read as text: loading `json` or checking the archive would take longer than all the rest."""
+    manifest = os.path.join(copy, "manifest.json")
+    if is_packed(copy) and os.path.exists(manifest):
+        version = _quoted_after(b'"harness": ', manifest)
+        if version:
+            return version
+    return _quoted_after(b"__version__ = ", os.path.join(find_package(copy), "__init__.py"))
+
+
+def _quoted_after(label: bytes, path: str) -> str:
+    rest = _read(path).partition(label + b'"')[2]
+    return rest.partition(b'"')[0].decode()
 
 
 def is_packed(copy: str) -> bool:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness.scaffold.manifest import code_files
 from harness.scaffold.packing import pack
 from tests.support.files import POLICY, copy_package
 from tests.support.lab import PACKAGE, held, passing
-from tests.support.needs import ROOT, need_program, need_wheels
+from tests.support.needs import ROOT, lacking, need_program, need_wheels
 from tests.support.research import PRICES, adding_up
 
 BARE = [sys.executable, "-I", "-S"]
@@ -89,17 +90,22 @@ def test_the_entry_points_need_no_package(packed):
     assert lab.delivered("reports/out") == "kept"
     lab.expect([*BARE, "harness/validate_bundle.py", ROOT / "docs/examples/bundle.json"], 0)
     lab.expect([*BARE, lab.root / "harness/validate_repository.py"], 0, cwd=lab.outside)
-    assert lab.expect([sys.executable, "-S", "-m", "harness", "--version"], 0).stdout
+    lab.expect([sys.executable, "-m", "harness", "validate"], 0)
     said = lab.expect([*BARE, "harness", "status"], 2).said
     assert f"run `python3 {lab.root}/harness/install.py`" in said
     assert lab.git("status", "--short") == ""
 
 
-def test_the_version_is_told_before_any_of_the_package_is_loaded(lab):
-    done = lab.expect([sys.executable, "-X", "importtime", PACKAGE, "--version"], 0)
+def test_the_version_is_told_before_any_of_the_package_is_loaded(packed):
+    expected = f"harness {harness.__version__}\n"
 
-    assert done.stdout == lab.harness("--version", "status").stdout
-    assert "typer" not in done.stderr and "harness." not in done.stderr
+    for copy in (PACKAGE, "harness"):
+        done = packed.expect([sys.executable, "-X", "importtime", copy, "--version"], 0)
+
+        assert done.stdout == expected
+        assert "typer" not in done.stderr and "harness." not in done.stderr
+    (packed.root / "harness/manifest.json").unlink()
+    assert packed.expect([*OWN_HARNESS, "--version"], 0).stdout == expected
 
 
 def test_install_makes_a_command_in_the_projects_own_environment(packed):
@@ -194,7 +200,7 @@ def test_no_code_runs_from_a_folder_that_others_can_write(packed, opened):
 @pytest.mark.parametrize("given_away", [".", ".."])
 def test_no_code_runs_from_another_users_folder(packed, given_away):
     if os.getuid() != 0:
-        pytest.skip("only root can give a folder away")
+        lacking("root, to give a folder away")
     assert_validates(packed)
     [folder] = unpacked_copies(packed.state)
     plant_code(folder)

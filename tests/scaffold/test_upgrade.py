@@ -202,7 +202,7 @@ def test_a_packed_copy_takes_the_newer_code_and_keeps_what_else_is_there(lab, ne
     done = actions(newer())
 
     assert done == {"harness/source.zip": "updated", "harness/source.zip.sha256": "updated"}
-    assert own(lab, "--version").stdout.startswith("harness 9")
+    assert own(lab, "--version", "status").stdout.startswith("harness 9")
     assert "# Ours." in (lab.root / "harness/worker.py").read_text()
     assert (lab.root / "harness/evaluate.sh").exists()
 
@@ -232,4 +232,4 @@ def test_a_packed_copy_without_its_manifest_stays_packed(lab, newer):
     edit(newer.root, "harness/__init__.py", '__version__ = "', '__version__ = "9')
 
     assert set(actions(newer())) == {"harness/source.zip", "harness/source.zip.sha256"}
-    assert own(lab, "--version").stdout.startswith("harness 9")
+    assert own(lab, "--version", "status").stdout.startswith("harness 9")
