@@ -28,11 +28,17 @@ print(json.dumps({"years": len(years)}))
 
 
 @pytest.fixture
-def act(lab, github):
+def act(lab, github, request):
     need_program("act")
     for name in set(lab.root.iterdir()) - {lab.root / ".git"}:
-        (shutil.rmtree if name.is_dir() else type(name).unlink)(name)
-    copy_as_template(lab.root)
+        if name.is_dir():
+            shutil.rmtree(name)
+        else:
+            name.unlink()
+    if getattr(request, "param", "packed") == "source":
+        copy_as_template(lab.root)
+    else:
+        lab.harness("init", "--goal=Learn")
     lab.push({})
 
     def run(workflow, event, payload=None, branch="main"):
@@ -51,21 +57,14 @@ def act(lab, github):
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": need_wheels(),
         }
-        argv = [
-            *(
-                "act",
-                event,
-                "-W",
-                f".github/workflows/{workflow}",
-                "-e",
-                str(lab.folder / "event.json"),
-            ),
-            *("-P", "self-hosted=-self-hosted", "-P", "ubuntu-latest=-self-hosted"),
-            *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
-            *("--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"),
-            *("-s", f"GITHUB_TOKEN={TOKEN}"),
-            *(word for name, value in variables.items() for word in ("--env", f"{name}={value}")),
-        ]
+        argv = ["act", event, "-W", f".github/workflows/{workflow}"]
+        argv += ["-e", str(lab.folder / "event.json")]
+        argv += ["-P", "self-hosted=-self-hosted", "-P", "ubuntu-latest=-self-hosted"]
+        argv += ["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
+        argv += ["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]
+        argv += ["-s", f"GITHUB_TOKEN={TOKEN}"]
+        for name, value in variables.items():
+            argv += ["--env", f"{name}={value}"]
         return lab.expect(argv, None, cwd=checkout, ACT_DISABLE_VERSION_CHECK="1")
 
     return run
@@ -79,11 +78,13 @@ def test_the_main_job_on_real_data(lab, github, act):
     lab.push(files | {"data/gdp.csv": need_data("gdp.csv").read_bytes()})
     lab.set_policy(isolation="auto")
     lab.harness(
-        *("publish", "In which years did China's GDP exceed Japan's?", "--frozen", "eval/, data/"),
-        *("--runs-on", "has-gdp"),
-        *("--command", f"echo launch >> {lab.outside}/launches"),
-        *("--command", "python3 experiments/crossover.py > reports/crossover.json"),
-        *("--gate", 'python3 eval/score.py > "$HARNESS_METRICS_PATH"'),
+        "publish",
+        "In which years did China's GDP exceed Japan's?",
+        "--frozen=eval/, data/",
+        "--runs-on=has-gdp",
+        f"--command=echo launch >> {lab.outside}/launches",
+        "--command=python3 experiments/crossover.py > reports/crossover.json",
+        '--gate=python3 eval/score.py > "$HARNESS_METRICS_PATH"',
     )
     lab.git("push", "--quiet", "origin", "main:refs/heads/other")
     act("harness-dispatch.yml", "workflow_dispatch", branch="other")
@@ -110,6 +111,7 @@ def test_the_main_job_on_real_data(lab, github, act):
     assert merged.returncode == 0 and "Valid: 0 errors" in merged.said, merged.said
 
 
+@pytest.mark.parametrize("act", ["packed", "source"], indirect=True)
 def test_a_pull_request_cannot_bring_its_own_validator(lab, act):
     lab.git("switch", "--quiet", "-c", "lenient")
     lab.commit(
