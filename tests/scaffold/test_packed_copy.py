@@ -171,7 +171,7 @@ def test_racing_starts_share_one_whole_folder(packed):
     [
         "rm harness/cli/validator.py",
         ": > harness/contract/schema.py",
-        "sed -i s/Valid:/Wrong:/ harness/cli/validator.py",
+        "sed -i s/Valid:/Damaged:/ harness/cli/validator.py",
         "mkdir harness/cli/validator; echo 'main = int' > harness/cli/validator/__init__.py",
         "rm unpacked.txt; rm -r harness/contract",
     ],
