@@ -1,4 +1,5 @@
 import os
+import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
@@ -104,3 +105,8 @@ def slurm(cluster, lab):
     yield cluster
     if left := cluster.jobs(lab, "PENDING,RUNNING"):
         cluster.ask("scancel", *left)
+
+
+@pytest.fixture
+def shell():
+    return lambda script, cwd: subprocess.run(["bash", "-ec", script], cwd=cwd, check=True)

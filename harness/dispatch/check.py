@@ -26,12 +26,12 @@ from harness.executors import Watch, load_executor, local
 from harness.executors.log import read_log
 from harness.provenance.store import check_store, verify
 from harness.repository.clone import make_clone
+from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.machine import search_path
 from harness.run.make_plan import make_plan
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
-from harness.run.workspace import make_job
 from harness.state.remote_state import RemoteState
 from harness.system.disk import scratch_folder
 

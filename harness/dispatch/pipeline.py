@@ -44,7 +44,7 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     if claim.plan.gate and execution.ending.succeeded:
         gate = journal.once("gate", GateResult, lambda: run_gate(claim, work, journal, worker))
     evidence = deliver(FinishedRun(claim, execution, work, gate), journal, worker.project)
-    workspace = release(work, journal)
+    workspace = release(claim.plan, work, execution.ending, journal, worker.project)
     return replace(conclude(evidence, worker), workspace=workspace)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
+from harness.run.checkouts import delete_spares
 from harness.run.journal import KEPT, Journal
 from harness.system.disk import remove_tree
 
@@ -31,6 +32,8 @@ def clean(state: Path, task_id: str | None, dry_run: bool) -> list[Workspace]:
     if not dry_run:
         for journal in journals:
             remove_tree(journal.folder)
+    if not (dry_run or task_id):
+        delete_spares(state)
     return workspaces
 
 

@@ -13,9 +13,6 @@ from harness.repository.mirror import Mirror, create_git_folder
 from harness.repository.remote import Remote
 
 _LFS_FILTER = (("process", "git-lfs filter-process"), ("required", "true"))
-_SPECIAL_ENTRY = re.compile(
-    rf"\0(?:{SUBMODULE} commit (\w+)\t([^\0]*)|\d+ blob \w+\t((?:[^\0]*/)?\.gitattributes)(?=\0))"
-)
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,7 @@ class Content:
     attribute_files: tuple[str, ...] = ()
     uses_lfs: bool = False
     submodules: tuple["Submodule", ...] = ()
+    file_count: int = 0
 
 
 @dataclass(frozen=True)
@@ -35,38 +33,34 @@ class Submodule:
 
 
 def fetch_content(remote: Remote, commit: str, url: str | None = None) -> Content:
-    mirror = remote.mirror
-    tree = mirror.tree(commit)
-    special = _SPECIAL_ENTRY.findall("\0" + mirror.git.output("ls-tree", "-r", "-z", commit))
-    attribute_files = tuple(path for _, _, path in special if path)
+    modes = remote.mirror.modes_at(commit)
+    tree = remote.mirror.tree(commit)
+    attribute_files = tuple(path for path in modes if f"/{path}".endswith("/.gitattributes"))
     attributes = b"\n".join(tree.read(path) or b"" for path in attribute_files)
-    if uses_lfs := bool(re.search(rb"(?m)^[^#\n]*\sfilter=lfs", attributes)):
+    uses_lfs = re.search(rb"(?m)^[^#\n]*\sfilter=lfs", attributes) is not None
+    if uses_lfs:
         if not shutil.which("git-lfs"):
             message = "the project keeps files in Git LFS, and git-lfs is not on PATH"
             raise HarnessError("no-lfs", message, "install git-lfs on this machine")
         remote.fetch_lfs(commit, url)
-    links = {path: linked for linked, path, _ in special if linked}
-    urls = _submodule_urls(mirror, commit, url or remote.url) if links else {}
-    submodules = []
-    for path, linked in links.items():
-        if path in urls:
-            remote.fetch_submodule(urls[path], linked)
-        submodules.append(
-            Submodule(path, fetch_content(remote, linked, urls[path]) if path in urls else None)
-        )
-    return Content(commit, attribute_files, uses_lfs, tuple(submodules))
+    links = [path for path, mode in modes.items() if mode == SUBMODULE]
+    submodules = _fetch_submodules(remote, commit, links, url or remote.url) if links else ()
+    return Content(commit, attribute_files, uses_lfs, submodules, file_count=len(modes))
 
 
-def make_clone(mirror: Mirror, content: Content, branch: str, folder: Path) -> None:
-    lfs = "".join(f"\t{key} = {value}\n" for key, value in _LFS_FILTER)
-    extra = "[gc]\n\tauto = 0\n" + (f'[filter "lfs"]\n{lfs}' if content.uses_lfs else "")
-    git_folder = folder / ".git"
-    create_git_folder(git_folder, mirror.object_format, bare=False, extra=extra)
-    (git_folder / "objects/info/alternates").write_text(f"{mirror.folder / 'objects'}\n")
-    (git_folder / "refs/heads" / branch).parent.mkdir(exist_ok=True)
-    (git_folder / "refs/heads" / branch).write_text(f"{content.commit}\n")
-    (git_folder / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+def make_clone(
+    mirror: Mirror, content: Content, branch: str, folder: Path, is_used: bool = False
+) -> None:
+    """With `is_used`, the folder holds an earlier checkout, whose unchanged files are kept."""
     git = Git(folder, (("checkout.workers", "0"), *lfs_config(mirror, content)))
+    if is_used:
+        from harness.repository.used_checkout import drop_doubtful_files, index_unchanged_files
+
+        drop_doubtful_files(folder, mirror.modes_at(content.commit))
+        _create_repository(mirror, content, branch, folder / ".git")
+        index_unchanged_files(git, content.commit, bool(content.attribute_files))
+    else:
+        _create_repository(mirror, content, branch, folder / ".git")
     git.output("read-tree", "--reset", "-u", content.commit)
     for submodule in content.submodules:
         if submodule.content:
@@ -74,18 +68,55 @@ def make_clone(mirror: Mirror, content: Content, branch: str, folder: Path) -> N
 
 
 def lfs_config(mirror: Mirror, content: Content) -> Config:
+    if not content.uses_lfs:
+        return ()
     filters = ((f"filter.lfs.{key}", value) for key, value in _LFS_FILTER)
-    return (*filters, ("lfs.storage", str(mirror.folder / "lfs"))) if content.uses_lfs else ()
+    return (*filters, ("lfs.storage", str(mirror.folder / "lfs")))
+
+
+def _create_repository(mirror: Mirror, content: Content, branch: str, git_folder: Path) -> None:
+    config = "[gc]\n\tauto = 0\n"
+    if content.uses_lfs:
+        config += '[filter "lfs"]\n'
+        config += "".join(f"\t{key} = {value}\n" for key, value in _LFS_FILTER)
+    create_git_folder(git_folder, mirror.object_format, bare=False, extra=config)
+    (git_folder / "objects/info/alternates").write_text(f"{mirror.folder / 'objects'}\n")
+    branch_file = git_folder / "refs/heads" / branch
+    branch_file.parent.mkdir(exist_ok=True)
+    branch_file.write_text(f"{content.commit}\n")
+    (git_folder / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+
+
+def _fetch_submodules(
+    remote: Remote, commit: str, links: list[str], parent_url: str
+) -> tuple[Submodule, ...]:
+    tree = remote.mirror.tree(commit)
+    urls = _submodule_urls(remote.mirror, commit, parent_url)
+    submodules = []
+    for path in links:
+        entry = tree.entry(path)
+        content = None
+        if entry and path in urls:
+            _, linked_commit = entry
+            remote.fetch_submodule(urls[path], linked_commit)
+            content = fetch_content(remote, linked_commit, urls[path])
+        submodules.append(Submodule(path, content))
+    return tuple(submodules)
 
 
 def _submodule_urls(mirror: Mirror, commit: str, parent_url: str) -> dict[str, str]:
+    """By the submodule's path."""
     reply = mirror.git.attempt("config", "-z", "--list", "--blob", f"{commit}:.gitmodules")
-    config = dict(item.partition("\n")[::2] for item in split(reply.stdout.decode()))
-    return {
-        posixpath.normpath(path): _resolve(url, parent_url)
-        for key, path in config.items()
-        if key.endswith(".path") and (url := config.get(key.removesuffix("path") + "url"))
-    }
+    config = {}
+    for item in split(reply.stdout.decode()):
+        key, _, value = item.partition("\n")
+        config[key] = value
+    urls = {}
+    for key, path in config.items():
+        url = config.get(key.removesuffix("path") + "url")
+        if key.endswith(".path") and url:
+            urls[posixpath.normpath(path)] = _resolve(url, parent_url)
+    return urls
 
 
 def _resolve(url: str, parent_url: str) -> str:
@@ -93,4 +124,4 @@ def _resolve(url: str, parent_url: str) -> str:
         return url
     start = re.match(r"[\w+]+://[^/]*|[^/]{2,}:|", parent_url)
     prefix = start[0] if start else ""
-    return prefix + posixpath.normpath(posixpath.join(parent_url[len(prefix) :], url))
+    return prefix + posixpath.normpath(posixpath.join(parent_url.removeprefix(prefix), url))

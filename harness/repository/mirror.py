@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.contract.git import ObjectReader
 from harness.contract.trees import FILE, CommitTree
-from harness.repository.commands import Git, c_quoted
+from harness.repository.commands import Git, c_quoted, split
 from harness.system.disk import write_atomically
 
 HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
@@ -32,6 +32,7 @@ class Mirror:
             create_git_folder(folder, object_format, bare=True)
         self.git = Git(folder, variables={"GIT_DIR": str(folder)})
         self.objects = ObjectReader(folder, self.git.environment)
+        self._modes: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
         self.objects.close()
@@ -41,6 +42,13 @@ class Mirror:
 
     def tree(self, commit: str) -> CommitTree:
         return CommitTree(self.objects, commit)
+
+    def modes_at(self, commit: str) -> Mapping[str, str]:
+        """Every path of a commit but its folders, with git's mode. The last answer is kept."""
+        if commit not in self._modes:
+            rows = split(self.git.output("ls-tree", "-r", "-z", commit))
+            self._modes = {commit: {row.partition("\t")[2]: row[:6] for row in rows}}
+        return self._modes[commit]
 
     def trailers(self, commit: str) -> dict[str, str]:
         message = (self.objects.read(commit, 100_000) or b"").decode(errors="replace")

@@ -4,11 +4,12 @@ from harness.contract.problems import shorten
 from harness.engines import Replay
 from harness.executors import Watch, local
 from harness.executors.log import read_log
+from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
 from harness.run.work import Work
 from harness.run.worker import Worker
-from harness.run.workspace import check_out_work, make_job
+from harness.run.workspace import check_out_work
 from harness.system.disk import scratch_folder
 
 

@@ -1,13 +1,18 @@
 """What an engine reports that it spent: lines of JSON that it appends to `HARNESS_USAGE_PATH`."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness.contract.documents import parse_json
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
+from harness.executors import Job, Watch
 from harness.system.disk import CHUNK_BYTES, open_regular
 
+PATH_VARIABLE = "HARNESS_USAGE_PATH"
+LIMIT_VARIABLE = "HARNESS_COST_LIMIT_USD"
 MAX_REPORT_USD = 1e9
 MAX_MODELS = 20
 MAX_USAGE_BYTES = 100_000_000
@@ -23,12 +28,19 @@ class Usage:
 
 
 class Spending:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, limit_usd: float) -> None:
         self.path = path
+        self._limit_usd = limit_usd
         self.usd: float | None = None  # Nothing reported is not the same as nothing spent.
         self.unreadable_lines = 0
         self.usage: Usage | None = None
         self._offset = 0
+
+    @staticmethod
+    def of_job(job: Job) -> "Spending":
+        """A gate is told of no such file, and has no limit."""
+        path = Path(job.environment.get(PATH_VARIABLE, os.devnull))
+        return Spending(path, float(job.environment.get(LIMIT_VARIABLE, "inf")))
 
     def update(self, final: bool = False) -> None:
         """Reads each line once, so rewriting the file takes nothing back."""
@@ -48,8 +60,18 @@ class Spending:
                 if line.strip():
                     self._add(line)
 
-    def exceeds(self, limit: float) -> bool:
-        return self.usd is not None and self.usd > limit
+    @property
+    def is_over_limit(self) -> bool:
+        return self.usd is not None and self.usd > self._limit_usd
+
+    def enforced_on(self, watch: Watch) -> Watch:
+        """The same watch, which also stops its job once that has spent too much."""
+
+        def should_stop() -> EndedBy | None:
+            self.update()
+            return EndedBy.BUDGET if self.is_over_limit else watch.should_stop()
+
+        return replace(watch, should_stop=should_stop)
 
     def _add(self, line: bytes) -> None:
         try:

@@ -21,10 +21,11 @@ from harness.run.engine_report import MAX_REPORT_BYTES, EngineReport, read_engin
 from harness.run.guard.inventory import Inventory, size_of, take_inventory
 from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
+from harness.run.job import EXCHANGE
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
 from harness.run.work import Work
-from harness.run.workspace import BASELINE_STEP, EXCHANGE
+from harness.run.workspace import BASELINE_STEP
 from harness.state.project import Project
 from harness.system.disk import read_regular, scratch_folder
 

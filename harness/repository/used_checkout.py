@@ -1,0 +1,118 @@
+"""Makes a checkout that a job has used as good as new. Reading a file is cheaper than writing it.
+
+The job may have done anything there, even changed a file and none of its times. So nothing in
+the folder is trusted: its repository is deleted unread, and each file that stays is compared,
+byte for byte, with the commit.
+"""
+
+import os
+import posixpath
+import stat
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from harness.contract.trees import EXECUTABLE, FILE
+from harness.repository.commands import Git, split
+from harness.system.disk import remove_tree
+
+# With one of these, a file on disk is not meant to equal its blob.
+_CONVERSIONS = ("filter", "ident", "working-tree-encoding", "eol")
+_NO_CONVERSION = "* -text -crlf -filter -ident !working-tree-encoding !eol\n"
+# Git reads a file again whenever it is as new as the index.
+_AGE_SECONDS = 2
+
+
+def drop_untracked(folder: Path, tracked: Collection[str]) -> list[str]:
+    """Leaves only regular files at tracked paths, in folders like new ones. Returns those paths."""
+    tracked_folders = _folders_of(tracked)
+    folder_mode = stat.S_IFDIR | _new_mode(0o777)
+    kept = []
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        current = f"{folder}/{prefix}"
+        _reset_folder(current, folder_mode)
+        for entry in list(os.scandir(current)):
+            path = prefix + entry.name
+            if path in tracked and entry.is_file(follow_symlinks=False):
+                kept.append(path)
+            elif not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry)
+            elif path in tracked_folders:
+                waiting.append(f"{path}/")
+            else:
+                remove_tree(Path(entry))
+                if os.path.lexists(entry):
+                    raise OSError(f"cannot remove {entry.path}")
+    return kept
+
+
+def drop_doubtful_files(folder: Path, git_modes: Mapping[str, str]) -> None:
+    """Leaves only files that differ from a new checkout's in nothing but, perhaps, content."""
+    modes = {FILE: stat.S_IFREG | _new_mode(0o666), EXECUTABLE: stat.S_IFREG | _new_mode(0o777)}
+    written = time.time() - _AGE_SECONDS
+    for path in drop_untracked(folder, git_modes):
+        file = f"{folder}/{path}"
+        info = os.lstat(file)
+        # Through a second name, the file could be changed later.
+        is_plain = info.st_mode == modes.get(git_modes[path]) and info.st_nlink == 1
+        if is_plain and not path.endswith(".gitattributes") and not _added_attributes(file):
+            os.utime(file, (written, written))
+        else:
+            os.unlink(file)
+
+
+def index_unchanged_files(git: Git, commit: str, has_attributes: bool) -> None:
+    """Has git read each file. One that differs from its blob is left for the checkout to write."""
+    git.output("read-tree", commit)
+    overrides = git.folder / ".git/info/attributes"
+    if has_attributes:
+        for path in _converted_paths(git):
+            (git.folder / path).unlink(missing_ok=True)
+        # Or git would take a file whose line endings were changed for the same.
+        overrides.parent.mkdir()
+        overrides.write_text(_NO_CONVERSION)
+    git.output("update-index", "-q", "--refresh")
+    overrides.unlink(missing_ok=True)
+
+
+def _converted_paths(git: Git) -> set[str]:
+    tracked = os.fsencode(git.output("ls-files", "-z"))
+    check = ("check-attr", "--cached", "-z", "--stdin", *_CONVERSIONS)
+    fields = split(git.output(*check, stdin=tracked))
+    values = zip(fields[::3], fields[2::3], strict=True)
+    return {path for path, value in values if value not in ("unspecified", "unset", "lf")}
+
+
+def _folders_of(paths: Collection[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = posixpath.dirname(folder)
+    return folders
+
+
+def _reset_folder(folder: str, mode: int) -> None:
+    # A shared disk may hand a group down to every new folder.
+    if os.lstat(folder).st_mode & ~stat.S_ISGID != mode:
+        os.chmod(folder, stat.S_IMODE(mode))
+    for name in _added_attributes(folder):
+        os.removexattr(folder, name)
+
+
+def _added_attributes(path: str) -> list[str]:
+    """The extended attributes that a job can set."""
+    try:
+        names = os.listxattr(path)
+    except (AttributeError, OSError):  # Not every system, or file system, has them.
+        return []
+    return [name for name in names if name.startswith(("user.", "system.posix_acl"))]
+
+
+def _new_mode(wanted: int) -> int:
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return wanted & ~umask

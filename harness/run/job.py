@@ -1,0 +1,123 @@
+"""The job that an engine or a gate runs as: its command, its environment and its sandbox."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.engines import OWN_COMMAND, Access, after_setup
+from harness.executors import Job
+from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
+from harness.repository.commands import NO_USER_CONFIG
+from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
+from harness.run.journal import Journal
+from harness.run.machine import passed_variables, search_path
+from harness.run.plan import Plan
+from harness.state.project import Project
+from harness.system.settings import PACKAGE_FOLDER, variable
+
+EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.
+
+_NO_ACCESS = Access()
+
+
+def make_job(
+    plan: Plan,
+    argv: list[str],
+    clone: Path,
+    folder: Path,
+    seconds: float,
+    journal: Journal,
+    project: Project,
+    access: Access = _NO_ACCESS,
+    variables: Mapping[str, str] = {},
+) -> Job:
+    (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
+    _lend_harness(journal)
+    environment = _environment(plan, clone, journal)
+    for name in access.variables:
+        value = variable(name)
+        if value:
+            environment[name] = value
+    environment.update(variables)
+    sandbox = None
+    if plan.isolation == BUBBLEWRAP:
+        environment["TMPDIR"] = "/tmp"
+        writable = [str(clone), str(folder / EXCHANGE)]
+        writable += map(os.path.expanduser, plan.policy.write_paths)
+        sandbox = Sandbox(
+            private=folder / "private",
+            writable=[*writable, *access.logins],
+            readable=[*_readable(plan, argv, journal, project), *access.programs],
+            hidden=_hidden(project),
+            network=plan.policy.network,
+            nests=access.nests,
+        )
+    return Job(
+        argv=after_setup(plan.policy.setup, argv),
+        cwd=clone,
+        environment=environment,
+        seconds=seconds,
+        folder=folder,
+        sandbox=sandbox,
+        resources=plan.resources,
+        queue_seconds=plan.policy.queue_seconds,
+    )
+
+
+def _lend_harness(journal: Journal) -> None:
+    """The `harness` command for engines: always the worker's copy, never the clone's."""
+    journal.tools.mkdir(exist_ok=True)
+    command = journal.tools / "harness"
+    command.write_text(f'#!/bin/sh\nexec {shlex.join(OWN_COMMAND)} "$@"\n')
+    command.chmod(0o755)
+
+
+def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
+    environment = passed_variables(plan) | NO_USER_CONFIG
+    if plan.gpus is not None:
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(plan.gpus)
+    return environment | {
+        "PATH": f"{journal.tools}{os.pathsep}{search_path()}",
+        "PYTHONUNBUFFERED": "1",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_CEILING_DIRECTORIES": str(clone.parent),
+        "GIT_AUTHOR_NAME": HARNESS_NAME,
+        "GIT_AUTHOR_EMAIL": HARNESS_EMAIL,
+        "GIT_COMMITTER_NAME": HARNESS_NAME,
+        "GIT_COMMITTER_EMAIL": HARNESS_EMAIL,
+        "HARNESS_TASK_ID": plan.task_id,
+        "HARNESS_INBOX_PATH": str(clone / plan.inbox_path),
+        "HARNESS_AUTONOMY": str(plan.autonomy),
+        "HARNESS_DELIVERY_MODE": str(plan.delivery_mode),
+        "HARNESS_BASE_BRANCH": plan.base_branch,
+        "HARNESS_WORK_BRANCH": plan.branch,
+        "HARNESS_DISPATCH_BASE_SHA": plan.start.commit,
+        "HARNESS_INPUTS_DIR": str(journal.inputs),
+    }
+
+
+def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -> list[str]:
+    ours = (PACKAGE_FOLDER, project.mirror.folder / "objects", journal.inputs, journal.tools)
+    readable = [str(path) for path in ours]
+    readable += map(os.path.expanduser, plan.policy.read_paths)
+    named = [word for word in argv if not word.startswith(str(journal.folder))]
+    readable += tool_paths(search_path(), [sys.executable, *named], plan.policy.setup)
+    for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
+        certificates = variable(name)
+        if certificates:
+            readable.append(certificates)
+    libraries = (variable("LD_LIBRARY_PATH") or "").split(os.pathsep)
+    readable += filter(os.path.isabs, libraries)
+    return readable
+
+
+def _hidden(project: Project) -> list[str]:
+    settings = project.settings
+    hidden = [project.checkout.root, settings.state_dir, Path(settings.artifact_store)]
+    runner_temp = variable("RUNNER_TEMP")
+    if runner_temp:
+        hidden.append(Path(runner_temp))
+        hidden += Path(runner_temp).parent.parent.glob(".credentials*")  # The runner's own login.
+    return [str(path) for path in hidden]
