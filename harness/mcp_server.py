@@ -32,7 +32,7 @@ from harness.planning import publish as publishing
 from harness.planning.model_planner import read_evidence_file, repair
 from harness.planning.spec import parse_request
 from harness.review import checks
-from harness.review.subject import load_subject
+from harness.review.run_in_review import load_run_in_review
 from harness.state.project import Project, open_project
 from harness.state.remote_state import read_remote_state
 from harness.system.errors import as_error
@@ -126,7 +126,7 @@ class Planner:
     def review(self, task_id: str) -> Reply:
         """The six checks on a delivered run: what is settled, findings, and open questions."""
         with self._project() as project:
-            done = checks.review(load_subject(task_id, read_remote_state(project)))
+            done = checks.review(load_run_in_review(task_id, read_remote_state(project)))
             return _reply(checks.as_json(done), project)
 
     def read_evidence(self, task_id: str, path: str | None = None, offset: int = 0) -> Reply:

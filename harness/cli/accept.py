@@ -9,7 +9,7 @@ from harness.contract.text import clean_text
 from harness.review import accept as accepting
 from harness.review import reject as rejecting
 from harness.review.findings import Judgement, parse_verdicts
-from harness.review.subject import load_subject
+from harness.review.run_in_review import load_run_in_review
 from harness.state.project import Project
 from harness.state.proposals import Landed
 from harness.state.remote_state import read_remote_state
@@ -71,7 +71,7 @@ def reject(
 
 
 def _ask(task_id: str, project: Project) -> tuple[str, list[str]]:
-    record = load_subject(task_id, read_remote_state(project)).record
+    record = load_run_in_review(task_id, read_remote_state(project)).record
     finding = typer.prompt("What did it show, in a sentence?", "", show_default=False)
     question = "Is {} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)"
     answers = {

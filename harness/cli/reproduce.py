@@ -7,7 +7,7 @@ from harness.cli.progress import Progress
 from harness.cli.terminal import count, say, say_json
 from harness.cli.worker import stopping_on_signals
 from harness.review import reproduce as reproducing
-from harness.review.subject import load_subject
+from harness.review.run_in_review import load_run_in_review
 from harness.run.worker import Worker
 from harness.state.remote_state import read_remote_state
 from harness.system.escaping import one_line
@@ -25,7 +25,7 @@ def reproduce(
         worker = Worker(project, Progress(aside=as_json), obeys_stops=False)
         with stopping_on_signals(worker):
             done = reproducing.reproduce(
-                load_subject(task_id, read_remote_state(project)), tolerance, worker
+                load_run_in_review(task_id, read_remote_state(project)), tolerance, worker
             )
     if as_json:
         say_json({"ok": not done.differences, **vars(done)})

@@ -7,7 +7,7 @@ from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError
 from harness.review import checks
 from harness.review.comment import post_review, review_text
-from harness.review.subject import load_subject
+from harness.review.run_in_review import load_run_in_review
 from harness.state.remote_state import read_remote_state
 
 
@@ -18,18 +18,14 @@ def review(
 ) -> None:
     """Go through the six checks. Runs none of the branch's code; exits 1 on a finding."""
     with current_project() as project:
-        subject = load_subject(task_id, read_remote_state(project))
-        done = checks.review(subject)
+        run = load_run_in_review(task_id, read_remote_state(project))
+        done = checks.review(run)
         if as_json:
             say_json(checks.as_json(done))
         else:
             say(review_text(done))
         try:
-            if (
-                comment
-                and not subject.is_settled
-                and (url := post_review(done, subject.branch, project))
-            ):
+            if comment and not run.is_settled and (url := post_review(done, run.branch, project)):
                 say(f"This review is also on {url}", aside=True)
         except HarnessError as error:
             say(f"warning: {error.message}\n  hint: {error.hint}", aside=True)

@@ -18,7 +18,7 @@ from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
 from harness.review.integrity import integrity_faults
-from harness.review.subject import RunInReview
+from harness.review.run_in_review import RunInReview
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ class Review:
         return [finding for check in self.checks for finding in check.findings]
 
 
-def review(subject: RunInReview) -> Review:
-    faults, provenance = integrity_faults(subject), _provenance(subject)
+def review(run: RunInReview) -> Review:
+    faults, provenance = integrity_faults(run), _provenance(run)
     checks = [
-        _execution(subject, faults),
-        _instrumentation(subject),
-        _validity(subject),
-        _reproducibility(subject),
+        _execution(run, faults),
+        _instrumentation(run),
+        _validity(run),
+        _reproducibility(run),
         provenance,
-        _impact(subject),
+        _impact(run),
     ]
-    label = subject.record.label
-    return Review(subject.task_id, label, subject.head, checks, faults + provenance.findings)
+    label = run.record.label
+    return Review(run.task_id, label, run.head, checks, faults + provenance.findings)
 
 
 def as_json(done: Review) -> dict[str, object]:
@@ -62,8 +62,8 @@ def as_json(done: Review) -> dict[str, object]:
     return summary | {"commit": done.commit, "findings": done.findings, "checks": checks}
 
 
-def _execution(subject: RunInReview, faults: list[str]) -> Check:
-    record, check = subject.record, Check("Execution integrity", findings=list(faults))
+def _execution(run: RunInReview, faults: list[str]) -> Check:
+    record, check = run.record, Check("Execution integrity", findings=list(faults))
     if not faults:
         check.settled.append("one claim, and the record is from that attempt")
         check.settled.append("the files equal their recorded checksums, and the branch is valid")
@@ -80,8 +80,8 @@ def _execution(subject: RunInReview, faults: list[str]) -> Check:
     return check
 
 
-def _instrumentation(subject: RunInReview) -> Check:
-    record, check = subject.record, Check("Instrumentation and controls")
+def _instrumentation(run: RunInReview) -> Check:
+    record, check = run.record, Check("Instrumentation and controls")
     if (gate := record.gate) is None:
         check.questions.append(
             "No gate ran, so this is the engine's word alone. What bears it out?"
@@ -98,7 +98,7 @@ def _instrumentation(subject: RunInReview) -> Check:
             )
     if frozen := record.frozen:
         check.settled.append(f"frozen for this run: {_some(frozen)}")
-    assessment = subject.engine.assess(subject.task_id, subject.after)
+    assessment = run.engine.assess(run.task_id, run.after)
     check.settled.extend(assessment.settled)
     check.findings.extend(assessment.findings)
     check.questions.extend(assessment.questions)
@@ -106,10 +106,10 @@ def _instrumentation(subject: RunInReview) -> Check:
     return check
 
 
-def _validity(subject: RunInReview) -> Check:
+def _validity(run: RunInReview) -> Check:
     check = Check("Scientific validity")
-    for entry in entries_of(subject.before, paths.HYPOTHESES).values():
-        if entry.id in subject.record.hypotheses:
+    for entry in entries_of(run.before, paths.HYPOTHESES).values():
+        if entry.id in run.record.hypotheses:
             sections = sections_named(entry.sections, "falsification condition")
             condition = " ".join(line.text for section in sections for line in section.prose)
             check.questions.append(
@@ -121,12 +121,12 @@ def _validity(subject: RunInReview) -> Check:
     return check
 
 
-def _reproducibility(subject: RunInReview) -> Check:
-    check, command = Check("Reproducibility"), f"`harness reproduce {subject.task_id}`"
-    if subject.engine.runs_commands:
+def _reproducibility(run: RunInReview) -> Check:
+    check, command = Check("Reproducibility"), f"`harness reproduce {run.task_id}`"
+    if run.engine.runs_commands:
         check.settled.append("its commands and its publishing commit are recorded")
         check.questions.append(f"Does {command} give the same result?")
-    elif subject.engine.replay(subject.task_id):
+    elif run.engine.replay(run.task_id):
         check.questions.append(f"Does {command} get the same from its scripts and captured data?")
     else:
         check.questions.append(
@@ -135,20 +135,20 @@ def _reproducibility(subject: RunInReview) -> Check:
     return check
 
 
-def _provenance(subject: RunInReview) -> Check:
-    check, project = Check("Provenance"), subject.remote_state.project
-    registered = items_of(subject.after, SOURCES)
-    for name in subject.record.sources:
+def _provenance(run: RunInReview) -> Check:
+    check, project = Check("Provenance"), run.remote_state.project
+    registered = items_of(run.after, SOURCES)
+    for name in run.record.sources:
         if (source := registered.get(name)) is None or is_moving(str(source.get("revision"))):
             check.findings.append(f"the source {name} is not pinned")
         else:
             check.settled.append(f"{name} is pinned to {shorten(str(source.get('revision')))}")
-    earlier, now = items_of(subject.before, ARTIFACTS), items_of(subject.after, ARTIFACTS)
-    stored = {each.artifact_id for each in subject.record.artifacts}
+    earlier, now = items_of(run.before, ARTIFACTS), items_of(run.after, ARTIFACTS)
+    stored = {each.artifact_id for each in run.record.artifacts}
     check.findings.extend(
         f"the artifact {name} is not registered" for name in sorted(stored - now.keys())
     )
-    inputs = subject.record.inputs
+    inputs = run.record.inputs
     for name, item in ((n, i) for n, i in now.items() if n not in earlier or n in inputs):
         file = local_file(str(item.get("location")))
         # An address that the engine chose is not opened unseen.
@@ -166,14 +166,14 @@ def _provenance(subject: RunInReview) -> Check:
     return check
 
 
-def _impact(subject: RunInReview) -> Check:
+def _impact(run: RunInReview) -> Check:
     check, proposals = Check("Impact on canonical state"), list[str]()
-    changed = {file.path for file in subject.record.files}
+    changed = {file.path for file in run.record.files}
     for path in paths.CANONICAL_STATE:
-        if path in changed or subject.after.entry(path) != subject.before.entry(path):
-            proposals += _proposals(path, subject)
-    if proposals and not subject.record.is_verified_pass:
-        check.findings.append(f"it {_some(proposals)}, on a run that is {subject.record.label}")
+        if path in changed or run.after.entry(path) != run.before.entry(path):
+            proposals += _proposals(path, run)
+    if proposals and not run.record.is_verified_pass:
+        check.findings.append(f"it {_some(proposals)}, on a run that is {run.record.label}")
     elif proposals:
         check.questions.append(f"It {_some(proposals)}, and its gate passed. Is that earned?")
     else:
@@ -182,8 +182,8 @@ def _impact(subject: RunInReview) -> Check:
     return check
 
 
-def _proposals(path: str, subject: RunInReview) -> list[str]:
-    old, new = entries_of(subject.before, path), entries_of(subject.after, path)
+def _proposals(path: str, run: RunInReview) -> list[str]:
+    old, new = entries_of(run.before, path), entries_of(run.after, path)
     proposals = [f"adds {name} {new[name].status}".strip() for name in new if name not in old]
     moved = (name for name in old if name in new and old[name].status != new[name].status)
     proposals += [f"moves {name} from {old[name].status} to {new[name].status}" for name in moved]

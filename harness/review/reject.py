@@ -4,7 +4,7 @@ from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text
-from harness.review.subject import RunInReview, load_subject
+from harness.review.run_in_review import RunInReview, load_run_in_review
 from harness.state.project import Project
 from harness.state.proposals import Landed, Proposal, commit_on_tip, land
 from harness.state.remote_state import RemoteState
@@ -20,15 +20,13 @@ def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Land
         )
 
     def propose(remote_state: RemoteState) -> Proposal[str]:
-        subject = load_subject(task_id, remote_state)
-        name, commit = subject.task_id, None
-        if subject.is_settled and not remote_state.is_rejected(subject.key):
+        run = load_run_in_review(task_id, remote_state)
+        name, commit = run.task_id, None
+        if run.is_settled and not remote_state.is_rejected(run.key):
             hint = f"revert its files by hand, and say why in {paths.FAILURES}"
             raise HarnessError("merged", f"{name} is already merged", hint)
-        if not subject.is_settled:
-            commit = commit_on_tip(
-                remote_state, f"reject {name}", _edits(subject, reason, ruled_out)
-            )
+        if not run.is_settled:
+            commit = commit_on_tip(remote_state, f"reject {name}", _edits(run, reason, ruled_out))
             for problem in new_errors(remote_state, commit):
                 raise HarnessError("invalid", f"the base would be invalid: {problem}", problem.hint)
         return Proposal(commit, name, f"Reject {name}", for_forge(quoted(reason)), name)
@@ -40,9 +38,9 @@ def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Land
     return landed
 
 
-def _edits(subject: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
-    remote_state, record = subject.remote_state, subject.record
-    delivered = remote_state.tree(subject.run_commit or subject.head)
+def _edits(run: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
+    remote_state, record = run.remote_state, run.record
+    delivered = remote_state.tree(run.run_commit or run.head)
     # The branch also holds the records of the runs that it continues, whose work falls with it.
     edits: dict[str, Edit] = {
         path: delivered.entry(path)
@@ -58,7 +56,7 @@ def _edits(subject: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit
         "Tasks": ", ".join(tasks),
         "Review": f"rejected; the run itself was {record.label}",
     }
-    heading = f"## {name} — Rejected: {as_quoted_value(record.title or subject.task_id)}"
+    heading = f"## {name} — Rejected: {as_quoted_value(record.title or run.task_id)}"
     failures.append_to((), entry_text(heading, labels, quoted(reason).replace("<!--", "<! --")))
     note = f"# Rejected\n\nSee {name} in {paths.FAILURES}.\n\n{quoted(reason)}\n".encode(
         errors="replace"

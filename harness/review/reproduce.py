@@ -19,7 +19,7 @@ from harness.engines import SHELL
 from harness.executors import LOCAL
 from harness.executors.sandbox import NO_ISOLATION
 from harness.review.replay import replay_differences
-from harness.review.subject import RunInReview
+from harness.review.run_in_review import RunInReview
 from harness.run.execute import run_engine
 from harness.run.gate import GateResult, run_gate
 from harness.run.guard.commit import guard
@@ -47,54 +47,54 @@ class Reproduction:
     replayed: bool = False  # An analyst's saved scripts ran again, on its captured data.
 
 
-def reproduce(subject: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
-    record, state = subject.record, worker.project.state_folder
+def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
+    record, state = run.record, worker.project.state_folder
     for abandoned in Journal.all(state, TRIALS):
         if abandoned.take():
             with closing(abandoned):
                 abandoned.retire(keep=False)
-    gate_only = not subject.engine.runs_commands
-    replayed = subject.engine.replay(subject.task_id) is not None
-    with closing(Journal.begin(state, subject.task_id, TRIALS)) as journal:
+    gate_only = not run.engine.runs_commands
+    replayed = run.engine.replay(run.task_id) is not None
+    with closing(Journal.begin(state, run.task_id, TRIALS)) as journal:
         try:
-            plan, argv = _plan(subject, gate_only, journal, worker)
+            plan, argv = _plan(run, gate_only, journal, worker)
             attempt = Attempt(plan, worker.project.secrets)
-            differences = list(_repeat(subject, attempt, argv, tolerance, journal, worker))
+            differences = list(_repeat(run, attempt, argv, tolerance, journal, worker))
         finally:
             journal.retire(keep=False)
     if worker.interrupted:
         raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
     environment = list(_environment_differences(record, plan))
     return Reproduction(
-        subject.task_id, gate_only and not replayed, tolerance, differences, environment, replayed
+        run.task_id, gate_only and not replayed, tolerance, differences, environment, replayed
     )
 
 
 def _plan(
-    subject: RunInReview, gate_only: bool, journal: Journal, worker: Worker
+    run: RunInReview, gate_only: bool, journal: Journal, worker: Worker
 ) -> tuple[Plan, list[str] | None]:
     record, remote_state, commits = (
-        subject.record,
-        subject.remote_state,
-        subject.record.commits,
+        run.record,
+        run.remote_state,
+        run.record.commits,
     )
-    has_work = not gate_only or record.gate or subject.engine.replay(subject.task_id)
+    has_work = not gate_only or record.gate or run.engine.replay(run.task_id)
     if record.ended_by != EndedBy.EXIT or not has_work:
         why = (
             "did not finish"
             if record.ended_by != EndedBy.EXIT
             else "has no commands and no gate result"
         )
-        hint = f"`harness retry {subject.task_id}` runs it anew"
+        hint = f"`harness retry {run.task_id}` runs it anew"
         raise HarnessError(
-            "nothing-to-repeat", f"{subject.task_id} {why}, so nothing can be repeated", hint
+            "nothing-to-repeat", f"{run.task_id} {why}, so nothing can be repeated", hint
         )
     needed = [commits.task, commits.start]
     needed += [commits.work] if gate_only and commits.work else []
     if not all(map(remote_state.project.mirror.has, needed)):
         hint = "push refs/harness/* from the repository where it ran"
         raise HarnessError(
-            "nothing-to-repeat", f"the commits of {subject.task_id} are not on the remote", hint
+            "nothing-to-repeat", f"the commits of {run.task_id} are not on the remote", hint
         )
     # The published text runs, never the record's copy of it.
     task = require_task(remote_state.tree(commits.task))
@@ -111,18 +111,18 @@ def _plan(
 
 
 def _repeat(
-    subject: RunInReview,
+    run: RunInReview,
     attempt: Attempt,
     argv: list[str] | None,
     tolerance: float,
     journal: Journal,
     worker: Worker,
 ) -> Iterator[str]:
-    record = subject.record
+    record = run.record
     prepare(attempt, journal, worker.project)
     if argv is None:
         work = Work(record.commits.work, artifacts=recorded_artifacts(record))
-        replay = subject.engine.replay(subject.task_id)
+        replay = run.engine.replay(run.task_id)
         if replay:
             yield from replay_differences(replay, attempt, work, journal, worker)
     else:
@@ -133,7 +133,7 @@ def _repeat(
                 f"the record has code {record.engine.exit_code}"
             )
         work = guard(attempt, journal, worker.project)
-        yield from _file_differences(subject, work)
+        yield from _file_differences(run, work)
         if not ending.succeeded:
             return
     if record.gate:
@@ -142,8 +142,8 @@ def _repeat(
         )
 
 
-def _file_differences(subject: RunInReview, work: Work) -> Iterator[str]:
-    record, remote_state = subject.record, subject.remote_state
+def _file_differences(run: RunInReview, work: Work) -> Iterator[str]:
+    record, remote_state = run.record, run.remote_state
     then = {file.path: file.sha256 for file in record.files}
     then |= {artifact.path: artifact.sha256 for artifact in record.artifacts}
     now = {file.path: file.sha256 for file in work.files} | {

@@ -54,7 +54,7 @@ class RunInReview:
         return self.remote_state.tree(self.head)
 
 
-def load_subject(task_id: str, remote_state: RemoteState) -> RunInReview:
+def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
     key, tip, mirror = task_key(task_id), remote_state.snapshot.tip, remote_state.project.mirror
     delivered = remote_state.as_delivered(key)
     if (evidence := delivered or remote_state.evidence(key)) is None:
