@@ -6,6 +6,7 @@ this machine, and is judged each time.
 
 import functools
 import operator
+from typing import NamedTuple
 
 from harness.backlog.states import TaskState, TaskStatus, next_step
 from harness.contract import paths
@@ -18,6 +19,24 @@ from harness.state.remote_state import RemoteState
 
 # Sorts tasks oldest first: the place of the task's last version, then a tie-break.
 _Rank = tuple[int, int]
+
+
+class ProjectStatus(NamedTuple):
+    base_branch: str
+    paused: bool
+    tasks: list[TaskStatus]  # Oldest first.
+
+
+def read_status(remote_state: RemoteState, task_id: str | None = None) -> ProjectStatus:
+    """Of every task, or of this one alone."""
+    backlog = Backlog(remote_state)
+    tasks = backlog.tasks
+    if task_id:
+        key = task_key(task_id)
+        tasks = [task for task in tasks if task_key(task.task_id) == key]
+        if not tasks:
+            raise remote_state.unknown_task(task_id)
+    return ProjectStatus(remote_state.snapshot.base_branch, backlog.is_paused, tasks)
 
 
 class Backlog:

@@ -1,18 +1,11 @@
-import difflib
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import DryRun, Json, TaskId, current_project, has_terminal
 from harness.cli.terminal import say, say_json
-from harness.contract.text import clean_text
-from harness.review import accept as accepting
-from harness.review import reject as rejecting
-from harness.review.findings import Judgement, parse_verdicts
-from harness.review.run_in_review import load_run_in_review
-from harness.state.project import Project
-from harness.state.proposals import Landed
-from harness.state.remote_state import read_remote_state
+from harness.review.landing import Landing
 
 Text = str | None
 
@@ -32,25 +25,31 @@ def accept(
     """Merge a run's evidence, and write what it showed into canonical state."""
     with current_project() as project:
         if has_terminal() and not (verdict or finding or as_json or dry_run):
-            finding, verdict = _ask(task_id, project)
-        judgement = Judgement(parse_verdicts(verdict or []), finding, strength, next_step)
-        landed = accepting.accept(task_id, project, judgement, force, dry_run)
-        drafted = landed.payload
-        lines: list[str] = []
-        for path, data in drafted.after.items():
-            old, new = (
-                clean_text(each, "replace").split("\n") for each in (drafted.before[path], data)
-            )
-            lines += difflib.unified_diff(old, new, path, path, lineterm="", n=1)
-        if dry_run:
-            outcome = "Nothing was changed."
-        else:
-            outcome = (
-                f"Accepted {drafted.task_id}."
-                if landed.commit
-                else f"{drafted.task_id} is already accepted."
-            )
-        _report(landed, drafted.task_id, [*lines, outcome], project, as_json, diff="\n".join(lines))
+            hypotheses = api.tested_hypotheses(project, task_id)
+            finding = _ask("What did it show, in a sentence?")
+            verdict = _ask_verdicts(hypotheses)
+        done = api.accept(
+            project,
+            task_id,
+            verdicts=verdict or (),
+            finding=finding,
+            strength=strength,
+            next_step=next_step,
+            force=force,
+            dry_run=dry_run,
+        )
+    if as_json:
+        say_json({**_as_json(done.task_id, done.landing), "diff": done.diff})
+        return
+    if done.diff:
+        say(done.diff)
+    if dry_run:
+        say("Nothing was changed.")
+    elif done.landing.commit:
+        say(f"Accepted {done.task_id}.")
+    else:
+        say(f"{done.task_id} is already accepted.")
+    _say_what_is_left(done.landing)
 
 
 def reject(
@@ -65,39 +64,39 @@ def reject(
     if has_terminal() and not (reason or as_json):
         reason = typer.prompt("Why is it rejected?")
     with current_project() as project:
-        landed = rejecting.reject(task_id, reason, ruled_out, project)
-        line = f"Rejected {landed.payload}. Its record is kept, and the reason is in FAILURES.md."
-        _report(landed, landed.payload, [line], project, as_json)
-
-
-def _ask(task_id: str, project: Project) -> tuple[str, list[str]]:
-    record = load_run_in_review(task_id, read_remote_state(project)).record
-    finding = typer.prompt("What did it show, in a sentence?", "", show_default=False)
-    question = "Is {} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)"
-    answers = {
-        h: typer.prompt(question.format(h), "", show_default=False) for h in record.hypotheses
-    }
-    return finding, [f"{name}={answer}" for name, answer in answers.items() if answer.strip()]
-
-
-def _report(
-    landed: Landed[Any],
-    task_id: str,
-    lines: list[str],
-    project: Project,
-    as_json: bool,
-    **more: str,
-) -> None:
-    if landed.branch:
-        lines.append(f"The base is protected: merge {landed.url or landed.branch} to finish.")
-    elif landed.commit and not project.checkout.catch_up(
-        project.mirror.folder, landed.base, landed.commit, {}
-    ):
-        lines.append(
-            f"Your checkout was left as it is; `git pull` on {landed.base} brings this in."
-        )
+        done = api.reject(project, task_id, reason, ruled_out=ruled_out)
     if as_json:
-        places = {"commit": landed.commit, "branch": landed.branch, "url": landed.url}
-        say_json({"ok": True, "task_id": task_id, **places, **more})
-    else:
-        say("\n".join(lines))
+        say_json(_as_json(done.task_id, done.landing))
+        return
+    say(f"Rejected {done.task_id}. Its record is kept, and the reason is in FAILURES.md.")
+    _say_what_is_left(done.landing)
+
+
+def _ask(question: str) -> str:
+    return str(typer.prompt(question, default="", show_default=False))
+
+
+def _ask_verdicts(hypotheses: tuple[str, ...]) -> list[str]:
+    verdicts = []
+    for name in hypotheses:
+        answer = _ask(f"Is {name} now SUPPORTED, WEAKENED or REJECTED? (Enter leaves it)")
+        if answer.strip():
+            verdicts.append(f"{name}={answer}")
+    return verdicts
+
+
+def _as_json(task_id: str, landing: Landing) -> dict[str, object]:
+    return {
+        "ok": True,
+        "task_id": task_id,
+        "commit": landing.commit,
+        "branch": landing.branch,
+        "url": landing.url,
+    }
+
+
+def _say_what_is_left(landing: Landing) -> None:
+    if landing.branch:
+        say(f"The base is protected: merge {landing.url or landing.branch} to finish.")
+    elif landing.needs_pull:
+        say(f"Your checkout was left as it is; `git pull` on {landing.base_branch} brings this in.")

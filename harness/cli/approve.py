@@ -1,6 +1,6 @@
+from harness import api
 from harness.cli.options import AsPullRequest, DryRun, Json, TaskId, current_project
 from harness.cli.publish import report_publication
-from harness.planning import publish as planning
 
 
 def approve(
@@ -8,5 +8,5 @@ def approve(
 ) -> None:
     """Let a task that is held for human review run."""
     with current_project() as project:
-        done = planning.approve(project, task_id, dry_run=dry_run, as_pr=as_pr)
+        done = api.approve(project, task_id, dry_run=dry_run, as_pr=as_pr)
     report_publication(done, dry_run=dry_run, as_json=as_json)

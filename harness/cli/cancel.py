@@ -1,12 +1,12 @@
+from harness import api
 from harness.cli.options import Json, TaskId, current_project
 from harness.cli.terminal import say, say_json
-from harness.planning import cancel as planning
 
 
 def cancel(task_id: TaskId, as_json: Json = False) -> None:
     """Cancel a queued or running task, or give up a lost one."""
     with current_project() as project:
-        done = planning.cancel(task_id, project)
+        done = api.cancel(project, task_id)
     if as_json:
         say_json({"ok": True, **vars(done)})
     elif done.was_claimed:

@@ -3,27 +3,31 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import Json
 from harness.cli.progress import Progress
 from harness.cli.terminal import count, say, say_json
-from harness.cli.validator import enclosing_project, report
-from harness.scaffold.doctor import diagnose
+from harness.cli.validator import enclosing_project, show_problems
 from harness.system.escaping import one_line
 
 
 def doctor(as_json: Json = False) -> None:
     """Name each missing piece of set-up, and its fix."""
-    checks = list(diagnose(Path.cwd(), Progress(aside=True)))
-    problems = sum(check.status == "problem" for check in checks)
+    diagnoses = api.doctor(Path.cwd(), Progress(aside=True))
+    problems = [each for each in diagnoses if each.is_problem]
     if as_json:
-        say_json({"ok": not problems, "checks": checks})
+        say_json({"ok": not problems, "checks": diagnoses})
     else:
-        for check in checks:
-            say(f"{check.status:<8} {check.name:<10} {one_line(check.message)}")
-            if check.fix:
-                say(f"{'':<19} fix: {check.fix}")
-        say(f"\n{count(problems, 'problem')} to mend." if problems else "\nReady to run tasks.")
-    raise typer.Exit(int(problems > 0))
+        for diagnosis in diagnoses:
+            say(f"{diagnosis.status:<8} {diagnosis.name:<10} {one_line(diagnosis.message)}")
+            if diagnosis.fix:
+                say(f"{'':<19} fix: {diagnosis.fix}")
+        if problems:
+            say(f"\n{count(len(problems), 'problem')} to mend.")
+        else:
+            say("\nReady to run tasks.")
+    if problems:
+        raise typer.Exit(1)
 
 
 def validate(
@@ -34,4 +38,5 @@ def validate(
     as_json: Json = False,
 ) -> None:
     """Check the project's files against the contract."""
-    raise typer.Exit(report(root or enclosing_project() or Path(), base, as_json))
+    problems = api.validate(root or enclosing_project() or Path(), base=base)
+    raise typer.Exit(show_problems(problems, as_json))

@@ -8,18 +8,14 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.terminal import keep_out
-from harness.state.project import Project, open_project
+from harness.state.project import Project
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")]
 AsPullRequest = Annotated[bool, typer.Option("--pr", help="Publish through a pull request.")]
 TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's ID.")]
-Autonomy = Annotated[
-    str | None, typer.Option(help="AUTO_CONTINUE, AUTO_REPAIR or HUMAN_REVIEW_REQUIRED.")
-]
-WallSeconds = Annotated[str | None, typer.Option(metavar="N", help="Tighten the time limit.")]
-CostUsd = Annotated[str | None, typer.Option(metavar="N", help="Tighten the cost limit.")]
 
 
 def has_terminal() -> bool:
@@ -28,6 +24,6 @@ def has_terminal() -> bool:
 
 @contextmanager
 def current_project() -> Iterator[Project]:
-    with open_project(Path.cwd(), interactive=has_terminal()) as project:
+    with api.open_project(Path.cwd(), interactive=has_terminal()) as project:
         keep_out(project.secrets)
         yield project

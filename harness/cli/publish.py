@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from harness import api
 from harness.cli import options
 from harness.cli.task_flags import FlagValue, request_from, with_task_flags
 from harness.cli.terminal import say, say_json
@@ -10,7 +11,6 @@ from harness.contract import paths
 from harness.contract.option import reordered
 from harness.contract.problems import HarnessError
 from harness.contract.request import OPTIONS
-from harness.planning import publish as planning
 from harness.planning.publication import Publication
 from harness.planning.spec import is_given
 
@@ -54,13 +54,13 @@ def publish(
 
     with options.current_project() as project:
         if spec:
-            done = planning.publish_spec(project, spec, request, dry_run=dry_run, as_pr=as_pr)
+            done = api.publish_spec(project, spec, request, dry_run=dry_run, as_pr=as_pr)
         elif has_text:
-            done = planning.publish(project, request, dry_run=dry_run, as_pr=as_pr)
+            done = api.publish(project, request, dry_run=dry_run, as_pr=as_pr)
         elif again:
-            done = planning.publish_again(project, again, request, dry_run=dry_run, as_pr=as_pr)
+            done = api.publish_again(project, again, request, dry_run=dry_run, as_pr=as_pr)
         else:
-            done = planning.publish_inbox(project, inbox, request, dry_run=dry_run, as_pr=as_pr)
+            done = api.publish_inbox(project, inbox, request, dry_run=dry_run, as_pr=as_pr)
     report_publication(done, dry_run=dry_run, as_json=as_json)
 
 
@@ -77,8 +77,10 @@ def report_publication(done: Publication, *, dry_run: bool, as_json: bool) -> No
         where = done.url or f"the branch {done.branch}"
         say(f"Proposed {done.task_id} in {where}. Merging it into {done.base_branch} publishes it.")
     else:
-        following = f"`harness approve {done.task_id}`" if done.held else "a worker: `harness run`"
-        say(f"Published {done.task_id} on {done.base_branch}. It waits for {following}.")
+        awaited = "a worker: `harness run`"
+        if done.held:
+            awaited = f"`harness approve {done.task_id}`"
+        say(f"Published {done.task_id} on {done.base_branch}. It waits for {awaited}.")
 
 
 def _names_a_spec(argument: str) -> bool:

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli import options
 from harness.cli.publish import report_publication
 from harness.cli.task_flags import FlagValue, request_from, with_task_flags
 from harness.contract.request import OPTIONS
-from harness.planning import retry as planning
 
 _CHANGEABLE = [OPTIONS["autonomy"], OPTIONS["wall_seconds"], OPTIONS["cost_usd"]]
 
@@ -29,7 +29,7 @@ def retry(
     """Publish a finished task again under a new ID, with an account of how it ended."""
     changes = request_from(flags)
     with options.current_project() as project:
-        done = planning.retry(
+        done = api.retry(
             project, task_id, changes, resume=resume, note=note, dry_run=dry_run, as_pr=as_pr
         )
     report_publication(done, dry_run=dry_run, as_json=as_json)

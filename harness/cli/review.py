@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import Json, TaskId, current_project
 from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError
 from harness.review import checks
-from harness.review.comment import post_review, review_text
-from harness.review.run_in_review import load_run_in_review
-from harness.state.remote_state import read_remote_state
+from harness.review.comment import review_text
+from harness.state.project import Project
 
 
 def review(
@@ -18,15 +18,23 @@ def review(
 ) -> None:
     """Go through the six checks. Runs none of the branch's code; exits 1 on a finding."""
     with current_project() as project:
-        run = load_run_in_review(task_id, read_remote_state(project))
-        done = checks.review(run)
+        done = api.review(project, task_id)
         if as_json:
             say_json(checks.as_json(done))
         else:
             say(review_text(done))
-        try:
-            if comment and not run.is_settled and (url := post_review(done, run.branch, project)):
-                say(f"This review is also on {url}", aside=True)
-        except HarnessError as error:
-            say(f"warning: {error.message}\n  hint: {error.hint}", aside=True)
-    raise typer.Exit(int(bool(done.findings)))
+        if comment:
+            _post(project, done)
+    if done.findings:
+        raise typer.Exit(1)
+
+
+def _post(project: Project, done: checks.Review) -> None:
+    """The review is printed already, so a forge that fails is only worth a warning."""
+    try:
+        url = api.post_review(project, done)
+    except HarnessError as error:
+        say(f"warning: {error.message}\n  hint: {error.hint}", aside=True)
+        return
+    if url:
+        say(f"This review is also on {url}", aside=True)

@@ -1,5 +1,7 @@
 """What a model may do as a planner: less than a person at the command line."""
 
+from dataclasses import dataclass
+
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
@@ -13,6 +15,16 @@ from harness.state.project import Project
 from harness.state.remote_state import RemoteState
 
 PAGE_BYTES = 20_000
+
+_MAX_FILES_LISTED = 200
+
+
+@dataclass(frozen=True)
+class EvidencePage:
+    path: str
+    text: str
+    next_offset: int | None  # None on the last page.
+    files: list[str]  # Those that the run delivered.
 
 
 def repair(
@@ -41,9 +53,9 @@ def _require_never_held(task_id: str, remote_state: RemoteState) -> None:
             raise HarnessError("held", message, f"ask someone to run `harness retry {task_id}`")
 
 
-def read_evidence_file(
+def read_evidence_page(
     task_id: str, path: str | None, offset: int, remote_state: RemoteState
-) -> dict[str, object]:
+) -> EvidencePage:
     """One page of a file as the run delivered it. It is read from git, never from a disk."""
     key = task_key(task_id)
     evidence = remote_state.as_delivered(key) or remote_state.evidence(key)
@@ -59,9 +71,9 @@ def read_evidence_file(
     if data is None:
         raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files[:30]))
     page = data[start:end]
-    return {
-        "path": chosen,
-        "text": "[not text]" if b"\0" in page else page.decode(errors="replace"),
-        "next_offset": end if len(data) > end else None,
-        "files": files[:200],
-    }
+    return EvidencePage(
+        path=chosen,
+        text="[not text]" if b"\0" in page else page.decode(errors="replace"),
+        next_offset=end if len(data) > end else None,
+        files=files[:_MAX_FILES_LISTED],
+    )

@@ -36,6 +36,7 @@ class Review:
     commit: str
     checks: list[Check]
     blockers: list[str]  # The findings that make the evidence itself doubtful, whatever it says.
+    run_is_settled: bool  # It is merged or rejected already.
 
     @property
     def findings(self) -> list[str]:
@@ -52,8 +53,14 @@ def review(run: RunInReview) -> Review:
         provenance,
         _impact(run),
     ]
-    label = run.record.label
-    return Review(run.task_id, label, run.head, checks, faults + provenance.findings)
+    return Review(
+        task_id=run.task_id,
+        outcome=run.record.label,
+        commit=run.head,
+        checks=checks,
+        blockers=faults + provenance.findings,
+        run_is_settled=run.is_settled,
+    )
 
 
 def as_json(done: Review) -> dict[str, object]:

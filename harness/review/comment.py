@@ -1,35 +1,51 @@
 """A review as Markdown: for the terminal, a planner, and the pull request's one comment."""
 
+from harness.contract import paths
 from harness.contract.problems import shorten
 from harness.review.checks import Review
 from harness.state.project import Project
 from harness.system.escaping import for_forge, one_line
 
 _MAX_LINES = 20
+_MAX_COMMENT_CHARACTERS = 16_000
 
 
 def review_text(review: Review, most: int | None = None) -> str:
-    count = len(review.findings)
-    verdict = f"{count} finding{'s' * (count != 1)}" if count else "No findings"
+    """Each check shows at most `most` lines of each kind."""
     parts = [
         f"## Review of {review.task_id}: {review.outcome}",
-        f"{verdict} at commit {review.commit[:10]}.",
+        f"{_count_findings(review)} at commit {review.commit[:10]}.",
     ]
     for number, check in enumerate(review.checks, 1):
-        lines = []
-        for mark, texts in (
-            ("FINDING", check.findings),
-            ("ok", check.settled),
-            ("ask", check.questions),
-        ):
-            lines += [f"- {mark}: {shorten(one_line(text), 400)}" for text in texts[:most]]
-            lines += [f"- {mark}: and {len(texts) - most} more"] if most and texts[most:] else []
-        parts += [f"### {number}. {check.name}", "\n".join(lines)]
-    return "\n\n".join([*parts, "The questions are the reviewer's to answer."])
+        lines = _bullets("FINDING", check.findings, most)
+        lines += _bullets("ok", check.settled, most)
+        lines += _bullets("ask", check.questions, most)
+        parts.append(f"### {number}. {check.name}")
+        parts.append("\n".join(lines))
+    parts.append("The questions are the reviewer's to answer.")
+    return "\n\n".join(parts)
 
 
-def post_review(review: Review, branch: str, project: Project) -> str | None:
-    if project.forge is None:
+def post_review(project: Project, review: Review) -> str | None:
+    """Returns its address, or None if no pull request awaits it."""
+    if project.forge is None or review.run_is_settled:
         return None
-    body = for_forge(project.secrets.redact_text(review_text(review, _MAX_LINES)))
-    return project.forge.keep_comment(branch, shorten(body, 16_000))
+    text = project.secrets.redact_text(review_text(review, _MAX_LINES))
+    body = shorten(for_forge(text), _MAX_COMMENT_CHARACTERS)
+    return project.forge.keep_comment(paths.work_branch(review.task_id), body)
+
+
+def _count_findings(review: Review) -> str:
+    count = len(review.findings)
+    if count == 0:
+        return "No findings"
+    if count == 1:
+        return "1 finding"
+    return f"{count} findings"
+
+
+def _bullets(mark: str, texts: list[str], most: int | None) -> list[str]:
+    lines = [f"- {mark}: {shorten(one_line(text), 400)}" for text in texts[:most]]
+    if len(texts) > len(lines):
+        lines.append(f"- {mark}: and {len(texts) - len(lines)} more")
+    return lines

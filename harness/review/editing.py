@@ -56,9 +56,14 @@ class StateFile:
                 del self.lines[line.number - 1 - is_paragraph : line.number]
 
 
+def opening_no_comment(text: str) -> str:
+    """An open comment would hide the entries that follow it."""
+    return text.replace("<!--", "<! --")
+
+
 def as_value(text: str) -> str:
-    """One line that opens no comment."""
-    return one_line(text).replace("<!--", "<! --")
+    """The reviewer's words, fit to follow a label."""
+    return opening_no_comment(one_line(text))
 
 
 def as_quoted_value(text: str) -> str:

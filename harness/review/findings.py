@@ -34,8 +34,12 @@ class Judgement:
     strength: str | None = None
     next_step: str | None = None
 
+    @property
+    def settles_a_hypothesis(self) -> bool:
+        return any(status in ("SUPPORTED", "REJECTED") for status in self.verdicts.values())
 
-def parse_verdicts(words: list[str]) -> dict[str, str]:
+
+def parse_verdicts(words: Sequence[str]) -> dict[str, str]:
     verdicts, choices = {}, VOCABULARY[paths.HYPOTHESES]["status"]
     for word in words:
         name, _, status = word.replace(":", "=").partition("=")

@@ -1,11 +1,10 @@
 """Merges the base into open evidence branches, so that each can still be merged with one click."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 
 from harness.backlog.states import TaskState
 from harness.backlog.status import Backlog
-from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update
@@ -14,37 +13,53 @@ from harness.state.merge import merge
 from harness.state.remote_state import RemoteState
 from harness.state.validation import branch_errors
 
-CONFLICT = "conflict"
+_CONFLICT_CODE = "conflict"
+
+
+class RefreshState(StrEnum):
+    REFRESHED = "refreshed"
+    CURRENT = "current"
+    CONFLICT = "conflict"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
-class Refreshed:
+class BranchRefresh:
     task_id: str
-    state: str  # refreshed, current, conflict or failed
+    state: RefreshState
     why: HarnessError | None = None
 
 
-def refresh_all(remote_state: RemoteState, task_id: str | None) -> Iterator[Refreshed]:
-    forge = remote_state.project.forge
-    if task_id:
-        runs = [load_run_in_review(task_id, remote_state)]
-        if runs[0].is_settled or not runs[0].has_branch:
-            raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
-    else:
-        waiting = (
-            each.task_id
-            for each in Backlog(remote_state).tasks
-            if each.state == TaskState.IN_REVIEW
-        )
-        runs = [load_run_in_review(task_key(name), remote_state) for name in waiting]
+@dataclass(frozen=True)
+class RefreshResults:
+    ok: bool
+    branches: list[BranchRefresh]
+
+
+def refresh_task(task_id: str, remote_state: RemoteState) -> RefreshResults:
+    run = load_run_in_review(task_id, remote_state)
+    if run.is_settled or not run.has_branch:
+        raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
+    try:
+        branch = _refresh_branch(run)
+    except HarnessError as error:
+        branch = _not_refreshed(run, error)
+    return RefreshResults(ok=branch.why is None, branches=[branch])
+
+
+def refresh_all(remote_state: RemoteState) -> RefreshResults:
+    in_review = [task for task in Backlog(remote_state).tasks if task.state == TaskState.IN_REVIEW]
+    runs = [load_run_in_review(task.task_id, remote_state) for task in in_review]
+    branches = []
     for run in runs:
         try:
-            pull = forge.find_pull_request(run.branch) if forge and not task_id else None
-            if pull is None or pull.is_open:
-                state = "current" if refresh(run) == run.head else "refreshed"
-                yield Refreshed(run.task_id, state)
+            if not _has_closed_pull_request(run):
+                branches.append(_refresh_branch(run))
         except HarnessError as error:
-            yield Refreshed(run.task_id, CONFLICT if error.code == CONFLICT else "failed", error)
+            branches.append(_not_refreshed(run, error))
+    # One branch's conflict is its reviewer's business, and no failure of the sweep.
+    ok = all(branch.state != RefreshState.FAILED for branch in branches)
+    return RefreshResults(ok, branches)
 
 
 def merged_with_base(run: RunInReview, message: str) -> str:
@@ -53,24 +68,45 @@ def merged_with_base(run: RunInReview, message: str) -> str:
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, run.head, message)
     if merged.commit is None:
         changed = ", ".join(merged.conflicts[:5])
+        why = f"{run.task_id} and the base both changed {changed}"
         hint = f"nothing was changed; merge the base into {run.branch} by hand, or retry the task"
-        raise HarnessError(CONFLICT, f"{run.task_id} and the base both changed {changed}", hint)
+        raise HarnessError(_CONFLICT_CODE, why, hint)
     return merged.commit
 
 
 def refresh(run: RunInReview) -> str:
     """Returns the branch's head. A branch that git could merge as it is stays untouched."""
-    remote_state, project = run.remote_state, run.remote_state.project
-    ours = set(run.after.changed_since(run.before))
-    if ours.isdisjoint(remote_state.tip.changed_since(run.before)):
+    remote_state = run.remote_state
+    project = remote_state.project
+    changed_on_branch = set(run.after.changed_since(run.before))
+    if changed_on_branch.isdisjoint(remote_state.tip.changed_since(run.before)):
         return run.head
     commit = merged_with_base(run, f"harness: refresh {run.task_id}")
     push = project.remote.push_until_known(Update(HEADS + run.branch, commit, run.head))
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {run.branch}: {push.detail}", "try again")
     if project.forge:
-        errors = branch_errors(
-            remote_state.tip, remote_state.tree(commit), run.branch, project.index
-        )
+        refreshed = remote_state.tree(commit)
+        errors = branch_errors(remote_state.tip, refreshed, run.branch, project.index)
         post_verdict(commit, errors, project.forge, project)
     return commit
+
+
+def _has_closed_pull_request(run: RunInReview) -> bool:
+    forge = run.remote_state.project.forge
+    if forge is None:
+        return False
+    pull = forge.find_pull_request(run.branch)
+    return pull is not None and not pull.is_open
+
+
+def _refresh_branch(run: RunInReview) -> BranchRefresh:
+    if refresh(run) == run.head:
+        return BranchRefresh(run.task_id, RefreshState.CURRENT)
+    return BranchRefresh(run.task_id, RefreshState.REFRESHED)
+
+
+def _not_refreshed(run: RunInReview, error: HarnessError) -> BranchRefresh:
+    if error.code == _CONFLICT_CODE:
+        return BranchRefresh(run.task_id, RefreshState.CONFLICT, error)
+    return BranchRefresh(run.task_id, RefreshState.FAILED, error)

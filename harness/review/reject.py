@@ -1,64 +1,95 @@
 """Rejects evidence: its record and the reason reach the base branch, and its work does not."""
 
+from dataclasses import dataclass
+
 from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.repository.mirror import Edit
-from harness.review.editing import StateFile, as_quoted_value, entry_text
+from harness.review.editing import StateFile, as_quoted_value, entry_text, opening_no_comment
+from harness.review.landing import Landing, catch_up_checkout
 from harness.review.run_in_review import RunInReview, load_run_in_review
 from harness.state.project import Project
-from harness.state.proposals import Landed, Proposal, commit_on_tip, land
+from harness.state.proposals import Proposal, commit_on_tip, land
 from harness.state.remote_state import RemoteState
 from harness.state.validation import new_errors
 from harness.system.escaping import for_forge, quoted
 
 
-def reject(task_id: str, reason: str, ruled_out: bool, project: Project) -> Landed[str]:
-    """The payload is the task's ID, as it is spelt."""
+@dataclass(frozen=True)
+class Rejection:
+    task_id: str
+    landing: Landing  # It has no commit if the run was rejected already.
+
+
+def reject(project: Project, task_id: str, reason: str, *, ruled_out: bool) -> Rejection:
     if not reason.strip() or project.secrets.found_in(reason.encode(errors="replace")):
-        raise HarnessError(
-            "usage", "a rejection needs a reason, with no secret in it", "give --reason"
+        message = "a rejection needs a reason, with no secret in it"
+        raise HarnessError("usage", message, "give --reason")
+    reason_for_forge = for_forge(quoted(reason))
+
+    def propose(remote_state: RemoteState) -> Proposal[RunInReview]:
+        run = load_run_in_review(task_id, remote_state)
+        commit = None
+        if not run.is_settled:
+            commit = _commit_rejection(run, reason, ruled_out)
+        elif not remote_state.is_rejected(run.key):
+            hint = f"revert its files by hand, and say why in {paths.FAILURES}"
+            raise HarnessError("merged", f"{run.task_id} is already merged", hint)
+        return Proposal(
+            commit=commit,
+            task_id=run.task_id,
+            title=f"Reject {run.task_id}",
+            body=reason_for_forge,
+            payload=run,
         )
 
-    def propose(remote_state: RemoteState) -> Proposal[str]:
-        run = load_run_in_review(task_id, remote_state)
-        name, commit = run.task_id, None
-        if run.is_settled and not remote_state.is_rejected(run.key):
-            hint = f"revert its files by hand, and say why in {paths.FAILURES}"
-            raise HarnessError("merged", f"{name} is already merged", hint)
-        if not run.is_settled:
-            commit = commit_on_tip(remote_state, f"reject {name}", _edits(run, reason, ruled_out))
-            for problem in new_errors(remote_state, commit):
-                raise HarnessError("invalid", f"the base would be invalid: {problem}", problem.hint)
-        return Proposal(commit, name, f"Reject {name}", for_forge(quoted(reason)), name)
-
     landed = land(project, propose)
+    rejected = landed.payload
     if project.forge:
-        comment = f"Rejected.\n\n{for_forge(quoted(reason))}"
-        project.forge.close_pull_request(paths.work_branch(landed.payload), comment)
-    return landed
+        project.forge.close_pull_request(rejected.branch, f"Rejected.\n\n{reason_for_forge}")
+    return Rejection(rejected.task_id, catch_up_checkout(landed, project))
+
+
+def _commit_rejection(run: RunInReview, reason: str, ruled_out: bool) -> str:
+    commit = commit_on_tip(
+        run.remote_state, f"reject {run.task_id}", _edits(run, reason, ruled_out)
+    )
+    errors = new_errors(run.remote_state, commit)
+    if errors:
+        raise HarnessError("invalid", f"the base would be invalid: {errors[0]}", errors[0].hint)
+    return commit
 
 
 def _edits(run: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
-    remote_state, record = run.remote_state, run.record
-    delivered = remote_state.tree(run.run_commit or run.head)
-    # The branch also holds the records of the runs that it continues, whose work falls with it.
-    edits: dict[str, Edit] = {
-        path: delivered.entry(path)
-        for path in delivered.changed_since(remote_state.tip, paths.RUNS)
-        if delivered.entry(path)
-        and not remote_state.tip.entry(f"{paths.RUNS}/{paths.record_folder(path)}")
-    }
-    tasks = sorted(set(filter(None, map(paths.record_folder, edits))))
-    failures = StateFile(remote_state.tip, paths.FAILURES)
-    name = failures.next_id("F")
+    edits = _records_to_keep(run)
+    folders = {paths.record_folder(path) for path in edits}
+    task_ids = sorted(folder for folder in folders if folder)
+
+    failures = StateFile(run.remote_state.tip, paths.FAILURES)
+    failure_id = failures.next_id("F")
+    heading = f"## {failure_id} — Rejected: {as_quoted_value(run.record.title or run.task_id)}"
     labels = {
         "Status": "RULED_OUT" if ruled_out else "FAILED",
-        "Tasks": ", ".join(tasks),
-        "Review": f"rejected; the run itself was {record.label}",
+        "Tasks": ", ".join(task_ids),
+        "Review": f"rejected; the run itself was {run.record.label}",
     }
-    heading = f"## {name} — Rejected: {as_quoted_value(record.title or run.task_id)}"
-    failures.append_to((), entry_text(heading, labels, quoted(reason).replace("<!--", "<! --")))
-    note = f"# Rejected\n\nSee {name} in {paths.FAILURES}.\n\n{quoted(reason)}\n".encode(
-        errors="replace"
-    )
-    return edits | {paths.FAILURES: failures.data} | {paths.rejection_path(t): note for t in tasks}
+    failures.append_to((), entry_text(heading, labels, opening_no_comment(quoted(reason))))
+    edits[paths.FAILURES] = failures.data
+
+    note = f"# Rejected\n\nSee {failure_id} in {paths.FAILURES}.\n\n{quoted(reason)}\n"
+    for task_id in task_ids:
+        edits[paths.rejection_path(task_id)] = note.encode(errors="replace")
+    return edits
+
+
+def _records_to_keep(run: RunInReview) -> dict[str, Edit]:
+    """The branch also holds the records of the runs that it continues, whose work falls with it."""
+    tip = run.remote_state.tip
+    delivered = run.remote_state.tree(run.run_commit or run.head)
+    edits: dict[str, Edit] = {}
+    for path in delivered.changed_since(tip, paths.RUNS):
+        entry = delivered.entry(path)
+        is_on_base = tip.entry(f"{paths.RUNS}/{paths.record_folder(path)}") is not None
+        if entry and not is_on_base:
+            edits[path] = entry
+    return edits

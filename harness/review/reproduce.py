@@ -48,6 +48,7 @@ class Reproduction:
 
 
 def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
+    worker.obeys_stops = False
     record, state = run.record, worker.project.state_folder
     for abandoned in Journal.all(state, TRIALS):
         if abandoned.take():

@@ -41,14 +41,18 @@ _TRIAL = {
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     status: Literal["ok", "note", "warning", "problem"]
     message: str
     fix: str = ""
 
+    @property
+    def is_problem(self) -> bool:
+        return self.status == "problem"
 
-def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
+
+def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
     yield from _run("git", lambda: _git(start))
     try:
         checkout = Checkout.find(start)
@@ -76,66 +80,72 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Check]:
             yield from _run("runs", lambda: _runs(remote_state.project))
 
 
-def _run(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
+def _run(name: str, checks: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
     try:
         yield from checks()
     except (HarnessError, OSError, ModuleNotFoundError) as error:
         yield _problem(name, error)
 
 
-def _problem(name: str, error: Exception) -> Check:
+def _problem(name: str, error: Exception) -> Diagnosis:
     why = as_error(error)
-    return Check(name, "problem", why.message, why.hint)
+    return Diagnosis(name, "problem", why.message, why.hint)
 
 
-def _git(start: Path) -> Iterator[Check]:
+def _git(start: Path) -> Iterator[Diagnosis]:
     said = Git(start).output("version")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         raise HarnessError("old-git", f"{said} is too old", "install git 2.31 or newer")
-    yield Check("git", "ok", said)
+    yield Diagnosis("git", "ok", said)
 
 
-def _remote(remote_state: RemoteState) -> Iterator[Check]:
+def _remote(remote_state: RemoteState) -> Iterator[Diagnosis]:
     snapshot = remote_state.snapshot
     push = remote_state.project.remote.push(
         Update(Refs.CLAIM.of("doctor-"), snapshot.tip), dry_run=True
     )
     if push.answer != Answer.ACCEPTED:
         fix = "give this machine a git login or token with write access"
-        yield Check("remote", "problem", f"origin takes no pushes from here: {push.detail}", fix)
+        yield Diagnosis(
+            "remote", "problem", f"origin takes no pushes from here: {push.detail}", fix
+        )
     else:
-        yield Check(
+        yield Diagnosis(
             "remote", "ok", f"origin answers; tasks are published on {snapshot.base_branch}"
         )
 
 
-def _files(tree: Tree) -> Iterator[Check]:
+def _files(tree: Tree) -> Iterator[Diagnosis]:
     errors = [
         each for each in validate(tree) if each.severity == "error" and each.code != "unset-limit"
     ]
     for problem in errors:
-        yield Check("files", "problem", str(problem), problem.hint)
+        yield Diagnosis("files", "problem", str(problem), problem.hint)
     if not errors:
-        yield Check("files", "ok", "the project is valid")
+        yield Diagnosis("files", "ok", "the project is valid")
 
 
-def _limits(policy: Policy, checkout: Checkout, is_remote: bool) -> Iterator[Check]:
+def _limits(policy: Policy, checkout: Checkout, is_remote: bool) -> Iterator[Diagnosis]:
     local, findings = read_policy(DiskTree(checkout.root), Findings()), Findings()
     policy.require_limits(findings)
     if findings.problems and is_remote and local and not local.unset:
         message = "the limits are set in your checkout, but not on origin"
-        yield Check("limits", "problem", message, f"commit and push {paths.POLICY}")
+        yield Diagnosis("limits", "problem", message, f"commit and push {paths.POLICY}")
         return
-    yield from (Check("limits", "problem", str(each), each.hint) for each in findings.problems)
+    yield from (Diagnosis("limits", "problem", str(each), each.hint) for each in findings.problems)
     if not findings.problems:
-        yield Check("limits", "ok", f"{policy.wall_seconds:,g} s and ${policy.cost_usd:g} a task")
+        yield Diagnosis(
+            "limits", "ok", f"{policy.wall_seconds:,g} s and ${policy.cost_usd:g} a task"
+        )
     if policy.paused:
-        yield Check("limits", "warning", "the project is paused", "set paused = false to run tasks")
+        yield Diagnosis(
+            "limits", "warning", "the project is paused", "set paused = false to run tasks"
+        )
 
 
-def _sandbox(policy: Policy) -> Iterator[Check]:
+def _sandbox(policy: Policy) -> Iterator[Diagnosis]:
     if choose_isolation(policy) == BUBBLEWRAP:
-        yield Check("sandbox", "ok", "engines run under bubblewrap")
+        yield Diagnosis("sandbox", "ok", "engines run under bubblewrap")
         return
     is_off = policy.isolation == "off"
     cause = "the policy turns isolation off" if is_off else bubblewrap_fault()
@@ -144,10 +154,10 @@ def _sandbox(policy: Policy) -> Iterator[Check]:
         if is_off
         else "on Linux, install bubblewrap and allow user namespaces"
     )
-    yield Check("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
+    yield Diagnosis("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
 
 
-def _cluster(policy: Policy) -> Iterator[Check]:
+def _cluster(policy: Policy) -> Iterator[Diagnosis]:
     if policy.executor == LOCAL:
         return
     for partition in policy.partitions or [None]:
@@ -156,22 +166,24 @@ def _cluster(policy: Policy) -> Iterator[Check]:
         load_executor(policy.executor).check(
             Resources(partition=partition), policy.wall_seconds * is_default
         )
-        yield Check("cluster", "ok", f"Slurm takes jobs on {partition or 'its default partition'}")
+        yield Diagnosis(
+            "cluster", "ok", f"Slurm takes jobs on {partition or 'its default partition'}"
+        )
     places = f"{read_settings().state_dir}, {PACKAGE_FOLDER} and {sys.executable}"
-    yield Check("cluster", "note", f"compute nodes must see {places}")
+    yield Diagnosis("cluster", "note", f"compute nodes must see {places}")
 
 
 def _engine(
     policy: Policy, remote_state: RemoteState | None, observer: Observer
-) -> Iterator[Check]:
+) -> Iterator[Diagnosis]:
     command_json = read_settings().command_json
     for name in sorted(set(policy.allowed or ()) - ENGINES.keys()):
-        yield Check(
+        yield Diagnosis(
             "engine", "warning", f'the policy allows "{name}", which is no engine', "check it"
         )
     if (name := "command" if command_json else policy.default or "") == "":
         fix = "set HARNESS_COMMAND_JSON or the policy's default, or name an Engine in each task"
-        yield Check("engine", "warning", "there is no default engine", fix)
+        yield Diagnosis("engine", "warning", "there is no default engine", fix)
         return
     engine = load_engine(name, policy)
     program = engine.program(command_json)
@@ -183,7 +195,7 @@ def _engine(
     what = f"runs {program or name}"
     if engine.runs_commands:
         what = "runs each task's Commands block"
-    yield Check("engine", "ok", f'the default, "{name}", {what}')
+    yield Diagnosis("engine", "ok", f'the default, "{name}", {what}')
 
 
 def _try_task(remote_state: RemoteState, observer: Observer) -> None:
@@ -206,31 +218,35 @@ def _can_isolate(policy: Policy) -> bool:
     return policy.isolation != "off" and bubblewrap_fault() is None
 
 
-def _forge(remote_state: RemoteState) -> Iterator[Check]:
+def _forge(remote_state: RemoteState) -> Iterator[Diagnosis]:
     forge, base = remote_state.project.forge, remote_state.snapshot.base_branch
     if forge is None:
         fix = "for pull requests, set GITEA_TOKEN on Gitea, or GH_HOST on GitHub Enterprise"
         is_hosted = not is_path(remote_state.project.remote.url)
-        yield Check("forge", "ok", "plain git: a pushed branch is the delivery", fix * is_hosted)
+        yield Diagnosis(
+            "forge", "ok", "plain git: a pushed branch is the delivery", fix * is_hosted
+        )
         return
     if forge.name == GitHub.name:
         yield from _workflow(remote_state, base)
     forge.check()
-    yield Check("forge", "ok", f"{forge.name} accepts the token")
+    yield Diagnosis("forge", "ok", f"{forge.name} accepts the token")
 
 
-def _workflow(remote_state: RemoteState, base: str) -> Iterator[Check]:
+def _workflow(remote_state: RemoteState, base: str) -> Iterator[Diagnosis]:
     workflow = read_text(remote_state.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
     if not re.search(rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]""", workflow):
         fix = f'set `branches: ["{base}"]` there, or start workers with `harness run`'
-        yield Check("workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix)
+        yield Diagnosis(
+            "workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix
+        )
     fix = f"add a self-hosted runner, and {PULL_REQUEST_SETTING}"
-    yield Check("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
+    yield Diagnosis("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
 
 
-def _runs(project: Project) -> Iterator[Check]:
+def _runs(project: Project) -> Iterator[Diagnosis]:
     for journal in Journal.all(project.state_folder):
         if journal.is_interrupted():
             message = f"{journal.task_id} was interrupted on this machine"
-            yield Check("runs", "warning", message, "run `harness recover`")
-    yield Check("state", "ok", f"journals and workspaces are in {project.state_folder}")
+            yield Diagnosis("runs", "warning", message, "run `harness recover`")
+    yield Diagnosis("state", "ok", f"journals and workspaces are in {project.state_folder}")

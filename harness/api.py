@@ -1,0 +1,679 @@
+"""Everything that the harness can do, each operation once.
+
+The command line and the MCP server translate to and from these functions. Each returns a typed
+value, prints nothing, and raises `HarnessError` for what the user can mend.
+
+    with api.open_project(Path(".")) as project:
+        for task in api.status(project).tasks:
+            print(task.task_id, task.state)
+
+This is not yet a promised Python interface: a release may change any name in it.
+
+Every verb imports this file, so a function imports its own code when it is called. For the same
+reason, an option whose default is a constant of that code defaults to None here.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    from harness.backlog.status import ProjectStatus
+    from harness.contract.problems import Problem
+    from harness.contract.record import RunRecord
+    from harness.contract.request import TaskRequest
+    from harness.dispatch.results import Result
+    from harness.memory.context import Context
+    from harness.memory.recall import Memory
+    from harness.memory.trace import Trace
+    from harness.planning.cancel import Cancellation
+    from harness.planning.catalogue import OnWarning
+    from harness.planning.clean import Workspace
+    from harness.planning.log import ListedRun, RunLog
+    from harness.planning.model_planner import EvidencePage
+    from harness.planning.publication import Publication
+    from harness.provenance.audit import Audit
+    from harness.provenance.content import OnProgress
+    from harness.provenance.registered import RegisteredArtifact, RegisteredSource
+    from harness.research.analyst.results import (
+        AnalysisReplay,
+        AnalysisResult,
+        AnalysisResults,
+        PlannedRuns,
+    )
+    from harness.research.bundle.operations import BundleResult
+    from harness.research.callbacks import LoadKeys, Note
+    from harness.research.search import SearchResults
+    from harness.review.accept import Acceptance
+    from harness.review.checks import Review
+    from harness.review.refresh import RefreshResults
+    from harness.review.reject import Rejection
+    from harness.review.reproduce import Reproduction
+    from harness.review.run_in_review import RunInReview
+    from harness.run.worker import Observer, Worker
+    from harness.scaffold.doctor import Diagnosis
+    from harness.scaffold.init import NewProject
+    from harness.scaffold.upgrade import Upgrade
+    from harness.state.project import Project
+    from harness.state.remote_state import RemoteState
+
+T = TypeVar("T")
+
+
+def _ignore(*_: object) -> None:
+    """The default of every callback."""
+
+
+# Opening a project
+
+
+def open_project(start: Path, *, interactive: bool = False) -> AbstractContextManager[Project]:
+    """The project whose checkout holds this folder. If `interactive`, git may ask for a login."""
+    from harness.state import project
+
+    return project.open_project(start, interactive)
+
+
+def find_root(start: Path) -> Path:
+    """The top folder of the checkout that holds this one. It needs no remote."""
+    from harness.repository.checkout import Checkout
+
+    return Checkout.find(start).root
+
+
+# Setting up
+
+
+def check_init_folder(folder: Path) -> None:
+    """Raises if `init` would refuse this folder, so that a caller can know before it asks."""
+    from harness.scaffold.init import kind_of
+
+    kind_of(folder)
+
+
+def init(
+    folder: Path,
+    *,
+    name: str | None = None,
+    goal: str | None = None,
+    wall_seconds: int | None = None,
+    cost_usd: float | None = None,
+) -> NewProject:
+    """Starts a project in an empty folder, a copy of the template or an existing repository."""
+    from harness.scaffold.init import Answers, init
+
+    answers = Answers(name=name, goal=goal, wall_seconds=wall_seconds, cost_usd=cost_usd)
+    return init(folder, answers)
+
+
+def upgrade(folder: Path, *, force: bool = False, dry_run: bool = False) -> Upgrade:
+    """Updates a project's copy of the harness. With `force`, the new file wins each conflict."""
+    from harness.scaffold.upgrade import upgrade
+
+    return upgrade(folder, force=force, dry_run=dry_run)
+
+
+def doctor(start: Path, observer: Observer | None = None) -> list[Diagnosis]:
+    """Checks each piece of set-up. It takes a folder, since the project may fail to open."""
+    from harness.scaffold.doctor import diagnose
+
+    return list(diagnose(start, observer or _NoObserver()))
+
+
+def validate(root: Path, *, base: str | None = None) -> list[Problem]:
+    """Checks a project's files against the contract, and what changed since the ref `base`."""
+    from harness.contract.problems import HarnessError
+    from harness.contract.trees import DiskTree
+    from harness.contract.validator import validate
+    from harness.contract.validator.changes import change_since
+
+    if not root.is_dir():
+        raise HarnessError("bad-root", f"{root} is not a folder", "give --root a project's root")
+    if not base:
+        return validate(DiskTree(root))
+    with change_since(root, base) as change:
+        return validate(DiskTree(root), change)
+
+
+# Planning. The options that `changes` sets override the task's own.
+
+
+def publish(
+    project: Project, request: TaskRequest, *, dry_run: bool = False, as_pr: bool = False
+) -> Publication:
+    """Publishes a new task, under the next free ID unless it has one."""
+    from harness.planning.publish import publish
+
+    return publish(project, request, dry_run=dry_run, as_pr=as_pr)
+
+
+def publish_spec(
+    project: Project,
+    file: Path,
+    changes: TaskRequest | None = None,
+    *,
+    dry_run: bool = False,
+    as_pr: bool = False,
+) -> Publication:
+    """Publishes the task in a YAML file."""
+    from harness.planning.publish import publish_spec
+    from harness.planning.spec import NO_CHANGES
+
+    return publish_spec(project, file, changes or NO_CHANGES, dry_run=dry_run, as_pr=as_pr)
+
+
+def publish_inbox(
+    project: Project,
+    file: Path | None = None,
+    changes: TaskRequest | None = None,
+    *,
+    dry_run: bool = False,
+    as_pr: bool = False,
+) -> Publication:
+    """Publishes an inbox that was written by hand: by default, the checkout's."""
+    from harness.planning.publish import publish_inbox
+    from harness.planning.spec import NO_CHANGES
+
+    return publish_inbox(project, file, changes or NO_CHANGES, dry_run=dry_run, as_pr=as_pr)
+
+
+def publish_again(
+    project: Project,
+    task_id: str,
+    changes: TaskRequest | None = None,
+    *,
+    dry_run: bool = False,
+    as_pr: bool = False,
+) -> Publication:
+    """Publishes again a task whose ID is unspent."""
+    from harness.planning.publish import publish_again
+    from harness.planning.spec import NO_CHANGES
+
+    return publish_again(project, task_id, changes or NO_CHANGES, dry_run=dry_run, as_pr=as_pr)
+
+
+def approve(
+    project: Project, task_id: str, *, dry_run: bool = False, as_pr: bool = False
+) -> Publication:
+    """Lets a task that is held for human review run."""
+    from harness.planning.publish import approve
+
+    return approve(project, task_id, dry_run=dry_run, as_pr=as_pr)
+
+
+def retry(
+    project: Project,
+    task_id: str,
+    changes: TaskRequest | None = None,
+    *,
+    resume: bool = False,
+    note: str | None = None,
+    dry_run: bool = False,
+    as_pr: bool = False,
+) -> Publication:
+    """Publishes a finished task again, under a new ID. With `resume`, it starts from its files."""
+    from harness.planning.retry import retry
+    from harness.planning.spec import NO_CHANGES
+
+    changes = changes or NO_CHANGES
+    return retry(project, task_id, changes, resume=resume, note=note, dry_run=dry_run, as_pr=as_pr)
+
+
+def repair(
+    project: Project, task_id: str, *, resume: bool = False, note: str | None = None
+) -> Publication:
+    """A model's retry: it counts against the repair budgets, and refuses a task once held."""
+    from harness.planning.model_planner import repair
+
+    return repair(project, task_id, resume=resume, note=note)
+
+
+def cancel(project: Project, task_id: str) -> Cancellation:
+    """Cancels a queued or running task, or gives up a lost one. Its ID is then spent."""
+    from harness.planning.cancel import cancel
+
+    return cancel(task_id, project)
+
+
+def status(project: Project, task_id: str | None = None) -> ProjectStatus:
+    """Where each task stands, or this one, and what to do about it."""
+    from harness.backlog.status import read_status
+
+    return read_status(_read_remote(project), task_id)
+
+
+def list_runs(project: Project, *, limit: int | None = None) -> Sequence[ListedRun]:
+    """The finished runs in brief, newest first."""
+    from harness.planning.log import list_runs
+
+    return list_runs(_read_remote(project))[:limit]
+
+
+def read_records(project: Project, *, limit: int | None = None) -> list[RunRecord]:
+    """The finished runs' whole records, newest first."""
+    from harness.planning.log import read_records
+
+    return read_records(_read_remote(project), limit)
+
+
+def read_run(project: Project, task_id: str) -> RunLog:
+    """One run's record, outbox and log. Until it is delivered, only its log on this machine."""
+    from harness.planning.log import read_run
+
+    return read_run(task_id, _read_remote(project))
+
+
+def read_evidence(
+    project: Project, task_id: str, *, path: str | None = None, offset: int = 0
+) -> EvidencePage:
+    """One page of a file as a run delivered it: by default, of its outbox."""
+    from harness.planning.model_planner import read_evidence_page
+
+    return read_evidence_page(task_id, path, offset, _read_remote(project))
+
+
+# Running. What runs a task's code takes a worker, through which its caller can stop it.
+
+
+def new_worker(project: Project, observer: Observer | None = None) -> Worker:
+    """`observer` is told of progress. To stop the worker, set its `interrupted`."""
+    from harness.run.worker import Worker
+
+    return Worker(project, observer or _NoObserver())
+
+
+def run_queue(worker: Worker) -> Iterator[Result]:
+    """Runs every queued task once, and delivers it. The work is done as the results are taken."""
+    from harness.dispatch.drain import drain
+
+    return drain(worker)
+
+
+def survey(project: Project) -> Iterator[Result]:
+    """The dry run: what a worker would find. Nothing is claimed."""
+    from harness.dispatch.drain import survey
+
+    return survey(_read_remote(project))
+
+
+def recover(worker: Worker) -> Iterator[Result]:
+    """Delivers this machine's interrupted runs, as the results are taken. It starts no engine."""
+    from dataclasses import replace
+
+    from harness.backlog.states import TaskState
+    from harness.dispatch.drain import recover
+    from harness.dispatch.results import ExitCode
+
+    worker.leaves_jobs = True  # It did not start them.
+    for result in recover(worker):
+        # Recovery has succeeded once a run is delivered, whatever its outcome.
+        if result.state == TaskState.DELIVERED:
+            yield replace(result, exit_code=ExitCode.OK)
+        else:
+            yield result
+
+
+def clean(
+    project: Project, task_id: str | None = None, *, dry_run: bool = False
+) -> list[Workspace]:
+    """Deletes this machine's delivered workspaces, or this task's, with their withheld files."""
+    from harness.planning.clean import clean
+
+    return clean(project.state_folder, task_id, dry_run)
+
+
+# Reviewing
+
+
+def review(project: Project, task_id: str) -> Review:
+    """The six checks on a delivered run. It runs none of the run's code, and changes nothing."""
+    from harness.review.checks import review
+
+    return review(_load_run(project, task_id))
+
+
+def post_review(project: Project, review: Review) -> str | None:
+    """Keeps a review on its pull request. Returns the address, or None if none awaits it."""
+    from harness.review.comment import post_review
+
+    return post_review(project, review)
+
+
+def reproduce(worker: Worker, task_id: str, *, tolerance: float | None = None) -> Reproduction:
+    """Runs a task's commands and gate again. A metric may move by `tolerance` times its size."""
+    from harness.review.reproduce import DEFAULT_TOLERANCE, reproduce
+
+    run = _load_run(worker.project, task_id)
+    return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), worker)
+
+
+def tested_hypotheses(project: Project, task_id: str) -> tuple[str, ...]:
+    """The hypotheses that a delivered run tested, on which its reviewer may give a verdict."""
+    return _load_run(project, task_id).record.hypotheses
+
+
+def accept(
+    project: Project,
+    task_id: str,
+    *,
+    verdicts: Sequence[str] = (),
+    finding: str | None = None,
+    strength: str | None = None,
+    next_step: str | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Acceptance:
+    """Merges a run's evidence, writes what it showed into canonical state, and pulls that in.
+
+    A verdict is written as "H1=SUPPORTED". `force` accepts it despite the review's findings.
+    """
+    from harness.review.accept import accept
+    from harness.review.findings import Judgement, parse_verdicts
+
+    judgement = Judgement(
+        verdicts=parse_verdicts(verdicts), finding=finding, strength=strength, next_step=next_step
+    )
+    return accept(project, task_id, judgement, force=force, dry_run=dry_run)
+
+
+def reject(project: Project, task_id: str, reason: str, *, ruled_out: bool = False) -> Rejection:
+    """Keeps a run's record and the reason on the base branch, without its work."""
+    from harness.review.reject import reject
+
+    return reject(project, task_id, reason, ruled_out=ruled_out)
+
+
+def refresh(project: Project, task_id: str | None = None) -> RefreshResults:
+    """Merges the base into each evidence branch that collides with it, or into this task's."""
+    from harness.review.refresh import refresh_all, refresh_task
+
+    if task_id:
+        return refresh_task(task_id, _read_remote(project))
+    return refresh_all(_read_remote(project))
+
+
+# Remembering. With `local`, the state files are the checkout's, and not the base branch's.
+
+
+def context(project: Project, *, budget: int | None = None, local: bool = False) -> Context:
+    """What a planner needs to know, most important first, in at most `budget` tokens."""
+    from harness.memory.context import DEFAULT_BUDGET, build_context
+
+    return build_context(_read_memory(project, local), _given_or(budget, DEFAULT_BUDGET))
+
+
+def trace(project: Project, name: str, *, local: bool = False) -> Trace:
+    """What an entry, task, artifact or source rests on, and what falls with it."""
+    from harness.memory.graph import read_graph
+    from harness.memory.trace import trace
+
+    return trace(name, read_graph(_read_memory(project, local)))
+
+
+def report(project: Project, *, local: bool = False) -> str:
+    """The whole project as one HTML page that works offline."""
+    from harness.memory.report import render_report
+
+    return render_report(_read_memory(project, local))
+
+
+# Sources and artifacts. These take a checkout's root, since an engine's clone has no remote.
+# `warn` is told when the remote could not be read, and `progress` how far a checksum has come.
+
+
+def add_source(
+    root: Path,
+    target: str,
+    *,
+    name: str | None = None,
+    kind: str | None = None,
+    revision: str | None = None,
+    uri: str | None = None,
+    licence: str | None = None,
+    notes: str | None = None,
+    source_id: str | None = None,
+    progress: OnProgress | None = None,
+) -> RegisteredSource:
+    """Pins a file, folder, git repository, DOI or URL. What is given overrides what is found."""
+    from harness.provenance.register import add_source
+
+    return add_source(
+        root,
+        target,
+        name=name,
+        kind=kind,
+        revision=revision,
+        uri=uri,
+        licence=licence,
+        notes=notes,
+        source_id=source_id,
+        progress=progress,
+    )
+
+
+def list_sources(root: Path, *, warn: OnWarning | None = None) -> list[RegisteredSource]:
+    """The sources in the checkout and on the remote."""
+    from harness.planning.catalogue import list_sources
+
+    return list_sources(root, warn=warn)
+
+
+def verify_sources(
+    root: Path,
+    ids: Sequence[str] = (),
+    *,
+    warn: OnWarning | None = None,
+    progress: OnProgress | None = None,
+) -> list[Audit]:
+    """Checks that these sources, or all, are still what was registered."""
+    from harness.planning.catalogue import verify_sources
+
+    return verify_sources(root, ids, warn=warn, progress=progress)
+
+
+def add_artifact(
+    root: Path,
+    target: str,
+    *,
+    task_id: str | None = None,
+    description: str | None = None,
+    kind: str | None = None,
+    in_place: bool = False,
+    progress: OnProgress | None = None,
+) -> list[RegisteredArtifact]:
+    """Stores and registers a file, folder or URL that a task made: in a run, by default its own."""
+    from harness.planning.catalogue import add_artifact
+
+    return add_artifact(
+        root,
+        target,
+        task_id=task_id,
+        description=description,
+        kind=kind,
+        in_place=in_place,
+        progress=progress,
+    )
+
+
+def list_artifacts(root: Path, *, warn: OnWarning | None = None) -> list[RegisteredArtifact]:
+    """The artifacts in the checkout and on the remote."""
+    from harness.planning.catalogue import list_artifacts
+
+    return list_artifacts(root, warn=warn)
+
+
+def verify_artifacts(
+    root: Path,
+    ids: Sequence[str] = (),
+    *,
+    warn: OnWarning | None = None,
+    progress: OnProgress | None = None,
+) -> list[Audit]:
+    """Checks that these artifacts, or all, are still what was registered."""
+    from harness.planning.catalogue import verify_artifacts
+
+    return verify_artifacts(root, ids, warn=warn, progress=progress)
+
+
+# Research. These need no project. `load_keys` is called before a key is first read from the
+# environment, and `note` with each line of progress.
+
+
+def search(
+    queries: Sequence[str],
+    *,
+    corpus: Path | None = None,
+    toolkit: str | None = None,
+    limit: int | None = None,
+    load_keys: LoadKeys = _ignore,
+    note: Note = _ignore,
+    on_results: Callable[[SearchResults], None] = _ignore,
+) -> tuple[SearchResults, ...]:
+    """Searches a corpus or the web. `on_results` gets each query's results as they come."""
+    from harness.research.search import DEFAULT_LIMIT, search
+
+    return search(
+        queries,
+        corpus=corpus,
+        toolkit=toolkit,
+        limit=_given_or(limit, DEFAULT_LIMIT),
+        load_keys=load_keys,
+        note=note,
+        on_results=on_results,
+    )
+
+
+def bundle(
+    topic: str,
+    *,
+    sdk: bool = False,
+    corpus: Path | None = None,
+    toolkit: str | None = None,
+    model: str | None = None,
+    max_iterations: int | None = None,
+    max_cost: float | None = None,
+    load_keys: LoadKeys = _ignore,
+    note: Note = _ignore,
+) -> BundleResult:
+    """Gathers sources and claims on a topic, into output/ and traces/ in the current folder.
+
+    A run that is cut short is a result too. Call this on the main thread: it handles signals.
+    """
+    from harness.research.bundle.operations import bundle
+    from harness.research.cost import DEFAULT_MAX_COST_USD
+
+    return bundle(
+        topic,
+        sdk=sdk,
+        corpus=corpus,
+        toolkit=toolkit,
+        model=model,
+        max_iterations=max_iterations,
+        max_cost=_given_or(max_cost, DEFAULT_MAX_COST_USD),
+        load_keys=load_keys,
+        note=note,
+    )
+
+
+def validate_bundles(files: Sequence[Path]) -> list[Problem]:
+    """Checks the structure, citations and quotes of bundles from any tool."""
+    from harness.research.bundle_validation import validate_bundles
+
+    return list(validate_bundles(files))
+
+
+def analyze(
+    question: str | None = None,
+    *,
+    query_ids: Sequence[str] = (),
+    toolkits: Sequence[str] = (),
+    repeats: int | None = None,
+    corpus: Path | None = None,
+    model: str | None = None,
+    queries_file: Path | None = None,
+    runs_folder: Path | None = None,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+    max_requests: int | None = None,
+    python_seconds: float | None = None,
+    python_memory_mb: int | None = None,
+    load_keys: LoadKeys = _ignore,
+    note: Note = _ignore,
+    on_planned: Callable[[PlannedRuns], None] = _ignore,
+    on_run_ended: Callable[[AnalysisResult], None] = _ignore,
+) -> AnalysisResults:
+    """Answers a question, or each of some queries, by computation with each toolkit.
+
+    A run that fails is a result too. Call this on the main thread: it handles signals.
+    """
+    from harness.research import analyst
+    from harness.research.analyst.operations import analyze
+    from harness.research.cost import DEFAULT_MAX_COST_USD
+
+    return analyze(
+        question,
+        query_ids=query_ids,
+        toolkits=toolkits,
+        repeats=repeats,
+        corpus=corpus,
+        model=model,
+        queries_file=queries_file,
+        runs_folder=_given_or(runs_folder, analyst.DEFAULT_RUNS_FOLDER),
+        jobs=_given_or(jobs, analyst.DEFAULT_JOBS),
+        max_cost=_given_or(max_cost, DEFAULT_MAX_COST_USD),
+        max_requests=_given_or(max_requests, analyst.DEFAULT_MAX_REQUESTS),
+        python_seconds=_given_or(python_seconds, analyst.DEFAULT_PYTHON_SECONDS),
+        python_memory_mb=_given_or(python_memory_mb, analyst.DEFAULT_PYTHON_MEMORY_MB),
+        load_keys=load_keys,
+        note=note,
+        on_planned=on_planned,
+        on_run_ended=on_run_ended,
+    )
+
+
+def replay_analysis(folder: Path) -> AnalysisReplay:
+    """Runs the scripts of the analysis in this folder again, with no model, and compares."""
+    from harness.research.analyst.operations import replay_analysis
+
+    return replay_analysis(folder)
+
+
+# What the operations share
+
+
+def _read_remote(project: Project) -> RemoteState:
+    """Each operation reads the remote anew, however long the project has been open."""
+    from harness.state.remote_state import read_remote_state
+
+    return read_remote_state(project)
+
+
+def _read_memory(project: Project, local: bool) -> Memory:
+    from harness.memory.recall import Memory
+
+    return Memory(_read_remote(project), local)
+
+
+def _load_run(project: Project, task_id: str) -> RunInReview:
+    from harness.review.run_in_review import load_run_in_review
+
+    return load_run_in_review(task_id, _read_remote(project))
+
+
+def _given_or(value: T | None, default: T) -> T:
+    """Unlike `or`, it keeps a zero: a cost limit of 0 must not become the default."""
+    if value is None:
+        return default
+    return value
+
+
+class _NoObserver:
+    def note(self, text: str) -> None:
+        pass
+
+    def output(self, data: bytes) -> None:
+        pass
