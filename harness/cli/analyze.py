@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import Json
 from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note
 from harness.cli.terminal import INTERRUPTED, say, say_json
@@ -58,16 +59,14 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     """Answer data questions by computation, and trace each number. Exits 1 if a run fails."""
-    # Here, or `harness --help` would wait for these imports.
-    from harness.research.analyst import operations
-
     if replay:
-        raise typer.Exit(_show_replay(operations.replay_analysis(replay), as_json))
+        raise typer.Exit(_show_replay(api.replay_analysis(replay), as_json))
 
+    # Here, or `harness --help` would wait for this import.
     from harness.cli.analysis_progress import AnalysisProgress
 
     with closing(AnalysisProgress(max_cost)) as progress:
-        results = operations.analyze(
+        results = api.analyze(
             question,
             query_ids=_split_names(query),
             toolkits=_split_names(toolkit),

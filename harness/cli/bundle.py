@@ -3,10 +3,11 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import bundle_validator
+from harness import api
 from harness.cli.options import Json
 from harness.cli.research import Corpus, MaxCost, Model, load_env_file, note
 from harness.cli.terminal import INTERRUPTED, say, say_json
+from harness.cli.validator import show_problems
 from harness.research.bundle import MAX_ITERATIONS, MAX_SDK_TURNS
 from harness.research.cost import DEFAULT_MAX_COST_USD
 from harness.system.escaping import one_line
@@ -30,9 +31,7 @@ def bundle(
     as_json: Json = False,
 ) -> None:
     """Gather sources and claims on a topic, into output/ and traces/. Exits 1 if cut short."""
-    from harness.research.bundle import operations
-
-    result = operations.bundle(
+    result = api.bundle(
         topic,
         sdk=sdk,
         corpus=corpus,
@@ -72,4 +71,4 @@ def validate_bundle(
     as_json: Json = False,
 ) -> None:
     """Check a bundle's structure, citations and quotes. Exits 1 if it is invalid."""
-    raise typer.Exit(bundle_validator.report(files, as_json))
+    raise typer.Exit(show_problems(api.validate_bundles(files), as_json))

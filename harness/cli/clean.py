@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import DryRun, Json, current_project
 from harness.cli.terminal import count, say, say_json, table
-from harness.planning import clean as planning
 
 
 def clean(
@@ -14,7 +14,7 @@ def clean(
 ) -> None:
     """Delete delivered workspaces, and the withheld files in them."""
     with current_project() as project:
-        workspaces = planning.clean(project.state_folder, task_id, dry_run)
+        workspaces = api.clean(project, task_id, dry_run=dry_run)
     if as_json:
         say_json({"ok": True, "dry_run": dry_run, "workspaces": workspaces})
         return

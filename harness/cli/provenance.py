@@ -8,15 +8,13 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import Json, has_terminal
 from harness.cli.terminal import say, say_json, table
 from harness.contract import paths
 from harness.contract.problems import HarnessError, shorten
-from harness.planning import catalogue
-from harness.provenance import register
 from harness.provenance.audit import Audit
 from harness.provenance.content import OnProgress
-from harness.repository.checkout import Checkout
 from harness.system.settings import variable
 
 Text = str | None
@@ -42,7 +40,7 @@ def add_source(
 ) -> None:
     """Pin a source: a repository to its commit, a file or folder to its checksum."""
     with _progress() as progress:
-        added = register.add_source(
+        added = api.add_source(
             _root(),
             target,
             name=name,
@@ -64,7 +62,7 @@ def add_source(
 @source.command("list")
 def list_sources(as_json: Json = False) -> None:
     """List the sources: in your checkout and on the remote."""
-    sources = catalogue.list_sources(_root(), warn=_warn)
+    sources = api.list_sources(_root(), warn=_warn)
     if as_json:
         say_json({"sources": [each.item for each in sources]})
         return
@@ -79,7 +77,7 @@ def list_sources(as_json: Json = False) -> None:
 def verify_sources(ids: Ids = None, as_json: Json = False) -> None:
     """Check that the sources are still what was registered. Exits 1 if not."""
     with _progress() as progress:
-        audits = catalogue.verify_sources(_root(), ids or (), warn=_warn, progress=progress)
+        audits = api.verify_sources(_root(), ids or (), warn=_warn, progress=progress)
     _report_audits(audits, as_json)
 
 
@@ -94,7 +92,7 @@ def add_artifact(
 ) -> None:
     """Copy a file or folder to artifact storage, and register it with its checksum."""
     with _progress() as progress:
-        added = catalogue.add_artifact(
+        added = api.add_artifact(
             _root(),
             target,
             task_id=task,
@@ -113,7 +111,7 @@ def add_artifact(
 @artifact.command("list")
 def list_artifacts(as_json: Json = False) -> None:
     """List the artifacts: in your checkout and on the remote."""
-    artifacts = catalogue.list_artifacts(_root(), warn=_warn)
+    artifacts = api.list_artifacts(_root(), warn=_warn)
     if as_json:
         say_json({"artifacts": [each.item for each in artifacts]})
         return
@@ -128,12 +126,12 @@ def list_artifacts(as_json: Json = False) -> None:
 def verify_artifacts(ids: Ids = None, as_json: Json = False) -> None:
     """Check that the artifacts are still what was registered. Exits 1 if not."""
     with _progress() as progress:
-        audits = catalogue.verify_artifacts(_root(), ids or (), warn=_warn, progress=progress)
+        audits = api.verify_artifacts(_root(), ids or (), warn=_warn, progress=progress)
     _report_audits(audits, as_json)
 
 
 def _root() -> Path:
-    return Checkout.find(Path.cwd()).root
+    return api.find_root(Path.cwd())
 
 
 def _warn(error: HarnessError) -> None:

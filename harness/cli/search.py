@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import Json
 from harness.cli.research import Corpus, load_env_file, note
 from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError, shorten
-from harness.research import search as searching
+from harness.research.search import DEFAULT_LIMIT, SearchResults
 from harness.system.escaping import one_line
 
 # So that a query may start with a dash.
@@ -23,12 +24,12 @@ def search(
     ] = None,
     limit: Annotated[
         int, typer.Option(min=1, max=10_000, help="Results for each query.")
-    ] = searching.DEFAULT_LIMIT,
+    ] = DEFAULT_LIMIT,
     as_json: Json = False,
 ) -> None:
     """Search your own files, with no key, or the web."""
     _refuse_unknown_options(queries)
-    searching.search(
+    api.search(
         queries,
         corpus=corpus,
         toolkit=toolkit,
@@ -49,11 +50,11 @@ def _refuse_unknown_options(queries: list[str]) -> None:
             raise HarnessError("usage", f"there is no option {word}", hint)
 
 
-def _show_json(found: searching.SearchResults) -> None:
+def _show_json(found: SearchResults) -> None:
     say_json(found, indent=None)
 
 
-def _show_text(found: searching.SearchResults) -> None:
+def _show_text(found: SearchResults) -> None:
     if not found.results:
         say(f"{one_line(found.query)}: nothing found")
         return
