@@ -1,4 +1,5 @@
 import re
+import shutil
 import sys
 
 import pytest
@@ -6,34 +7,55 @@ import typer
 
 from harness.cli.app import build_app
 from harness.contract.schema import load_schema
+from tests.support import manual
 from tests.support.files import POLICY, write_files
 from tests.support.lab import PACKAGE
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, need_bubblewrap
 from tests.support.research import NOTES, PRICES, adding_up
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-AS_INSTALLED = f'harness() {{ {sys.executable} {PACKAGE} "$@"; }}'
+# Their examples need only git, and start where the README's end.
+GO_ON_FROM_THE_README = [
+    "docs/TASKS.md",
+    "docs/POLICY.md",
+    "docs/ENGINES.md",
+    "docs/WORKERS.md",
+    "docs/GITHUB.md",
+    "docs/PLANNING.md",
+    "docs/VALIDATOR.md",
+    "docs/TROUBLESHOOTING.md",
+]
 
 
 def blocks(name, language="sh"):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs" / name).read_text())
+    return manual.blocks(f"docs/{name}", language)
 
 
 def run(lab, *scripts, **options):
-    return lab.expect(["bash", "-ec", "\n".join([AS_INSTALLED, *scripts])], 0, **options).said
+    script = "\n".join([manual.AS_INSTALLED, *scripts])
+    return lab.expect(["bash", "-ec", script], 0, **options).said
 
 
 def source(*folders):
     return "".join(p.read_text() for folder in folders for p in (PACKAGE / folder).rglob("*.py"))
 
 
-def test_the_readmes_first_project_works_as_written(lab):
-    block = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())[1]
-    script = block.replace(". .venv/bin/activate", AS_INSTALLED)
+def test_the_examples_print_what_their_pages_show(lab):
+    need_bubblewrap()
+    home = lab.folder / "home"
+    after_the_readme = lab.folder / "after-the-readme"
+    del lab.environment["HARNESS_STATE_DIR"]
+    lab.environment["HARNESS_WORKER_NAME"] = "laptop"
+    _, start_a_project = manual.blocks("README.md")
 
-    said = lab.expect(["bash", "-ec", script], 0, cwd=lab.outside).stdout
+    said = manual.follow(lab, [manual.Step(start_a_project), *manual.steps("README.md")], cwd=home)
 
     assert "Accepted TASK-001." in said
+    home.rename(after_the_readme)
+    for page in GO_ON_FROM_THE_README:
+        shutil.copytree(after_the_readme, home, symlinks=True)
+        manual.follow(lab, manual.steps(page), may_fail=True, cwd=home / "study")
+        shutil.rmtree(home)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -44,13 +66,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_policy_key_setting_and_validator_code_is_documented():
-    manual = "".join(page.read_text() for page in PAGES)
+    text = "".join(page.read_text() for page in PAGES)
     tables = load_schema("policy")["properties"].values()
     names = {key for table in tables for key in table["properties"]}
-    names |= set(re.findall(r'"(HARNESS_[A-Z_]+)"', (PACKAGE / "settings.py").read_text()))
+    names |= set(re.findall(r'"(HARNESS_[A-Z_]+)"', (PACKAGE / "system/settings.py").read_text()))
     names |= set(re.findall(r'findings\.(?:error|warning)\(\s*"([\w-]+)"', source("contract")))
 
-    assert sorted(name for name in names if f"`{name}`" not in manual) == []
+    assert sorted(name for name in names if f"`{name}`" not in text) == []
 
 
 def test_the_command_reference_is_current(lab):
@@ -60,8 +82,8 @@ def test_the_command_reference_is_current(lab):
 
 
 def test_every_command_and_option_that_the_manual_names_exists():
-    manual = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
-    named = re.findall(r"(?m)^harness ([a-z].*)|`harness ([a-z][^`]*)`", manual)
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    named = re.findall(r"(?m)^(?:\$ )?harness ([a-z].*)|`harness ([a-z][^`]*)`", text)
     root = typer.main.get_command(build_app())
     assert len(named) > 100
     for line in map("".join, named):
@@ -88,11 +110,11 @@ def test_each_message_under_troubleshooting_is_one_that_the_code_has():
 def test_the_page_on_clusters_works_as_written(lab, slurm):
     lab.push({POLICY: f"```toml\n{blocks('CLUSTERS.md', 'toml')[0]}```\n"})
 
-    assert "TASK-001: PASS" in run(lab, *blocks("CLUSTERS.md"))
+    assert "TASK-001: PASS" in manual.follow(lab, manual.steps("docs/CLUSTERS.md"))
 
 
 def test_the_page_on_gitea_works_as_written(lab, gitea):
-    assert "Accepted TASK-001" in run(lab, *blocks("GITEA.md"))
+    assert "Accepted TASK-001" in manual.follow(lab, manual.steps("docs/GITEA.md"))
     assert gitea.pulls[0]["merged"]
 
 

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import re
 import shutil
 
+from tests.support import manual
 from tests.support.lab import HARNESS
-from tests.support.needs import ROOT, need_data
+from tests.support.needs import need_data
 
 # After each command of the harness, the base branch as it is on the remote must be valid.
 HARNESS_THEN_VALIDATE = """
@@ -24,18 +24,15 @@ harness() {{
 
 def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
     data = shutil.copy(need_data("gdp.csv"), lab.outside)
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/WALKTHROUGH.md").read_text())
+    steps = manual.steps("docs/WALKTHROUGH.md", with_scripts=True)
     places = {
         "harness": " ".join(HARNESS),
         "remote": lab.outside / "study.git",
         "outside": lab.outside,
     }
+    harness = HARNESS_THEN_VALIDATE.format(**places)
 
-    lab.expect(
-        ["bash", "-ec", HARNESS_THEN_VALIDATE.format(**places) + "\n".join(blocks)],
-        0,
-        cwd=lab.outside,
-    )
+    manual.follow(lab, steps, harness=harness, cwd=lab.outside)
 
     study = {"cwd": lab.outside / "study"}
     assert not (lab.outside / "invalid").exists() and len(list(lab.outside.glob("base.*"))) > 15
@@ -55,6 +52,8 @@ def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
     why = lab.harness("trace", "D1", **study).stdout
     assert f"sha256: {checksum}" in why and "H2 hypothesis [REJECTED]" in why and "FLAG" not in why
+    [preview] = manual.blocks("docs/WALKTHROUGH.md", "text")
+    assert manual.is_shown(manual.Step("harness trace D1", preview), why)
     assert (
         "D1"
         in json.loads(lab.harness("trace", checksum, "--json", **study).stdout)["falls_with_it"]
