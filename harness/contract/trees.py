@@ -9,8 +9,15 @@ from typing import Protocol
 
 from harness.contract.git import ObjectReader
 
-FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
+# The modes of git's tree entries.
+FOLDER = "40000"
+FILE = "100644"
+EXECUTABLE = "100755"
+SYMLINK = "120000"
+SUBMODULE = "160000"
 
+_FILE_MODES = (FILE, EXECUTABLE)
+_FOLDER_MODES = (FOLDER, SUBMODULE)
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:([0-9a-f]{64})\r?\n")
 _LFS_POINTER_BYTES = 1024
 
@@ -32,8 +39,10 @@ def files_under(tree: Tree, folder: str) -> Iterator[str]:
     waiting = [folder]
     while waiting:
         folder = waiting.pop()
-        yield from (f"{folder}/{name}" for name in tree.files(folder))
-        waiting += (f"{folder}/{name}" for name in tree.folders(folder))
+        for name in tree.files(folder):
+            yield f"{folder}/{name}"
+        for name in tree.folders(folder):
+            waiting.append(f"{folder}/{name}")
 
 
 def lfs_checksum(data: bytes) -> str | None:
@@ -46,6 +55,7 @@ class DiskTree:
         self._root = os.path.realpath(root)
 
     def _locate(self, path: str) -> str | None:
+        """None if a link is on the way."""
         located = self._root
         for part in path.split("/"):
             located = os.path.join(located, part)
@@ -55,32 +65,41 @@ class DiskTree:
 
     def _file(self, path: str) -> str | None:
         located = self._locate(path)
-        readable = located and os.path.isfile(located) and os.access(located, os.R_OK)
-        return located if readable else None
+        if located and os.path.isfile(located) and os.access(located, os.R_OK):
+            return located
+        return None
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
-        if (located := self._file(path)) is None:
+        located = self._file(path)
+        if located is None:
             return None
         with open(located, "rb") as file:
+            if limit is None:
+                return file.read()
             # Asking for the whole limit would allocate it, however small the file.
-            return file.read(None if limit is None else min(limit, os.path.getsize(located)))
+            return file.read(min(limit, os.path.getsize(located)))
 
     def folders(self, path: str) -> list[str]:
-        return sorted(e.name for e in self._entries(path) if e.is_dir(follow_symlinks=False))
+        entries = self._entries(path)
+        return sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
 
     def files(self, path: str) -> list[str]:
-        return sorted(e.name for e in self._entries(path) if e.is_file(follow_symlinks=False))
+        entries = self._entries(path)
+        return sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
 
     def _entries(self, path: str) -> list[os.DirEntry[str]]:
         located = self._locate(path)
-        is_listable = located and os.path.isdir(located) and os.access(located, os.R_OK)
-        return list(os.scandir(located)) if located and is_listable else []
+        if located and os.path.isdir(located) and os.access(located, os.R_OK):
+            return list(os.scandir(located))
+        return []
 
     def sha256(self, path: str) -> str | None:
-        if (located := self._file(path)) is None:
+        located = self._file(path)
+        if located is None:
             return None
         with open(located, "rb") as file:
-            if checksum := lfs_checksum(file.read(_LFS_POINTER_BYTES)):
+            checksum = lfs_checksum(file.read(_LFS_POINTER_BYTES))
+            if checksum:
                 return checksum
             file.seek(0)
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -91,47 +110,70 @@ class CommitTree:
         self._objects = objects
         self.commit = commit
         header = objects.read(commit, 80) or b""
-        self._root = header.partition(b"\n")[0].removeprefix(b"tree ").decode()
+        first_line, _, _ = header.partition(b"\n")
+        self._root = first_line.removeprefix(b"tree ").decode()
 
     def entry(self, path: str) -> tuple[str, str] | None:
         """The mode and object ID at a path."""
         found: tuple[str, str] | None = (FOLDER, self._root)
-        for part in filter(None, path.split("/")):
-            found = self._children(found).get(part)
+        for part in path.split("/"):
+            if part:
+                found = self._children(found).get(part)
         return found
 
+    def mode(self, path: str) -> str | None:
+        mode, _ = self.entry(path) or (None, None)
+        return mode
+
+    def object_id(self, path: str) -> str | None:
+        _, object_id = self.entry(path) or (None, None)
+        return object_id
+
     def _children(self, entry: tuple[str, str] | None) -> dict[str, tuple[str, str]]:
-        return self._objects.entries(entry[1]) if entry and entry[0] == FOLDER else {}
+        if entry is None:
+            return {}
+        mode, object_id = entry
+        return self._objects.entries(object_id) if mode == FOLDER else {}
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
-        mode, blob = self.entry(path) or ("", "")
-        return self._objects.read(blob, limit) if mode in (FILE, EXECUTABLE) else None
+        entry = self.entry(path)
+        if entry is None:
+            return None
+        mode, blob = entry
+        return self._objects.read(blob, limit) if mode in _FILE_MODES else None
 
     def folders(self, path: str) -> list[str]:
-        return list(self.folder_ids(path))
+        children = self._children(self.entry(path))
+        return [name for name, (mode, _) in children.items() if mode in _FOLDER_MODES]
 
     def folder_ids(self, path: str) -> dict[str, str]:
+        """The object ID of each folder in a folder, by its name."""
         children = self._children(self.entry(path))
-        return {name: at for name, (mode, at) in children.items() if mode in (FOLDER, SUBMODULE)}
+        return {name: at for name, (mode, at) in children.items() if mode in _FOLDER_MODES}
 
     def files(self, path: str) -> list[str]:
         children = self._children(self.entry(path))
-        return [name for name, (mode, _) in children.items() if mode in (FILE, EXECUTABLE)]
+        return [name for name, (mode, _) in children.items() if mode in _FILE_MODES]
 
     def sha256(self, path: str) -> str | None:
-        if (data := self.read(path)) is None:
+        data = self.read(path)
+        if data is None:
             return None
         return lfs_checksum(data) or hashlib.sha256(data).hexdigest()
 
     def changed_since(self, other: "CommitTree", folder: str = "") -> Iterator[str]:
         """Every file that differs. Folders that are the same are not entered."""
-        ours, theirs = self._children(self.entry(folder)), self._children(other.entry(folder))
-        for name in sorted({name for name, _ in ours.items() ^ theirs.items()}):
+        ours = self._children(self.entry(folder))
+        theirs = self._children(other.entry(folder))
+        # The modes that a name has, on the sides that have it.
+        changed: dict[str, set[str]] = {}
+        for name, (mode, _) in ours.items() ^ theirs.items():
+            changed.setdefault(name, set()).add(mode)
+        for name in sorted(changed):
             path = f"{folder}/{name}" if folder else name
-            modes = {side[name][0] for side in (ours, theirs) if name in side}
-            if modes != {FOLDER}:
+            if changed[name] != {FOLDER}:
                 yield path
-            if FOLDER in modes:
+            if FOLDER in changed[name]:
                 yield from self.changed_since(other, path)
 
 
@@ -139,17 +181,24 @@ class DraftTree:
     """A tree as it would be with some files rewritten."""
 
     def __init__(self, tree: Tree, files: Mapping[str, bytes]) -> None:
-        self._tree, self._files = tree, files
+        self._tree = tree
+        self._files = files
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
-        return self._files[path][:limit] if path in self._files else self._tree.read(path, limit)
+        if path in self._files:
+            return self._files[path][:limit]
+        return self._tree.read(path, limit)
 
     def folders(self, path: str) -> list[str]:
         return self._tree.folders(path)
 
     def files(self, path: str) -> list[str]:
-        drafted = (name.rpartition("/") for name in self._files)
-        return sorted({*self._tree.files(path), *(n for folder, _, n in drafted if folder == path)})
+        names = set(self._tree.files(path))
+        for drafted in self._files:
+            folder, _, name = drafted.rpartition("/")
+            if folder == path:
+                names.add(name)
+        return sorted(names)
 
     def sha256(self, path: str) -> str | None:
         if path in self._files:

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.git import ObjectReader, ask_git
@@ -13,15 +13,16 @@ from harness.contract.ledger import IDS_KEY, read_ledger
 from harness.contract.markdown import parse_sections
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.project_files import ProjectFiles
-from harness.contract.registries import is_example, read_registry
+from harness.contract.registries import is_example, items_of
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.task import read_inbox, read_trigger
 from harness.contract.text import read_text
 from harness.contract.trees import CommitTree, Tree
 
+_PUT_IT_BACK = "put it back; mark it as superseded or resolved instead"
 
-@dataclass(frozen=True)
-class Change:
+
+class Change(NamedTuple):
     before: Tree
     paths: list[str]
     branch: str | None
@@ -35,23 +36,30 @@ def change_since(root: Path, base: str) -> Iterator[Change]:
         message = f'--base "{base}" shares no commit with the repository whose root is {root}'
         hint = "name a fetched branch or commit; in a shallow clone, run `git fetch --unshallow`"
         raise HarnessError("bad-base", message, hint)
-    listings = (
-        ask_git(root, "diff", "--name-only", "-z", "--no-renames", merge_base, "--"),
-        ask_git(root, "ls-files", "-z", "--others", "--exclude-standard"),
-    )
-    changed = sorted(path for each in listings for path in (each or "").split("\0") if path)
-    branch = ask_git(root, "symbolic-ref", "--quiet", "--short", "HEAD")
-    if branch is None and os.environ.get("GITHUB_HEAD_REF", "").startswith(
-        paths.WORK_BRANCH_PREFIX
-    ):
-        branch = os.environ["GITHUB_HEAD_REF"]  # A pull request is checked out detached.
+    edited = _listed(root, "diff", "--name-only", "-z", "--no-renames", merge_base, "--")
+    untracked = _listed(root, "ls-files", "-z", "--others", "--exclude-standard")
+    branch = _current_branch(root)
     with closing(ObjectReader(root)) as objects:
-        yield Change(CommitTree(objects, merge_base), changed, branch)
+        yield Change(CommitTree(objects, merge_base), sorted(edited + untracked), branch)
+
+
+def _listed(root: Path, *arguments: str) -> list[str]:
+    listing = ask_git(root, *arguments) or ""
+    return [path for path in listing.split("\0") if path]
+
+
+def _current_branch(root: Path) -> str | None:
+    branch = ask_git(root, "symbolic-ref", "--quiet", "--short", "HEAD")
+    pull_request_branch = os.environ.get("GITHUB_HEAD_REF", "")
+    if branch is None and pull_request_branch.startswith(paths.WORK_BRANCH_PREFIX):
+        return pull_request_branch  # A pull request is checked out detached.
+    return branch
 
 
 def check_change(project: ProjectFiles, change: Change, findings: Findings) -> None:
     _check_ledger_grew(project, change.before, findings)
-    _check_nothing_deleted(project, change, findings)
+    _check_entries_kept(project, change, findings)
+    _check_registry_items_kept(project, change.before, findings)
     old_records = set(change.before.folders(paths.RUNS))
     for path in change.paths:
         if paths.record_folder(path) in old_records:
@@ -71,34 +79,35 @@ def _check_ledger_grew(project: ProjectFiles, before: Tree, findings: Findings) 
             findings.error("ledger-shrank", paths.LEDGER, line, f"{task_id} was removed", hint)
 
 
-def _check_nothing_deleted(project: ProjectFiles, change: Change, findings: Findings) -> None:
-    before = change.before
-    hint = "put it back; mark it as superseded or resolved instead"
+def _check_entries_kept(project: ProjectFiles, change: Change, findings: Findings) -> None:
     present = {entry.id for entry in project.entries}
     for path in PREFIXES.keys() & change.paths:
-        for entry in find_entries(path, parse_sections(read_text(before, path, Findings()) or "")):
+        text_before = read_text(change.before, path, Findings()) or ""
+        for entry in find_entries(path, parse_sections(text_before)):
             if entry.id not in present:
-                findings.error("entry-deleted", path, 1, f"{entry.id} was deleted", hint)
-    for registry in filter(None, (project.sources, project.artifacts)):
-        earlier = read_registry(before, registry.kind, Findings())
-        for name, item in earlier.by_id.items() if earlier else ():
+                findings.error("entry-deleted", path, 1, f"{entry.id} was deleted", _PUT_IT_BACK)
+
+
+def _check_registry_items_kept(project: ProjectFiles, before: Tree, findings: Findings) -> None:
+    for registry in (project.sources, project.artifacts):
+        if registry is None:
+            continue
+        for name, item in items_of(before, registry.kind).items():
             if name not in registry.by_id and not is_example(item):
-                findings.error("entry-deleted", registry.kind.path, 1, f"{name} was deleted", hint)
+                message = f"{name} was deleted"
+                findings.error("entry-deleted", registry.kind.path, 1, message, _PUT_IT_BACK)
 
 
 def _check_evidence_branch(
     project: ProjectFiles, change: Change, old_records: set[str], findings: Findings
 ) -> None:
     trigger = read_trigger(change.before, Findings())
-    owner = _evidence_owner(project, change, old_records, trigger.base_branch if trigger else None)
+    base_branch = trigger.base_branch if trigger else None
+    owner = _evidence_owner(project, change, old_records, base_branch)
     if owner is None:
         return
     inbox_path = trigger.inbox_path if trigger else paths.INBOX
-    inbox = read_inbox(change.before, inbox_path, Findings())
-    frozen = list(inbox.frozen if inbox and inbox.task_id == owner else ())
-    run = project.runs.get(owner)
-    if run and run.summary:
-        frozen += run.summary.frozen
+    frozen = _frozen_for(owner, project, change.before, inbox_path)
     protection = paths.Protection([inbox_path, *frozen])
     own_records = project.lineage(owner) | old_records  # An old one is reported as altered.
     for path in change.paths:
@@ -107,6 +116,18 @@ def _check_evidence_branch(
             message = f"the evidence branch of {owner} changes this protected path"
             hint = "undo it here, and make the change in a pull request of its own"
             findings.error("protected-path", path, 1, message, hint)
+
+
+def _frozen_for(task_id: str, project: ProjectFiles, before: Tree, inbox_path: str) -> list[str]:
+    """What the task's inbox froze, and what its record says was frozen."""
+    frozen: list[str] = []
+    inbox = read_inbox(before, inbox_path, Findings())
+    if inbox and inbox.task_id == task_id:
+        frozen += inbox.frozen
+    run = project.runs.get(task_id)
+    if run and run.summary:
+        frozen += run.summary.frozen
+    return frozen
 
 
 def _evidence_owner(
@@ -118,4 +139,5 @@ def _evidence_owner(
     if change.branch and change.branch == base_branch:
         return None  # Records, claims and new tasks all land there.
     added = [folder for folder in project.run_names if folder not in old_records]
+    # A run that continues others brings their records too, and has the longest lineage.
     return max(added, key=lambda folder: len(project.lineage(folder)), default=None)

@@ -20,6 +20,7 @@ _DEFINED_BY = {
 }
 _PROJECT_SECTIONS = ("status", "current status", "project", "project status")
 _NEEDED_SECTION = {"SUPPORTED": "evidence for", "REJECTED": "evidence against"}
+_EVIDENCE_PREFIXES = ("E", "X", "F")  # Of entries in the context ledger, and of failures.
 _NONE_YET = re.compile(
     r"\W*(none|nothing|no evidence|not yet|pending|to do|tbd|todo)"
     r"( (yet|so far|recorded|collected|available|tested))*\W*",
@@ -28,16 +29,18 @@ _NONE_YET = re.compile(
 
 
 def check_memory(project: ProjectFiles, findings: Findings, merged: Tree) -> None:
+    _check_project_status(project, findings)
     _check_entries(project, findings)
-    cited = {
-        entry.line: list(find_links(entry.sections, project.known, all_evidence=True))
-        for entry in project.entries_in(paths.CONTEXT_LEDGER)
-    }
-    ledger_links = [link for links in cited.values() for link in links]
+    ledger_links: list[Link] = []
+    for entry in project.entries_in(paths.CONTEXT_LEDGER):
+        ledger_links += find_links(entry.sections, project.known, all_evidence=True)
     for path, sections in project.sections.items():
         links = list(find_links(sections, project.known))
-        _check_links(project, path, links + ledger_links * (path == paths.CONTEXT_LEDGER), findings)
-        if line := sections[-1].unclosed_line:
+        if path == paths.CONTEXT_LEDGER:
+            links += ledger_links
+        _check_links(project, path, links, findings)
+        line = sections[-1].unclosed_line
+        if line:
             message = "this code block or comment is never closed, and hides the rest of the file"
             findings.warning("unclosed-block", path, line, message, "close it")
     in_ledger = {link.target for link in ledger_links}
@@ -60,16 +63,20 @@ def _check_runs_are_cited(
             findings.warning("uncited-run", paths.record_path(task_id), 1, message, hint)
 
 
-def _check_entries(project: ProjectFiles, findings: Findings) -> None:
+def _check_project_status(project: ProjectFiles, findings: Findings) -> None:
     snapshot = project.sections[paths.PROJECT_STATE]
     # Elsewhere in the snapshot, a status is some hypothesis's or task's.
-    about_project = [s for s in snapshot if s.name in _PROJECT_SECTIONS]
+    about_project = [section for section in snapshot if section.name in _PROJECT_SECTIONS]
     for section in (*header_of(snapshot), *about_project):
         _check_term(paths.PROJECT_STATE, first_label([section], "status"), findings)
-    first_line: dict[str, int] = {}
+
+
+def _check_entries(project: ProjectFiles, findings: Findings) -> None:
+    first_lines: dict[str, int] = {}
     for entry in project.entries:
-        if first_line.setdefault(entry.id, entry.line) != entry.line:
-            message = f"{entry.id} is already defined on line {first_line[entry.id]}"
+        first_line = first_lines.setdefault(entry.id, entry.line)
+        if first_line != entry.line:
+            message = f"{entry.id} is already defined on line {first_line}"
             findings.error("duplicate-id", entry.path, entry.line, message, "give it a new number")
         for name in VOCABULARY[entry.path]:
             _check_term(entry.path, entry.label(name), findings)
@@ -79,10 +86,11 @@ def _check_term(path: str, label: Label | None, findings: Findings) -> None:
     if label is None:
         return
     choices = VOCABULARY[path][label.name]
-    terms = set(map(as_term, choices))
+    terms = {as_term(choice) for choice in choices}
     if term_of(label) in terms:
         return
-    if is_placeholder(label.value) or set(map(as_term, re.split("[/|]", label.value))) == terms:
+    lists_every_choice = {as_term(part) for part in re.split("[/|]", label.value)} == terms
+    if is_placeholder(label.value) or lists_every_choice:
         message = f"the {label.name} is still a placeholder"
         findings.warning("placeholder", path, label.line, message, choice_hint("", choices))
     else:
@@ -100,23 +108,35 @@ def _check_links(project: ProjectFiles, path: str, links: list[Link], findings: 
 
 def _check_evidence(entry: Entry, known: set[Target], findings: Findings) -> None:
     label = entry.label("status")
-    if label is None or (needed := _NEEDED_SECTION.get(term_of(label))) is None:
+    if label is None:
         return
-    targets = (link.target for link in find_links(entry.sections, known))
-    if any(target.kind != "entry" or target.key[0] in "EXF" for target in targets):
+    status = term_of(label)
+    needed = _NEEDED_SECTION.get(status)
+    if needed is None or _links_to_evidence(entry, known):
         return
-    prose = [
-        *(
-            line.text
-            for section in sections_named(entry.sections, needed)
-            for line in section.prose
-        ),
-        *(each.value for name in (needed, "evidence") if (each := entry.label(name))),
-    ]
-    if all(is_no_evidence(without_bullet(text)) for text in prose):
-        message = f"{entry.id} is {term_of(label)}, but has no evidence"
+    if all(is_no_evidence(without_bullet(text)) for text in _evidence_texts(entry, needed)):
+        message = f"{entry.id} is {status}, but has no evidence"
         hint = f'cite a ledger entry or a task under "{needed.capitalize()}", or set it to OPEN'
         findings.error("no-evidence", entry.path, label.line, message, hint)
+
+
+def _links_to_evidence(entry: Entry, known: set[Target]) -> bool:
+    for link in find_links(entry.sections, known):
+        if link.target.kind != "entry" or link.target.key[0] in _EVIDENCE_PREFIXES:
+            return True
+    return False
+
+
+def _evidence_texts(entry: Entry, heading: str) -> list[str]:
+    """What stands under that heading, or after a label of that name or of "evidence"."""
+    texts = []
+    for section in sections_named(entry.sections, heading):
+        texts += [line.text for line in section.prose]
+    for name in (heading, "evidence"):
+        label = entry.label(name)
+        if label:
+            texts.append(label.value)
+    return texts
 
 
 def is_no_evidence(text: str) -> bool:

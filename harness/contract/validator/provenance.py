@@ -1,6 +1,7 @@
 """Rules for the two registries and the run records."""
 
 import re
+from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import task_key
@@ -16,50 +17,89 @@ _MOVING_REVISION = re.compile(
 )
 
 
+class _ItemFault(NamedTuple):
+    code: str
+    member: str  # Of the item; the fault is reported on its line.
+    complaint: str  # It follows the item's ID.
+    hint: str
+
+
 def is_moving(revision: str) -> bool:
     return _MOVING_REVISION.fullmatch(revision.strip()) is not None
 
 
 def check_registries(project: ProjectFiles, findings: Findings) -> None:
-    for registry in filter(None, (project.sources, project.artifacts)):
-        kind = registry.kind
-        first_index: dict[str, int] = {}
-        for index, item in registry.items():
-            faults = [] if is_example(item) else _item_faults(project, registry, item)
-            if first_index.setdefault(item[kind.id_key].lower(), index) != index:
-                faults.append(("duplicate-id", kind.id_key, "is listed twice", "give it a new ID"))
-            for code, member, fault, hint in faults:
-                message = f"{shorten(item[kind.id_key])} {fault}"
-                findings.error(code, kind.path, registry.line_of(index, member), message, hint)
-            if is_example(item):
-                message = f"{shorten(item[kind.id_key])} still holds a placeholder"
-                line = registry.line_of(index, kind.id_key)
-                findings.warning("placeholder", kind.path, line, message, "fill it in or remove it")
+    for registry in (project.sources, project.artifacts):
+        if registry:
+            _check_registry(project, registry, findings)
 
 
-def _item_faults(
-    project: ProjectFiles, registry: Registry, item: RegistryItem
-) -> list[tuple[str, str, str, str]]:
-    """Each fault's code, the member that it is in, what is wrong, and a hint."""
-    faults = []
-    text = {key: value.strip() for key, value in item.items() if isinstance(value, str)}
+def _check_registry(project: ProjectFiles, registry: Registry, findings: Findings) -> None:
+    kind = registry.kind
+    seen = set()
+    for index, item in registry.items():
+        item_id = item[kind.id_key]
+        holds_placeholder = is_example(item)
+        faults = [] if holds_placeholder else _item_faults(project, registry, item)
+        if item_id.lower() in seen:
+            hint = "give it a new ID"
+            faults.append(_ItemFault("duplicate-id", kind.id_key, "is listed twice", hint))
+        seen.add(item_id.lower())
+        for fault in faults:
+            message = f"{shorten(item_id)} {fault.complaint}"
+            line = registry.line_of(index, fault.member)
+            findings.error(fault.code, kind.path, line, message, fault.hint)
+        if holds_placeholder:
+            message = f"{shorten(item_id)} still holds a placeholder"
+            line = registry.line_of(index, kind.id_key)
+            findings.warning("placeholder", kind.path, line, message, "fill it in or remove it")
+
+
+def _item_faults(project: ProjectFiles, registry: Registry, item: RegistryItem) -> list[_ItemFault]:
     if registry.kind is ARTIFACTS:
-        task = Target.of("task", text.get("task_id", ""))
-        if task.key and task not in project.known and project.can_judge(task):
-            fault = f"comes from the unknown task {shorten(text['task_id'])}"
-            hint = "name a task that is in the ledger or task.json, or has a record"
-            faults.append(("unknown-task", "task_id", fault, hint))
-    member = "source_commit" if registry.kind is ARTIFACTS else "revision"
-    if is_moving(text.get(member, "")):
-        fault = f'is pinned to "{shorten(text[member])}", which moves'
-        faults.append(("moving-revision", member, fault, "give a commit, a version or a checksum"))
-    path = paths.normalize(text.get(registry.kind.file_key, ""))
-    if path and len(checksum := text.get("sha256", "")) == 64:
-        actual = project.tree.sha256(path)
-        if actual not in (None, checksum):
-            hint = f"restore the file, or register the new content under a new ID ({actual})"
-            faults.append(("checksum-mismatch", "sha256", f"does not match {path}", hint))
-    return faults
+        faults = [_unknown_task(project, item), _moving_revision(item, "source_commit")]
+    else:
+        faults = [_moving_revision(item, "revision")]
+    faults.append(_checksum_mismatch(project, item, registry.kind.file_key))
+    return [fault for fault in faults if fault]
+
+
+def _unknown_task(project: ProjectFiles, item: RegistryItem) -> _ItemFault | None:
+    task_id = _text_of(item, "task_id")
+    task = Target.of("task", task_id)
+    if not task.key or task in project.known or not project.can_judge(task):
+        return None
+    complaint = f"comes from the unknown task {shorten(task_id)}"
+    hint = "name a task that is in the ledger or task.json, or has a record"
+    return _ItemFault("unknown-task", "task_id", complaint, hint)
+
+
+def _moving_revision(item: RegistryItem, member: str) -> _ItemFault | None:
+    revision = _text_of(item, member)
+    if not is_moving(revision):
+        return None
+    complaint = f'is pinned to "{shorten(revision)}", which moves'
+    hint = "give a commit, a version or a checksum"
+    return _ItemFault("moving-revision", member, complaint, hint)
+
+
+def _checksum_mismatch(project: ProjectFiles, item: RegistryItem, member: str) -> _ItemFault | None:
+    """`member` may name a file in the repository."""
+    path = paths.normalize(_text_of(item, member))
+    checksum = _text_of(item, "sha256")
+    if not path or len(checksum) != 64:
+        return None
+    actual = project.tree.sha256(path)
+    if actual is None or actual == checksum:
+        return None
+    hint = f"restore the file, or register the new content under a new ID ({actual})"
+    return _ItemFault("checksum-mismatch", "sha256", f"does not match {path}", hint)
+
+
+def _text_of(item: RegistryItem, member: str) -> str:
+    """Empty if the member is absent or is no text, which the schema reports."""
+    value = item.get(member)
+    return value.strip() if isinstance(value, str) else ""
 
 
 def check_records(project: ProjectFiles, findings: Findings) -> None:
