@@ -26,11 +26,12 @@ class ClaimNote(NamedTuple):
     @staticmethod
     def parse(key: str, trailers: dict[str, str]) -> "ClaimNote":
         cost = trailers.get("Cost-Limit-USD", "")
+        is_number = cost.replace(".", "", 1).isdecimal()
         return ClaimNote(
             task_id=trailers.get("Task-ID", key),
             attempt_id=trailers.get("Attempt-ID", ""),
             task_commit=trailers.get("Task-Commit", ""),
             worker=trailers.get("Worker", "an unknown worker"),
             deadline=trailers.get("Deadline", ""),
-            cost_limit=float(cost) if cost.replace(".", "", 1).isdecimal() else 0,
+            cost_limit=float(cost) if is_number else 0,
         )

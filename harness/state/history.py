@@ -1,6 +1,5 @@
 """Every version of `task.json` that the base branch has seen, and which of them were withdrawn."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.contract.paths import TRIGGER
@@ -15,6 +14,11 @@ class TriggerVersion(NamedTuple):
     time: int
     on_side_line: bool
     withdrawn: bool = False
+
+    @property
+    def is_in_force(self) -> bool:
+        """It was published on the base branch's own line, and not taken back."""
+        return not self.withdrawn and not self.on_side_line
 
 
 def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]:
@@ -37,24 +41,36 @@ def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]
 
 
 def _first_parent_line(commits: list[Commit], tip: str) -> list[Commit]:
+    """Oldest first, as far back as `commits` go."""
     by_id = {commit.id: commit for commit in commits}
-    line, commit = [], by_id.get(tip)
+    line = []
+    commit = by_id.get(tip)
     while commit:
         line.append(commit)
-        commit = by_id.get(commit.parents[0]) if commit.parents else None
-    return line[::-1]
+        if not commit.parents:
+            break
+        commit = by_id.get(commit.parents[0])
+    line.reverse()
+    return line
 
 
 class _HistoryWalk:
+    """Adds to `versions` what `commits` published, and marks there what they withdrew.
+
+    A place is an index in `versions`.
+    """
+
     def __init__(
         self, mirror: Mirror, versions: list[TriggerVersion], commits: list[Commit]
     ) -> None:
-        self._mirror, self._versions = mirror, versions
-        self._unvisited = {commit.id: (order, commit) for order, commit in enumerate(commits)}
-        every_commit = {each for commit in commits for each in (commit.id, *commit.parents)}
-        self._blobs = mirror.blobs_at(TRIGGER, every_commit)
-        self._origin = {version.blob: index for index, version in enumerate(versions)}
-        self._standing = [index for index, each in enumerate(versions) if not each.withdrawn]
+        self._mirror = mirror
+        self._versions = versions
+        self._order = {commit.id: order for order, commit in enumerate(commits)}
+        self._unvisited = {commit.id: commit for commit in commits}
+        parents = {parent for commit in commits for parent in commit.parents}
+        self._blobs = mirror.blobs_at(TRIGGER, parents.union(self._unvisited))
+        self._place_of_blob = {version.blob: place for place, version in enumerate(versions)}
+        self._standing = [place for place, each in enumerate(versions) if not each.withdrawn]
 
     def run(self, line: list[Commit]) -> None:
         for commit in line:
@@ -64,47 +80,67 @@ class _HistoryWalk:
                 if self._is_change(side, side.parents):
                     self._apply(side, on_side_line=True)
             if self._is_change(commit, commit.parents[:1]):
-                # A merge that takes the version its side line wrote is how a PR publishes.
-                origin = self._origin.get(self._blobs[commit.id] or "", -1)
-                if origin >= first_new and not self._versions[origin].withdrawn:
-                    del self._origin[self._versions[origin].blob]
+                self._forget_side_version(commit, first_new)
                 self._apply(commit, on_side_line=False)
 
     def _is_change(self, commit: Commit, parents: tuple[str, ...]) -> bool:
-        return self._blobs[commit.id] not in ([self._blobs[each] for each in parents] or [None])
+        blob = self._blobs[commit.id]
+        if not parents:
+            return blob is not None
+        return blob not in [self._blobs[parent] for parent in parents]
 
-    def _merged_by(self, merge: Commit) -> Iterator[Commit]:
-        found, waiting = [], list(merge.parents[1:])
-        while waiting:
-            if reached := self._unvisited.pop(waiting.pop(), None):
-                found.append(reached)
-                waiting += reached[1].parents
-        return (commit for _, commit in sorted(found))
+    def _merged_by(self, merge: Commit) -> list[Commit]:
+        """The commits that it brings in from side lines, oldest first."""
+        found = []
+        to_visit = list(merge.parents[1:])
+        while to_visit:
+            commit = self._unvisited.pop(to_visit.pop(), None)
+            if commit:
+                found.append(commit)
+                to_visit += commit.parents
+        found.sort(key=lambda each: self._order[each.id])
+        return found
+
+    def _forget_side_version(self, merge: Commit, first_new: int) -> None:
+        """A merge that takes the version its side line wrote is how a PR publishes: no revert."""
+        blob = self._blobs[merge.id]
+        if blob not in self._place_of_blob:
+            return
+        place = self._place_of_blob[blob]
+        if place >= first_new and not self._versions[place].withdrawn:
+            del self._place_of_blob[blob]
 
     def _apply(self, commit: Commit, on_side_line: bool) -> None:
         from harness.contract.trigger import MAX_TRIGGER_BYTES, skim_trigger
 
         blob = self._blobs[commit.id]
-        if blob in self._origin:
-            self._withdraw(self._origin[blob], commit, on_side_line)
+        if blob is None:  # The file was deleted.
+            self._withdraw(commit, on_side_line, start=0)
             return
-        data = self._mirror.objects.read(blob, MAX_TRIGGER_BYTES + 1) if blob else None
+        if blob in self._place_of_blob:  # An earlier version was restored.
+            self._withdraw(commit, on_side_line, start=self._place_of_blob[blob] + 1)
+            return
+        data = self._mirror.objects.read(blob, MAX_TRIGGER_BYTES + 1)
         is_idle, task_id = skim_trigger(data or b"")
-        if blob is None or is_idle:
-            self._withdraw(-1, commit, on_side_line)
+        if is_idle:
+            self._withdraw(commit, on_side_line, start=0)
             return
-        self._origin[blob] = len(self._versions)
-        self._standing.append(len(self._versions))
+        place = len(self._versions)
+        self._place_of_blob[blob] = place
+        self._standing.append(place)
         self._versions.append(TriggerVersion(task_id, commit.id, blob, commit.time, on_side_line))
 
-    def _withdraw(self, after: int, by: Commit, on_side_line: bool) -> None:
+    def _withdraw(self, by: Commit, on_side_line: bool, start: int) -> None:
+        """Withdraws the versions from the place `start` on."""
         later = []
-        while self._standing and self._standing[-1] > after:
+        while self._standing and self._standing[-1] >= start:
             later.append(self._standing.pop())
-        # A side line can only withdraw what its author could see.
-        seen = {each.id for each in self._mirror.commits(by.id)} if on_side_line and later else None
-        for index in reversed(later):
-            if seen is None or self._versions[index].commit in seen:
-                self._versions[index] = self._versions[index]._replace(withdrawn=True)
+        seen = set()
+        if on_side_line and later:
+            seen = {commit.id for commit in self._mirror.commits(by.id)}
+        for place in reversed(later):
+            version = self._versions[place]
+            if on_side_line and version.commit not in seen:
+                self._standing.append(place)  # A side line withdraws only what its author saw.
             else:
-                self._standing.append(index)
+                self._versions[place] = version._replace(withdrawn=True)

@@ -37,43 +37,52 @@ class Project:
 
     @functools.cached_property
     def secrets(self) -> Secrets:
-        connection = [text for pair in self.checkout.connection for text in pair]
+        named = dict(os.environ)
+        texts = [self.remote.url, self.checkout.push_url or ""]  # Any of these may hold a login.
+        for name, value in self.checkout.connection:
+            texts += [name, value]
         if self.forge:
-            connection += [value for _, value in self.forge.git_login()]
-        named = {**os.environ, **(self.forge.credentials() if self.forge else {})}
-        return Secrets.known(named, [self.remote.url, self.checkout.push_url or "", *connection])
+            texts += [value for _, value in self.forge.git_login()]
+            named.update(self.forge.credentials())
+        return Secrets.known(named, texts)
 
 
 @contextmanager
 def open_project(start: Path, interactive: bool = False) -> Iterator[Project]:
-    settings, checkout = read_settings(), Checkout.find(start)
-    state = _state_folder(settings, checkout)
-    urls = dict.fromkeys((checkout.origin, checkout.expanded_origin))
-    forge = next(filter(None, map(detect_forge, urls)), None)
+    settings = read_settings()
+    checkout = Checkout.find(start)
+    state_folder = _state_folder(settings, checkout)
+    forge = _forge_of(checkout)
     login = forge.git_login() if forge else ()
-    with closing(
-        Mirror(state / "mirror.git", checkout.setting("extensions.objectformat"))
-    ) as mirror:
+    mirror = Mirror(state_folder / "mirror.git", checkout.setting("extensions.objectformat"))
+    with closing(mirror):
         remote = Remote(checkout, mirror, login, settings.network_timeout_seconds, interactive)
-        yield Project(settings, checkout, state, mirror, remote, forge)
+        yield Project(settings, checkout, state_folder, mirror, remote, forge)
+
+
+def _forge_of(checkout: Checkout) -> Forge | None:
+    forge = detect_forge(checkout.origin)
+    if forge is None and checkout.expanded_origin != checkout.origin:
+        return detect_forge(checkout.expanded_origin)
+    return forge
 
 
 def _state_folder(settings: Settings, checkout: Checkout) -> Path:
     """One for each remote, however its URL is spelt, so any clone finds this machine's runs."""
     host, path = host_and_path(checkout.origin)
-    name = re.sub(r"[^\w-]", "-", path.rpartition("/")[2])[:40]
+    repository_name = path.rpartition("/")[2]
+    safe_name = re.sub(r"[^\w-]", "-", repository_name)[:40]
     digest = hashlib.sha256(os.fsencode(f"{host}/{path}")).hexdigest()[:12]
-    state = settings.state_dir / "projects" / f"{name}-{digest}"
+    folder = settings.state_dir / "projects" / f"{safe_name}-{digest}"
+    artifact_store = Path(settings.artifact_store)
     hint = "set HARNESS_STATE_DIR to a writable folder outside the checkout"
-    if state.is_relative_to(checkout.root) or Path(settings.artifact_store).is_relative_to(
-        checkout.root
-    ):
+    if folder.is_relative_to(checkout.root) or artifact_store.is_relative_to(checkout.root):
         message = (
             f"the state folder {settings.state_dir} is in the checkout, where git may clean it"
         )
         raise HarnessError("bad-setting", message, hint)
     try:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise HarnessError("bad-setting", f"cannot make {state}: {error.strerror}", hint) from None
-    return state
+        raise HarnessError("bad-setting", f"cannot make {folder}: {error.strerror}", hint) from None
+    return folder
