@@ -11,43 +11,81 @@ from harness.run.plan import Plan
 from harness.system.settings import variable
 
 _PASSED = (
-    *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "TMPDIR"),
-    *("LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE"),
-    *("PYENV_ROOT", "PYENV_VERSION", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    # The user
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "TMPDIR",
+    # Libraries and Python environments
+    "LD_LIBRARY_PATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "CONDA_DEFAULT_ENV",
+    "CONDA_EXE",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    # GPUs
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    # Certificates and proxies
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
 )
 
 
 def search_path() -> str:
     """A relative entry would let the repository's own files stand in for programs."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    return os.pathsep.join(folder for folder in os.get_exec_path() if os.path.isabs(folder))
 
 
 def passed_variables(plan: Plan) -> dict[str, str]:
     allowed = {*_PASSED, *plan.policy.pass_env}
-    return {k: v for k, v in os.environ.items() if k in allowed or k.startswith("LC_")}
+    passed = {}
+    for name, value in os.environ.items():
+        if name in allowed or name.startswith("LC_"):
+            passed[name] = value
+    return passed
 
 
 def describe_machine(plan: Plan) -> dict[str, object]:
     system = os.uname()
+    variable_names = set(passed_variables(plan))
+    variable_names.update(name for name in plan.access.variables if variable(name))
     return {
         "system": f"{system.sysname} {system.release} {system.machine}",
         "cpus": os.cpu_count(),
         "gpus": plan.gpus,
         "worker_python": sys.version.split()[0],
         "harness": harness.__version__,
-        "variables": sorted(
-            {*passed_variables(plan), *filter(variable, plan.access.variables)}
-        ),  # Names only.
+        "variables": sorted(variable_names),  # Never their values.
         "python_packages": _python_packages(plan.search_path),
     }
 
 
 def _python_packages(path: str) -> str:
     """Of the first python3 on the engine's PATH, read from folder names so that nothing runs."""
-    if (python := shutil.which("python3", path=path)) is None:
+    python = shutil.which("python3", path=path)
+    if python is None:
         return ""
-    pattern = glob.escape(str(Path(python).parent.parent)) + "/lib/python3*/*-packages/*.dist-info"
-    found = {name for each in map(Path, glob.glob(pattern)) for name in (each.stem, each.parts[-3])}
+    prefix = Path(python).parent.parent
+    pattern = glob.escape(str(prefix)) + "/lib/python3*/*-packages/*.dist-info"
+    found = set()
+    for match in glob.glob(pattern):
+        *_, python_version, _, package = match.split("/")
+        found.add(python_version)
+        found.add(package.removesuffix(".dist-info"))
     return " ".join(sorted(found))

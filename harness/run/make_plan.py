@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.contract.policy import tightest
+from harness.contract.policy import Policy, tightest
 from harness.contract.task import Task
 from harness.executors.sandbox import choose_isolation
 from harness.repository.clone import fetch_content
@@ -27,14 +27,18 @@ def make_plan(
     shown_argv: list[str],
     start: str | None = None,
 ) -> Plan:
-    inbox, policy, project = task.inbox, task.policy, remote_state.project
+    """`commit` is the publishing commit. `start` overrides the one that the engine starts from."""
+    inbox = task.inbox
+    policy = task.policy
+    project = remote_state.project
+    tree = remote_state.tree(commit)
     if project.forge:
         policy = replace(policy, file_bytes=min(policy.file_bytes, project.forge.max_file_bytes))
     earlier = continued_run(inbox, remote_state)
-    start = start or (continue_from(earlier, inbox, commit, remote_state) if earlier else commit)
+    if earlier and not start:
+        start = continue_from(earlier, inbox, commit, remote_state)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
-    gpus = inbox.resources.gpus
-    gpu_seconds = policy.gpu_hours * 3600 / gpus if policy.gpu_hours and gpus else None
+    gpu_seconds = _gpu_seconds(policy, inbox.resources.gpus)
     return Plan(
         task_id=task.id,
         task_commit=commit,
@@ -43,12 +47,12 @@ def make_plan(
         delivery_mode=task.trigger.delivery_mode,
         inbox_path=inbox.path,
         title=inbox.title,
-        stage=inbox.value("Project stage"),
+        stage=inbox.stage,
         hypotheses=inbox.hypotheses,
         experiments=inbox.experiments,
-        sources=used_sources(inbox, remote_state.tree(commit)),
+        sources=used_sources(inbox, tree),
         depends_on=task.trigger.depends_on,
-        retry_of=inbox.value("Retry of"),
+        retry_of=inbox.retry_of,
         continues=earlier.record.task_id if earlier else None,
         outputs=inbox.outputs,
         frozen=inbox.frozen,
@@ -56,8 +60,8 @@ def make_plan(
         policy=policy,
         engine=engine,
         shown_argv=tuple(shown_argv),
-        start=fetch_content(project.remote, start),
-        inputs=declared_inputs(inbox, remote_state.tree(commit)),
+        start=fetch_content(project.remote, start or commit),
+        inputs=declared_inputs(inbox, tree),
         restored=recorded_artifacts(earlier.record) if earlier else (),
         wall_seconds=wall,
         engine_seconds=tightest(wall, gpu_seconds) or 0,
@@ -68,3 +72,10 @@ def make_plan(
         search_path=search_path(),
         resources=resources_of(task),
     )
+
+
+def _gpu_seconds(policy: Policy, gpus: int) -> float | None:
+    """How long that many GPUs take to use up the policy's hours."""
+    if not policy.gpu_hours or not gpus:
+        return None
+    return policy.gpu_hours * 3600 / gpus

@@ -18,49 +18,61 @@ def lacking_labels(task: Task, settings: Settings) -> list[str]:
 
 def resources_of(task: Task) -> Resources:
     """Raises if the policy does not allow them."""
-    asked, policy = task.inbox.resources, task.policy
-    ceilings = (
-        ("CPUs", asked.cpus, "cpus", policy.cpus),
-        ("Memory", (asked.memory_mb or 0) / 1024, "memory_gb", policy.memory_gb),
-        ("GPUs", asked.gpus, "gpus", policy.gpus),
-    )
-    for label, amount, key, most in ceilings:
-        if amount and most is not None and amount > most:
-            message = f"its {label}, {task.inbox.value(label)}, passes the policy's {key}, {most:g}"
-            raise HarnessError(
-                "over-limit", message, f"ask for less, or raise {key}; then publish again"
-            )
+    asked = task.inbox.resources
+    policy = task.policy
+    memory_gb = (asked.memory_mb or 0) / 1024
+    _check_ceiling(task, label="CPUs", amount=asked.cpus, key="cpus", most=policy.cpus)
+    _check_ceiling(task, label="Memory", amount=memory_gb, key="memory_gb", most=policy.memory_gb)
+    _check_ceiling(task, label="GPUs", amount=asked.gpus, key="gpus", most=policy.gpus)
     if policy.executor == LOCAL:
         if asked.partition:
+            message = "it names a Partition, and the executor is local"
             hint = f'remove that label, or set executor = "slurm" in {paths.POLICY}'
-            raise HarnessError(
-                "bad-partition", "it names a Partition, and the executor is local", hint
-            )
+            raise HarnessError("bad-partition", message, hint)
         return asked
     if policy.partitions is None:
         return asked
-    partition = asked.partition or next(iter(policy.partitions), "")
+    default = policy.partitions[0] if policy.partitions else ""
+    partition = asked.partition or default
     if partition not in policy.partitions:
         message = f'the policy does not allow the partition "{partition}"'
         raise HarnessError("bad-partition", message, choice_hint(partition, policy.partitions))
     return replace(asked, partition=partition)
 
 
+def _check_ceiling(
+    task: Task, label: str, amount: float | None, key: str, most: float | None
+) -> None:
+    """`label` is the amount's name in the inbox, and `key` the ceiling's in the policy."""
+    if amount and most is not None and amount > most:
+        message = f"its {label}, {task.inbox.value(label)}, passes the policy's {key}, {most:g}"
+        hint = f"ask for less, or raise {key}; then publish again"
+        raise HarnessError("over-limit", message, hint)
+
+
 def visible_gpus() -> list[str]:
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [each.strip() for each in listed.split(",") if each.strip() not in ("", "-1")]
-    return [str(index) for index in range(len(glob.glob("/dev/nvidia[0-9]*")))]
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return _numbered(len(glob.glob("/dev/nvidia[0-9]*")))
+    names = [name.strip() for name in listed.split(",")]
+    return [name for name in names if name not in ("", "-1")]
 
 
 def choose_gpus(task: Task) -> tuple[str, ...] | None:
     """None when the task does not say, and may use any."""
     wanted = task.inbox.resources.gpus
     if task.policy.executor != LOCAL:
-        return tuple(map(str, range(wanted)))  # Slurm chooses which.
-    if task.inbox.value("GPUs") is None and 0 not in (task.policy.gpu_hours, task.policy.gpus):
+        return tuple(_numbered(wanted))  # Slurm chooses which.
+    policy_forbids_gpus = task.policy.gpu_hours == 0 or task.policy.gpus == 0
+    if task.inbox.gpus is None and not policy_forbids_gpus:
         return None
-    if len(visible := visible_gpus()) < wanted:
+    visible = visible_gpus()
+    if len(visible) < wanted:
         message = f"it asks for {wanted} GPUs, and this machine shows {len(visible)}"
         hint = "start a worker on a machine that has them, or set CUDA_VISIBLE_DEVICES"
         raise HarnessError("no-gpus", message, hint)
     return tuple(visible[:wanted])
+
+
+def _numbered(count: int) -> list[str]:
+    return [str(index) for index in range(count)]

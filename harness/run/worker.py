@@ -37,6 +37,7 @@ class Worker:
     is_orphaned: bool = False  # Its watcher died.
 
     def own_stop(self) -> EndedBy | None:
+        """How a job ends because this worker is ending. None while it goes on."""
         if not self.interrupted:
             return None
         return EndedBy.CRASH if self.is_orphaned else EndedBy.CANCEL
@@ -45,32 +46,35 @@ class Worker:
         return self.leaves_jobs and executor.OUTLIVES_WORKER
 
     def minds(self, task_id: str) -> bool:
+        """Whether the task is this worker's business."""
         return self.only is None or task_key(task_id) == task_key(self.only)
 
     @contextmanager
     def watching(self, attempt: Attempt) -> Iterator[tuple[Watch, threading.Event]]:
         """A watch over one job, and whether `harness cancel` has asked for its end."""
-        task_id, executor = attempt.plan.task_id, load_executor(attempt.plan.policy.executor)
+        task_id = attempt.plan.task_id
+        executor = load_executor(attempt.plan.policy.executor)
 
         def should_stop() -> EndedBy | None:
             if stopped.is_set():
                 return EndedBy.CANCEL
             if self.interrupted and self.leaves_running(executor):
-                raise HarnessError(
-                    DETACHED, "its job goes on", "the next worker here attaches to it"
-                )
+                hint = "the next worker here attaches to it"
+                raise HarnessError(DETACHED, "its job goes on", hint)
             return self.own_stop()
 
         def note(text: str) -> None:
             self.observer.note(f"{task_id}: {text}")
 
         with self._polling_for_stop(task_id) as stopped:
-            yield Watch(attempt.secrets, should_stop, self.observer.output, note), stopped
+            watch = Watch(attempt.secrets, should_stop, self.observer.output, note)
+            yield watch, stopped
 
     @contextmanager
     def _polling_for_stop(self, task_id: str) -> Iterator[threading.Event]:
         """In a thread, since a hung network must not stall the run."""
-        stopped, done = threading.Event(), threading.Event()
+        stopped = threading.Event()
+        done = threading.Event()
 
         def poll() -> None:
             while self.obeys_stops and not done.wait(self.project.settings.poll_seconds):
