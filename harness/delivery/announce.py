@@ -14,27 +14,37 @@ from harness.state.validation import branch_errors
 
 def announce(evidence: Evidence, forge: Forge, project: Project) -> tuple[str | None, str]:
     """Returns the pull request's URL, if the run needs one, and its body."""
-    record, mirror = evidence.record, project.mirror
-    task_id, tree = record.task_id, mirror.tree(evidence.commit)
-    fork = mirror.merge_base(project.snapshot().tip, evidence.commit)
-    before = mirror.tree(fork if fork and fork != evidence.commit else record.commits.task)
+    record = evidence.record
+    tree = project.mirror.tree(evidence.commit)
+    before = project.mirror.tree(_fork_of(evidence, project))
     errors = branch_errors(before, tree, record.work_branch, project.index)
-    outbox_path = paths.outbox_copy_path(task_id)
+    outbox_path = paths.outbox_copy_path(record.task_id)
     outbox = clean_text(tree.read(outbox_path) or b"", errors="replace")
-    request = evidence_request(record, outbox, forge.file_url(evidence.commit, outbox_path), errors)
+    outbox_url = forge.file_url(evidence.commit, outbox_path)
+    request = evidence_request(record, outbox, outbox_url, errors)
     url = None
     if record.delivery_mode == DeliveryMode.PULL_REQUEST:
         url = forge.open_pull_request(request)
     post_verdict(evidence.commit, errors, forge, project)
     if url and record.continues:
         forge.close_pull_request(paths.work_branch(record.continues), f"Superseded by {url}")
-    clear_pending(task_id, evidence.commit, project)
+    clear_pending(record.task_id, evidence.commit, project)
     return url, request.body
+
+
+def _fork_of(evidence: Evidence, project: Project) -> str:
+    """Where the evidence left the base branch."""
+    fork = project.mirror.merge_base(project.snapshot().tip, evidence.commit)
+    if not fork or fork == evidence.commit:  # The base was rewritten, or already holds it.
+        return evidence.record.commits.task
+    return fork
 
 
 def post_verdict(commit: str, errors: list[Problem], forge: Forge, project: Project) -> None:
     """A push with the Actions token starts no workflow, so nothing else would validate it."""
-    verdict = f"{len(errors)} errors, first in {errors[0]}" if errors else "The project is valid"
+    verdict = "The project is valid"
+    if errors:
+        verdict = f"{len(errors)} errors, first in {errors[0]}"
     forge.post_status(commit, not errors, project.secrets.redact_text(verdict))
 
 

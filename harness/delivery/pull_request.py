@@ -20,36 +20,52 @@ from harness.system.settings import TEMPLATE_FOLDER
 
 _CHECKLIST_HEADING = "## Reviewer's checklist"
 _MAX_PROBLEMS = 10
-_MEASURED_SHARE = 20_000
+_MEASURED_BYTES = 20_000  # For each of the parts before and after the engine's account.
 
 
 def evidence_request(
     record: RunRecord, outbox: str, outbox_url: str, errors: Sequence[Problem]
 ) -> PullRequest:
     headline = f"{record.task_id}: {record.label}"
-    title = f"{headline} — {record.title}" if record.title else headline
-    top = [
+    title = headline
+    if record.title:
+        title += f" — {record.title}"
+    ending = f"Shortened. [Read the whole outbox]({outbox_url})."
+    before = _fit(_verdict(headline, record, errors), _MEASURED_BYTES, ending)
+    after = _fit(_files_and_run(record), _MEASURED_BYTES, ending)
+    after += f"\n- Record, log and outbox: [{paths.RUNS}/{record.task_id}]({outbox_url})"
+    after += f"\n\n{_checklist()}"
+    without_account = "\n\n".join([before, "", after])
+    room = MAX_BODY_CHARACTERS - len(without_account.encode())
+    account = _fit(_account(outbox), room, ending)
+    return PullRequest(
+        head=record.work_branch,
+        base=record.base_branch,
+        title=shorten(for_forge(one_line(title)), MAX_TITLE_CHARACTERS // 2),
+        body="\n\n".join([before, account, after]),
+        draft=record.outcome != Outcome.PASS,
+    )
+
+
+def _verdict(headline: str, record: RunRecord, errors: Sequence[Problem]) -> str:
+    paragraphs = [
         f"## {headline}",
         reason_line(record),
         *_alerts(record, errors),
         "### Gate",
         gate_text(record),
     ]
-    below = ["## Files", files_text(record), "## Run", environment_text(record)]
-    whole = f"Shortened. [Read the whole outbox]({outbox_url})."
-    before, after = (_fit("\n\n".join(part), _MEASURED_SHARE, whole) for part in (top, below))
-    after += f"\n- Record, log and outbox: [{paths.RUNS}/{record.task_id}]({outbox_url})"
-    after += f"\n\n{_checklist()}"
-    account = f"{ACCOUNT_HEADING}\n\nIts own words, which nothing has checked.\n"
-    account += outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")[2].replace("\n## ", "\n### ").rstrip()
-    room = MAX_BODY_CHARACTERS - len(f"{before}\n\n\n\n{after}".encode())
-    return PullRequest(
-        head=record.work_branch,
-        base=record.base_branch,
-        title=shorten(for_forge(one_line(title)), MAX_TITLE_CHARACTERS // 2),
-        body="\n\n".join([before, _fit(account, room, whole), after]),
-        draft=record.outcome != Outcome.PASS,
-    )
+    return "\n\n".join(paragraphs)
+
+
+def _files_and_run(record: RunRecord) -> str:
+    return "\n\n".join(["## Files", files_text(record), "## Run", environment_text(record)])
+
+
+def _account(outbox: str) -> str:
+    _, _, own_words = outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")
+    demoted = own_words.replace("\n## ", "\n### ").rstrip()
+    return f"{ACCOUNT_HEADING}\n\nIts own words, which nothing has checked.\n{demoted}"
 
 
 def _alerts(record: RunRecord, errors: Sequence[Problem]) -> list[str]:
@@ -72,7 +88,9 @@ def _fit(text: str, room: int, ending: str) -> str:
     data = for_forge(text).encode()
     if len(data) <= room:
         return data.decode()
-    return f"{data[: room - len(ending.encode()) - 2].decode(errors='ignore')}\n\n{ending}"
+    tail = f"\n\n{ending}"
+    kept = data[: room - len(tail.encode())]
+    return kept.decode(errors="ignore") + tail
 
 
 def _checklist() -> str:
