@@ -2,10 +2,11 @@
 
 from harness.contract import paths
 from harness.contract.ids import split_retry, task_key
+from harness.contract.inbox import Inbox
 from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.task import Task, read_inbox, read_trigger
 from harness.contract.trees import Tree
-from harness.contract.trigger import Autonomy
+from harness.contract.trigger import Autonomy, Trigger
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
 from harness.run.inputs import continued_run, declared_inputs, used_sources
@@ -16,9 +17,10 @@ from harness.state.remote_state import RemoteState
 def check_eligible(task: Task, tree: Tree, remote_state: RemoteState) -> None:
     remote_state.require_ledger()
     _check_base_branch(task, remote_state)
-    resources_of(task)
-    if name := labelled_engine(task.inbox):
-        load_engine(name, task.policy).check_task(task, tree)
+    resources_of(task)  # Like the last three, it raises if the task asks for what it cannot have.
+    engine = labelled_engine(task.inbox)
+    if engine:
+        load_engine(engine, task.policy).check_task(task, tree)
     _check_frozen(task, tree)
     _check_branch_is_free(task, remote_state)
     _check_dependencies(task, tree, remote_state)
@@ -30,44 +32,56 @@ def check_eligible(task: Task, tree: Tree, remote_state: RemoteState) -> None:
 
 
 def _check_base_branch(task: Task, remote_state: RemoteState) -> None:
-    named, actual = task.trigger.base_branch, remote_state.snapshot.base_branch
-    if named not in (None, actual):
-        message = (
-            f'task.json has base_branch "{shorten(named or "")}", but it was read on "{actual}"'
-        )
+    named = task.trigger.base_branch
+    actual = remote_state.snapshot.base_branch
+    if named is not None and named != actual:
+        message = f'task.json has base_branch "{shorten(named)}", but it was read on "{actual}"'
         hint = "correct base_branch and publish again, or set HARNESS_BASE_BRANCH"
         raise HarnessError("wrong-base-branch", message, hint)
 
 
 def _check_frozen(task: Task, tree: Tree) -> None:
     """A misspelt path would leave the real evaluator open to the engine."""
-    for path in filter(None, task.inbox.frozen):
-        parent, _, name = path.rpartition("/")
-        if tree.read(path, 0) is None and name not in tree.folders(parent):
+    for path in task.inbox.frozen:
+        if not _exists(path, tree):
             line = task.inbox.line_of("Frozen")
             message = f'{task.inbox.path}:{line}: the frozen path "{path}" is not in the repository'
             hint = "correct it, or commit and push it; then publish again"
             raise HarnessError("frozen-missing", message, hint)
 
 
+def _exists(path: str, tree: Tree) -> bool:
+    if path == "":  # The root.
+        return True
+    parent, _, name = path.rpartition("/")
+    return tree.read(path, 0) is not None or name in tree.folders(parent)
+
+
 def _check_branch_is_free(task: Task, remote_state: RemoteState) -> None:
-    wanted = HEADS + paths.work_branch(task.id)
+    """To git a branch is a path, so one above or below the wanted branch is in its way too."""
+    wanted = paths.work_branch(task.id)
+    wanted_as_folder = f"{wanted.lower()}/"
+    above = paths.WORK_BRANCH_PREFIX.rstrip("/")
     for ref in remote_state.snapshot.refs:
-        if ref.startswith(HEADS):
-            is_above = ref == HEADS + paths.WORK_BRANCH_PREFIX.rstrip("/")
-            if is_above or paths.is_within(ref.lower(), [wanted.lower()]):
-                message = f"the branch {ref[len(HEADS) :]} is in the way of {wanted[len(HEADS) :]}"
-                hint = "rename or delete that branch on the remote"
-                raise HarnessError("branch-exists", message, hint)
+        if not ref.startswith(HEADS):
+            continue
+        branch = ref.removeprefix(HEADS)
+        if branch == above or f"{branch.lower()}/".startswith(wanted_as_folder):
+            message = f"the branch {branch} is in the way of {wanted}"
+            hint = "rename or delete that branch on the remote"
+            raise HarnessError("branch-exists", message, hint)
 
 
 def _check_dependencies(task: Task, tree: Tree, remote_state: RemoteState) -> None:
-    merged = set(map(task_key, tree.folders(paths.RUNS))) if task.trigger.depends_on else set()
-    for needed in filter(None, (*task.trigger.depends_on, task.inbox.value("Continues"))):
-        if remote_state.is_rejected(task_key(needed)):
+    depends_on = task.trigger.depends_on
+    for needed in (*depends_on, task.inbox.continues):
+        if needed and remote_state.is_rejected(task_key(needed)):
             message = f"it builds on {needed}, whose work was rejected"
             raise HarnessError("rejected", message, "publish it without that link, to start afresh")
-    for dependency in task.trigger.depends_on:
+    if not depends_on:
+        return
+    merged = {task_key(folder) for folder in tree.folders(paths.RUNS)}
+    for dependency in depends_on:
         if task_key(dependency) not in merged and remote_state.snapshot.get(Refs.CLAIM, dependency):
             message = f"it depends on {dependency}, which was not merged when this was published"
             hint = "merge that evidence, then publish this task again"
@@ -77,22 +91,10 @@ def _check_dependencies(task: Task, tree: Tree, remote_state: RemoteState) -> No
 def _check_repairs(task: Task, remote_state: RemoteState) -> None:
     if task.trigger.autonomy != Autonomy.AUTO_REPAIR:
         return
-    first, inbox, chain = task.trigger, task.inbox, [task_key(task.id)]
-    while True:
-        stem, number = split_retry(first.task_id)
-        earlier = inbox.value("Retry of") or inbox.value("Continues") or (stem if number else None)
-        if earlier is None:
-            break
-        commit = None if task_key(earlier) in chain else remote_state.publishing_commit(earlier)
-        tree = remote_state.tree(commit) if commit else None
-        trigger = read_trigger(tree, Findings()) if tree else None
-        text = read_inbox(tree, trigger.inbox_path, Findings()) if tree and trigger else None
-        if trigger is None or text is None:
-            message = f'it repairs "{shorten(earlier)}", which is no earlier task'
-            raise HarnessError("repair-budget", message, "correct its Retry of line")
-        first, inbox = trigger, text
-        chain.append(task_key(earlier))
-    repairs = max(len(chain) - 1, split_retry(task.id)[1])
+    attempts = _attempts(task, remote_state)
+    first = attempts[-1]
+    _, retry_number = split_retry(task.id)
+    repairs = max(len(attempts) - 1, retry_number)
     limits = {
         f"the failure_budget of {first.task_id}": first.failure_budget,
         "the policy's repair_attempts": task.policy.repair_attempts,
@@ -101,6 +103,46 @@ def _check_repairs(task: Task, remote_state: RemoteState) -> None:
         if limit is not None and repairs > limit:
             hint = "a person decides what is next: `harness retry ID --autonomy AUTO_CONTINUE`"
             raise HarnessError("repair-budget", f"repair {repairs} passes {name}, {limit}", hint)
+
+
+def _attempts(task: Task, remote_state: RemoteState) -> list[Trigger]:
+    """This task, then the one that it repairs, and so on back to the first attempt."""
+    attempts = [task.trigger]
+    seen = {task_key(task.id)}
+    earlier = _repaired_id(task.trigger, task.inbox)
+    while earlier is not None:
+        is_circle = task_key(earlier) in seen
+        published = None if is_circle else _as_published(earlier, remote_state)
+        if published is None:
+            message = f'it repairs "{shorten(earlier)}", which is no earlier task'
+            raise HarnessError("repair-budget", message, "correct its Retry of line")
+        trigger, inbox = published
+        attempts.append(trigger)
+        seen.add(task_key(earlier))
+        earlier = _repaired_id(trigger, inbox)
+    return attempts
+
+
+def _repaired_id(trigger: Trigger, inbox: Inbox) -> str | None:
+    named = inbox.retry_of or inbox.continues
+    if named:
+        return named
+    first_id, retry_number = split_retry(trigger.task_id)
+    return first_id if retry_number else None
+
+
+def _as_published(task_id: str, remote_state: RemoteState) -> tuple[Trigger, Inbox] | None:
+    commit = remote_state.publishing_commit(task_id)
+    if not commit:
+        return None
+    tree = remote_state.tree(commit)
+    trigger = read_trigger(tree, Findings())
+    if trigger is None:
+        return None
+    inbox = read_inbox(tree, trigger.inbox_path, Findings())
+    if inbox is None:
+        return None
+    return trigger, inbox
 
 
 def _check_budgets(task: Task, remote_state: RemoteState) -> None:

@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from harness.backlog.eligibility import check_eligible
 from harness.backlog.refusals import recall_refusal
@@ -18,187 +19,221 @@ from harness.contract.task import Task, require_task
 from harness.contract.text import read_text
 from harness.contract.trigger import Autonomy
 from harness.repository.mirror import Mirror
+from harness.repository.remote import Refs
 from harness.state.history import TriggerVersion
 from harness.state.remote_state import RemoteState
 
 _SECONDS_A_DAY = 86_400
 
 
-@dataclass(frozen=True)
-class WaitingTask:
+class WaitingTask(NamedTuple):
     version: TriggerVersion
     state: TaskState
-    why: HarnessError | None = None  # For every standing but QUEUED.
+    why: HarnessError | None = None  # For every state but QUEUED.
     task: Task | None = None  # With the stricter of its two policies.
+
+
+class _InboxVersion(NamedTuple):
+    commit: str
+    task_id: str  # Whose inbox it is.
+    digest: bytes  # Of its text, however the file was saved.
 
 
 class Queue:
     def __init__(self, remote_state: RemoteState) -> None:
         self.remote_state = remote_state
-        self._edits: dict[str, dict[str, list[tuple[str, bytes]]]] = {}
+        self._mirror = remote_state.project.mirror
+        self._inboxes_by_path: dict[str, dict[str, list[_InboxVersion]]] = {}
 
     @functools.cached_property
     def newest(self) -> TriggerVersion | None:
         for version in reversed(self.remote_state.versions):
-            if not (version.withdrawn or version.on_side_line):
+            if version.is_in_force:
                 return version
+        return None
+
+    @functools.cached_property
+    def waiting(self) -> list[TriggerVersion]:
+        """The latest version of each unspent ID, oldest first."""
+        latest: dict[str, TriggerVersion] = {}
+        for version in self._unspent_versions():
+            earlier = latest.get(version.task_id)
+            if version.withdrawn and earlier and not earlier.withdrawn:
+                continue  # A revert brought the earlier one back.
+            latest.pop(version.task_id, None)  # So that it goes to the end of the queue.
+            latest[version.task_id] = version
+        waiting = list(latest.values())
+        # These two cannot run. They are listed so that their publisher learns why.
+        if self.newest and (not self.newest.task_id or self._reuses_spent_id(self.newest)):
+            waiting.append(self.newest)
+        return waiting
+
+    def find(self, task_id: str) -> WaitingTask | None:
+        """Prefers the ID as it is spelt, to the same ID in another letter case."""
+        key = task_key(task_id)
+        same_key = [version for version in self.waiting if task_key(version.task_id) == key]
+        same_spelling = [version for version in same_key if version.task_id == task_id]
+        if same_spelling:
+            return self.judge(same_spelling[-1])
+        if same_key:
+            return self.judge(same_key[-1])
         return None
 
     def status_of(self, version: TriggerVersion) -> TaskStatus:
         waiting = self.judge(version)
         task_id = version.task_id
         title = waiting.task.inbox.title if waiting.task else ""
-        if waiting.why:
-            return TaskStatus(task_id, waiting.state, title, waiting.why.message, waiting.why.hint)
+        why = waiting.why
+        if why:
+            return TaskStatus(task_id, waiting.state, title, reason=why.message, hint=why.hint)
         refusal = recall_refusal(self.remote_state.project.state_folder, version)
         if refusal:
             reason = f"on this machine, {refusal.message}"
-            return TaskStatus(task_id, TaskState.REFUSED, title, reason, refusal.hint)
+            return TaskStatus(task_id, TaskState.REFUSED, title, reason=reason, hint=refusal.hint)
         worker = "a worker"
         if waiting.task and waiting.task.inbox.runs_on:
             worker += f" with the labels {', '.join(waiting.task.inbox.runs_on)}"
         hint = f"{worker} will take it: `harness run`"
         return TaskStatus(task_id, TaskState.QUEUED, title, hint=hint)
 
-    def find(self, task_id: str) -> WaitingTask | None:
-        same = [v for v in self.waiting if task_key(v.task_id) == task_key(task_id)]
-        exact = [version for version in same if version.task_id == task_id]
-        return self.judge((exact or same)[-1]) if same else None
-
-    @functools.cached_property
-    def waiting(self) -> list[TriggerVersion]:
-        """The latest version of each unspent ID, oldest first."""
-        latest: dict[str, TriggerVersion] = {}
-        for version in self.remote_state.versions:
-            if task_key(version.task_id) in self.remote_state.spent or not version.task_id:
-                continue
-            earlier = latest.get(version.task_id)
-            if not (version.withdrawn and earlier and not earlier.withdrawn):
-                latest.pop(version.task_id, None)
-                latest[version.task_id] = version
-        waiting = list(latest.values())
-        if self.newest and (not self.newest.task_id or self._reuses_spent_id(self.newest)):
-            waiting.append(self.newest)
-        return waiting
-
     def judge(self, version: TriggerVersion) -> WaitingTask:
-        again = f"to run it, use `harness publish --again {version.task_id}`"
         if version.withdrawn:
             message = "an IDLE trigger or a revert withdrew it"
-            return WaitingTask(
-                version, TaskState.WITHDRAWN, HarnessError("withdrawn", message, again)
-            )
+            why = HarnessError("withdrawn", message, _publish_again_hint(version))
+            return WaitingTask(version, TaskState.WITHDRAWN, why)
         if version.on_side_line:
             message = (
                 "it is only on a merged side line: a draft in a PR, or displaced by `git pull`"
             )
-            return WaitingTask(
-                version, TaskState.STRANDED, HarnessError("stranded", message, again)
-            )
+            why = HarnessError("stranded", message, _publish_again_hint(version))
+            return WaitingTask(version, TaskState.STRANDED, why)
         try:
             task = self._read(version)
         except HarnessError as error:
-            return self._wait(
-                version, self.remote_state.files.policy or Policy(), error, None, again
-            )
+            policy = self.remote_state.files.policy or Policy()
+            return _under_policy(WaitingTask(version, TaskState.REFUSED, error), policy)
         if task.trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:
             hint = f"read it, then run `harness approve {task.id}`"
-            return WaitingTask(
-                version, TaskState.HELD, HarnessError("held", "it needs approval", hint), task
-            )
+            why = HarnessError("held", "it needs approval", hint)
+            return WaitingTask(version, TaskState.HELD, why, task)
         try:
             check_eligible(task, self.remote_state.tree(version.commit), self.remote_state)
         except HarnessError as error:
-            return self._wait(version, task.policy, error, task, again)
-        return self._wait(version, task.policy, None, task, again)
-
-    def _wait(
-        self,
-        version: TriggerVersion,
-        policy: Policy,
-        fault: HarnessError | None,
-        task: Task | None,
-        again: str,
-    ) -> WaitingTask:
-        if time.time() - version.time > policy.task_age_days * _SECONDS_A_DAY:
-            message = f"it was published over {policy.task_age_days:g} days ago"
-            return WaitingTask(
-                version, TaskState.EXPIRED, HarnessError("expired", message, again), task
-            )
-        if policy.paused:
-            hint = f"set paused = false in {paths.POLICY}, push, then start a worker"
-            why = HarnessError("paused", "the project is paused", hint)
-            return WaitingTask(version, TaskState.HELD, why, task)
-        return WaitingTask(version, TaskState.REFUSED if fault else TaskState.QUEUED, fault, task)
+            return _under_policy(WaitingTask(version, TaskState.REFUSED, error, task), task.policy)
+        return _under_policy(WaitingTask(version, TaskState.QUEUED, task=task), task.policy)
 
     def _read(self, version: TriggerVersion) -> Task:
-        key = task_key(version.task_id)
-        if key in self.remote_state.spent:
-            hint = (
-                f"publish under a new ID, as `harness retry {self.remote_state.spelling(key)}` does"
-            )
-            raise HarnessError(
-                "spent-id", "its ID is already spent, whatever the letter case", hint
-            )
-        if (first := self._first_spelling.get(key, version.task_id)) != version.task_id:
-            message = f"its ID differs from {first} only in letter case"
-            raise HarnessError("duplicate-id", message, "publish it under a new ID")
+        self._check_id_is_free(version.task_id)
         try:
             task = require_task(self.remote_state.tree(version.commit))
         except HarnessError as error:
             error.hint += "; a task runs as it was published, so then publish it again"
             raise
-        if edit := self._inbox_edit(version, task):
+        edit = self._inbox_edit(version, task)
+        if edit:
             message = f"its inbox was edited after it was published, in commit {edit[:10]}"
             hint = "run `harness publish` with the corrected inbox"
             raise HarnessError("inbox-edited", message, hint)
-        return replace(task, policy=task.policy.tightened_by(self.remote_state.require_policy()))
+        policy_at_tip = self.remote_state.require_policy()
+        return replace(task, policy=task.policy.tightened_by(policy_at_tip))
+
+    # IDs
+
+    def _unspent_versions(self) -> list[TriggerVersion]:
+        # The refs settle nearly every ID. The ledger, which is slow to read, is left for the rest.
+        claimed = self.remote_state.snapshot.all(Refs.CLAIM)
+        unspent = []
+        for version in self.remote_state.versions:
+            key = task_key(version.task_id)
+            if key and key not in claimed and key not in self.remote_state.spent:
+                unspent.append(version)
+        return unspent
+
+    def _check_id_is_free(self, task_id: str) -> None:
+        key = task_key(task_id)
+        if key in self.remote_state.spent:
+            spent_id = self.remote_state.spelling(key)
+            message = "its ID is already spent, whatever the letter case"
+            hint = f"publish under a new ID, as `harness retry {spent_id}` does"
+            raise HarnessError("spent-id", message, hint)
+        first = self._first_spellings.get(key, task_id)
+        if first != task_id:
+            message = f"its ID differs from {first} only in letter case"
+            raise HarnessError("duplicate-id", message, "publish it under a new ID")
 
     @functools.cached_property
-    def _first_spelling(self) -> dict[str, str]:
-        standing = (v.task_id for v in reversed(self.waiting) if not v.withdrawn)
-        return {task_key(task_id): task_id for task_id in standing}
+    def _first_spellings(self) -> dict[str, str]:
+        spellings: dict[str, str] = {}
+        for version in self.waiting:
+            if not version.withdrawn:
+                spellings.setdefault(task_key(version.task_id), version.task_id)
+        return spellings
 
     def _reuses_spent_id(self, version: TriggerVersion) -> bool:
         """Tells a spent ID that was published anew from the very version that spent it."""
-        remote_state, key = self.remote_state, task_key(version.task_id)
-        if key not in remote_state.spent:
+        key = task_key(version.task_id)
+        claim = self.remote_state.claims([key]).get(key)
+        if claim is None and key not in self.remote_state.spent:
             return False
-        claim = remote_state.claims([key]).get(key)
-        if claim is None or not remote_state.project.mirror.has(claim.task_commit):
-            spent_by_then = ProjectFiles(remote_state.tree(version.commit)).spent
+        if claim is None or not self._mirror.has(claim.task_commit):
+            spent_by_then = ProjectFiles(self.remote_state.tree(version.commit)).spent
             return key in map(task_key, spent_by_then)
-        if remote_state.project.mirror.is_ancestor(version.commit, claim.task_commit):
+        if self._mirror.is_ancestor(version.commit, claim.task_commit):
             return False
-        claimed = remote_state.tree(claim.task_commit).entry(paths.TRIGGER)
-        return claimed is None or claimed[1] != version.blob
+        claimed_blob = self.remote_state.tree(claim.task_commit).object_id(paths.TRIGGER)
+        return claimed_blob != version.blob
+
+    # Inboxes
 
     def _inbox_edit(self, version: TriggerVersion, task: Task) -> str | None:
         """A later commit, on any line, that gives this task another text."""
         if version.commit == self.remote_state.snapshot.tip:
             return None
-        path, mirror = task.inbox.path, self.remote_state.project.mirror
-        published = _inbox_at(mirror, version.commit, path)[1]
-        for commit, text in self._inbox_changes(path).get(task.id, ()):
-            if text != published and not mirror.is_ancestor(commit, version.commit):
-                return commit
+        path = task.inbox.path
+        published = _inbox_at(self._mirror, version.commit, path)
+        for other in self._inboxes_by_task(path).get(task.id, ()):
+            if other.digest == published.digest:
+                continue
+            if not self._mirror.is_ancestor(other.commit, version.commit):
+                return other.commit
         return None
 
-    def _inbox_changes(self, path: str) -> dict[str, list[tuple[str, bytes]]]:
+    def _inboxes_by_task(self, path: str) -> dict[str, list[_InboxVersion]]:
         """Read once for the whole queue, so that a long queue costs no more for each task."""
-        if path not in self._edits:
-            oldest = next(v for v in self.waiting if not (v.withdrawn or v.on_side_line))
-            tip, mirror = self.remote_state.snapshot.tip, self.remote_state.project.mirror
-            self._edits[path] = {}
-            for commit in mirror.commits_touching(path, oldest.commit, tip):
-                owner, text = _inbox_at(mirror, commit, path)
-                self._edits[path].setdefault(owner, []).append((commit, text))
-        return self._edits[path]
+        if path not in self._inboxes_by_path:
+            oldest = next(version for version in self.waiting if version.is_in_force)
+            tip = self.remote_state.snapshot.tip
+            by_task = self._inboxes_by_path.setdefault(path, {})
+            for commit in self._mirror.commits_touching(path, oldest.commit, tip):
+                inbox = _inbox_at(self._mirror, commit, path)
+                by_task.setdefault(inbox.task_id, []).append(inbox)
+        return self._inboxes_by_path[path]
+
+
+def _under_policy(waiting: WaitingTask, policy: Policy) -> WaitingTask:
+    """A task's age, and then a pause, count before whatever else was found."""
+    version = waiting.version
+    if time.time() - version.time > policy.task_age_days * _SECONDS_A_DAY:
+        message = f"it was published over {policy.task_age_days:g} days ago"
+        why = HarnessError("expired", message, _publish_again_hint(version))
+        return WaitingTask(version, TaskState.EXPIRED, why, waiting.task)
+    if policy.paused:
+        hint = f"set paused = false in {paths.POLICY}, push, then start a worker"
+        why = HarnessError("paused", "the project is paused", hint)
+        return WaitingTask(version, TaskState.HELD, why, waiting.task)
+    return waiting
+
+
+def _publish_again_hint(version: TriggerVersion) -> str:
+    return f"to run it, use `harness publish --again {version.task_id}`"
 
 
 @functools.lru_cache(maxsize=100_000)  # A worker reads the queue again after each task.
-def _inbox_at(mirror: Mirror, commit: str, path: str) -> tuple[str, bytes]:
-    """Whose inbox it is, and a digest of its text that ignores how the file was saved."""
+def _inbox_at(mirror: Mirror, commit: str, path: str) -> _InboxVersion:
     text = read_text(mirror.tree(commit), path, Findings(), MAX_INBOX_BYTES) or ""
     tidy = "\n".join(line.rstrip() for line in text.strip().split("\n"))
-    return parse_inbox(text, path, Findings()).task_id, hashlib.sha256(tidy.encode()).digest()
+    return _InboxVersion(
+        commit=commit,
+        task_id=parse_inbox(text, path, Findings()).task_id,
+        digest=hashlib.sha256(tidy.encode()).digest(),
+    )

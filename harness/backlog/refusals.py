@@ -9,23 +9,25 @@ from harness.state.history import TriggerVersion
 from harness.system.disk import write_atomically
 
 
-def remember_refusal(state: Path, version: TriggerVersion, why: HarnessError) -> None:
+def remember_refusal(state_folder: Path, version: TriggerVersion, why: HarnessError) -> None:
+    path = _path(state_folder, version)
+    data = json.dumps([why.code, why.message, why.hint]).encode()
     with suppress(OSError):
-        _path(state, version).parent.mkdir(exist_ok=True)
-        data = json.dumps([why.code, why.message, why.hint]).encode()
-        write_atomically(_path(state, version), data, durable=False)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, data, durable=False)
 
 
-def recall_refusal(state: Path, version: TriggerVersion) -> HarnessError | None:
+def recall_refusal(state_folder: Path, version: TriggerVersion) -> HarnessError | None:
     try:
-        return HarnessError(*json.loads(_path(state, version).read_bytes()))
+        code, message, hint = json.loads(_path(state_folder, version).read_bytes())
     except (OSError, ValueError, TypeError):
         return None
+    return HarnessError(code, message, hint)
 
 
-def forget_refusal(state: Path, version: TriggerVersion) -> None:
-    _path(state, version).unlink(missing_ok=True)
+def forget_refusal(state_folder: Path, version: TriggerVersion) -> None:
+    _path(state_folder, version).unlink(missing_ok=True)
 
 
-def _path(state: Path, version: TriggerVersion) -> Path:
-    return state / "refusals" / version.commit
+def _path(state_folder: Path, version: TriggerVersion) -> Path:
+    return state_folder / "refusals" / version.commit
