@@ -38,34 +38,40 @@ def drain(worker: Worker) -> Iterator[Result]:
     tried = yield from _recover_runs(worker)
     remote_state = read_remote_state(worker.project)
     yield from announce_pending(remote_state, worker, tried)
-    queue, settled, races = Queue(remote_state), set[TriggerVersion](), 0
+    queue = Queue(remote_state)
+    settled: set[TriggerVersion] = set()  # Those that this worker has reported on.
+    races = 0  # Lost in a row.
     while not worker.interrupted:
-        item = yield from _next_runnable(queue, settled, worker)
-        if item is None:
+        waiting = yield from _next_runnable(queue, settled, worker)
+        if waiting is None:
             break
-        result = _attempt(item, queue, worker)
-        races = 0 if result else races + 1
-        if result:
-            settled.add(item.version)
+        result = _attempt(waiting, queue, worker)
+        if result is None:  # Another worker won, or the base moved.
+            races += 1
+            queue = _read_queue_again(worker)
+            lost = _lost_race(waiting, queue, races)
+            if lost:
+                settled.add(waiting.version)
+                yield lost
+        else:
+            races = 0
+            settled.add(waiting.version)
             yield result
-        if result is None or result.state not in (TaskState.REFUSED, TaskState.DEFERRED):
-            worker.project.mirror.tidy()
-            queue = Queue(read_remote_state(worker.project))
-        if result is None and (lost := _lost_race(item, queue, races)):
-            settled.add(item.version)
-            yield lost
+            if result.state not in (TaskState.REFUSED, TaskState.DEFERRED):
+                queue = _read_queue_again(worker)
 
 
 def survey(remote_state: RemoteState) -> Iterator[Result]:
     """What some worker would find, judged from the repository alone. Nothing is claimed."""
-    for item in standings(queue := Queue(remote_state), None):
-        result = not_run(item, item.state, item.why, queue)
-        yield replace(result, runs_on=item.task.inbox.runs_on if item.task else ())
-    for key in sorted({*remote_state.unfinished, *remote_state.snapshot.all(Refs.PENDING)}):
-        runs_on: tuple[str, ...] = ()
-        with suppress(HarnessError):  # Its journal is on a machine with those labels.
-            commit = remote_state.publishing_commit(key)
-            runs_on = require_task(remote_state.tree(commit)).inbox.runs_on if commit else ()
+    queue = Queue(remote_state)
+    for waiting in standings(queue, settings=None):
+        result = not_run(waiting, waiting.state, waiting.why, queue)
+        if waiting.task:
+            result = replace(result, runs_on=waiting.task.inbox.runs_on)
+        yield result
+    unfinished = remote_state.unfinished.union(remote_state.snapshot.all(Refs.PENDING))
+    for key in sorted(unfinished):
+        runs_on = _labels_needed(key, remote_state)  # Its journal is on a machine with those.
         yield Result(remote_state.spelling(key), TaskState.UNFINISHED, runs_on=runs_on)
 
 
@@ -79,19 +85,49 @@ def standings(
         is_latest = version is queue.remote_state.versions[-1]
         if skip(version) or (version.withdrawn and not is_latest):
             continue
-        item = queue.judge(version)
-        if item.why:
-            if is_latest or time.time() - version.time < _NEWS_SECONDS:
-                yield item
-        elif item.task and settings and (lacking := lacking_labels(item.task, settings)):
-            message = f"it runs on {', '.join(lacking)}, which this worker is not"
-            hint = "give the right worker that in HARNESS_LABELS"
-            yield replace(item, why=HarnessError("elsewhere", message, hint))
-        else:
-            yield item
+        waiting = queue.judge(version)
+        if waiting.why is None:
+            yield _on_this_worker(waiting, settings)
+        elif is_latest or time.time() - version.time < _NEWS_SECONDS:
+            yield waiting
+
+
+def not_run(
+    waiting: WaitingTask, state: TaskState, why: HarnessError | None, queue: Queue
+) -> Result:
+    exit_code = ExitCode.OK
+    # Only the newest, since one bad task must not turn a week of later runs red.
+    if state == TaskState.REFUSED and waiting.version == queue.newest:
+        exit_code = ExitCode.REFUSED
+    return Result(waiting.version.task_id, state, exit_code, why)
+
+
+def _on_this_worker(waiting: WaitingTask, settings: Settings | None) -> WaitingTask:
+    if waiting.task is None or settings is None:
+        return waiting
+    lacking = lacking_labels(waiting.task, settings)
+    if not lacking:
+        return waiting
+    message = f"it runs on {', '.join(lacking)}, which this worker is not"
+    hint = "give the right worker that in HARNESS_LABELS"
+    return waiting._replace(why=HarnessError("elsewhere", message, hint))
+
+
+def _labels_needed(key: str, remote_state: RemoteState) -> tuple[str, ...]:
+    with suppress(HarnessError):
+        commit = remote_state.publishing_commit(key)
+        if commit:
+            return require_task(remote_state.tree(commit)).inbox.runs_on
+    return ()
+
+
+def _read_queue_again(worker: Worker) -> Queue:
+    worker.project.mirror.tidy()
+    return Queue(read_remote_state(worker.project))
 
 
 def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
+    """Yields each result, and returns the IDs of their tasks."""
     tried = []
     for result in recover_runs(worker):
         tried.append(result.task_id)
@@ -102,51 +138,48 @@ def _recover_runs(worker: Worker) -> Generator[Result, None, list[str]]:
 def _next_runnable(
     queue: Queue, settled: set[TriggerVersion], worker: Worker
 ) -> Generator[Result, None, WaitingTask | None]:
-    """Reports each task before it that cannot run."""
-    for item in standings(
-        queue, worker.project.settings, lambda v: v in settled or not worker.minds(v.task_id)
-    ):
-        if item.why is None:
-            return item
-        settled.add(item.version)
-        yield not_run(item, item.state, item.why, queue)
+    """Returns the first task that may run, and yields a result for each before it."""
+
+    def skip(version: TriggerVersion) -> bool:
+        return version in settled or not worker.minds(version.task_id)
+
+    for waiting in standings(queue, worker.project.settings, skip):
+        if waiting.why is None:
+            return waiting
+        settled.add(waiting.version)
+        yield not_run(waiting, waiting.state, waiting.why, queue)
     return None
 
 
-def _attempt(item: WaitingTask, queue: Queue, worker: Worker) -> Result | None:
-    version, state = item.version, worker.project.state_folder
-    assert item.task is not None
-    forget_refusal(state, version)
-    with closing(Journal.begin(state, version.task_id)) as journal:
+def _attempt(waiting: WaitingTask, queue: Queue, worker: Worker) -> Result | None:
+    assert waiting.task is not None
+    version = waiting.version
+    state_folder = worker.project.state_folder
+    forget_refusal(state_folder, version)
+    with closing(Journal.begin(state_folder, version.task_id)) as journal:
         try:
-            return dispatch(item.task, version.commit, queue.remote_state, journal, worker)
+            return dispatch(waiting.task, version.commit, queue.remote_state, journal, worker)
         except Exception as error:  # Whatever it was, the user must learn if the ID is spent.
             if journal.has(CLAIM_STEP):
                 return undelivered(version.task_id, error, journal.clone)
             why = as_error(error)
             if why.code == NO_TIME_LEFT:
-                return not_run(item, TaskState.DEFERRED, why, queue)
-            remember_refusal(state, version, why)
-            return not_run(item, TaskState.REFUSED, why, queue)
+                return not_run(waiting, TaskState.DEFERRED, why, queue)
+            remember_refusal(state_folder, version, why)
+            return not_run(waiting, TaskState.REFUSED, why, queue)
         finally:
             if journal.folder.exists() and not journal.has(CLAIM_STEP):
                 with suppress(OSError):
                     journal.retire(keep=False)
 
 
-def not_run(item: WaitingTask, state: TaskState, why: HarnessError | None, queue: Queue) -> Result:
-    # One bad task must not turn a week of later runs red.
-    is_red = state == TaskState.REFUSED and item.version == queue.newest
-    return Result(item.version.task_id, state, ExitCode.REFUSED if is_red else ExitCode.OK, why)
-
-
-def _lost_race(item: WaitingTask, queue: Queue, races: int) -> Result | None:
-    if task_key(item.version.task_id) in queue.remote_state.spent:
-        why = HarnessError(
-            TaskState.OUTRACED, "it was claimed elsewhere first", "see `harness status`"
-        )
-        return not_run(item, TaskState.OUTRACED, why, queue)
+def _lost_race(waiting: WaitingTask, queue: Queue, races: int) -> Result | None:
+    """None if the task is worth another try."""
+    if task_key(waiting.version.task_id) in queue.remote_state.spent:
+        message = "it was claimed elsewhere first"
+        why = HarnessError(TaskState.OUTRACED, message, "see `harness status`")
+        return not_run(waiting, TaskState.OUTRACED, why, queue)
     if races >= _MAX_RACES:
         why = HarnessError("busy", "the base branch keeps moving", "start a worker again")
-        return not_run(item, TaskState.DEFERRED, why, queue)
+        return not_run(waiting, TaskState.DEFERRED, why, queue)
     return None

@@ -12,7 +12,7 @@ from harness.repository.remote import HEADS, Refs
 from harness.run.journal import CLAIM_STEP, TRASH, Journal
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import Evidence, RemoteState
 from harness.system.disk import remove_tree
 
 # A dead worker's push may still be on its way. After this long, it is not.
@@ -23,7 +23,9 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
     for journal in Journal.all(worker.project.state_folder, TRASH):
         remove_tree(journal.folder)
     for journal in Journal.all(worker.project.state_folder):
-        if worker.interrupted or not (worker.minds(journal.task_id) and journal.take()):
+        if worker.interrupted or not worker.minds(journal.task_id):
+            continue
+        if not journal.take():  # A live worker has it.
             continue
         with closing(journal):
             try:
@@ -38,17 +40,24 @@ def announce_pending(
     remote_state: RemoteState, worker: Worker, tried: Collection[str]
 ) -> Iterator[Result]:
     """Opens the pull requests that some worker, on any machine, failed to open."""
-    pending = remote_state.snapshot.all(Refs.PENDING) if worker.project.forge else {}
-    if pending:
-        alive = {
-            task_key(j.task_id) for j in Journal.all(worker.project.state_folder) if j.is_alive()
-        }
-        for key in filter(worker.minds, sorted(pending.keys() - alive - set(map(task_key, tried)))):
-            try:
-                if result := _announce(key, pending[key], remote_state, worker):
-                    yield result
-            except Exception as error:
-                yield undelivered(remote_state.spelling(key), error)
+    if worker.project.forge is None:
+        return
+    pending = remote_state.snapshot.all(Refs.PENDING)
+    if not pending:
+        return
+    left_alone = {task_key(task_id) for task_id in tried}
+    for journal in Journal.all(worker.project.state_folder):
+        if journal.is_alive():
+            left_alone.add(task_key(journal.task_id))
+    for key in sorted(pending):
+        if key in left_alone or not worker.minds(key):
+            continue
+        try:
+            result = _announce(key, pending[key], remote_state, worker)
+        except Exception as error:
+            result = undelivered(remote_state.spelling(key), error)
+        if result:
+            yield result
 
 
 def _announce(key: str, commit: str, remote_state: RemoteState, worker: Worker) -> Result | None:
@@ -56,23 +65,36 @@ def _announce(key: str, commit: str, remote_state: RemoteState, worker: Worker) 
 
     worker.project.remote.fetch([commit])
     evidence = remote_state.evidence_at(commit, key)
-    has_branch = evidence and HEADS + evidence.record.work_branch in remote_state.snapshot.refs
-    if (
-        evidence is None or key in remote_state.merged or not has_branch
-    ):  # A person has dealt with it.
-        clear_pending(key, commit, worker.project)
-        return None
-    return conclude(evidence, worker)
+    if evidence and _awaits_review(key, evidence, remote_state):
+        return conclude(evidence, worker)
+    clear_pending(key, commit, worker.project)  # A person has dealt with it.
+    return None
+
+
+def _awaits_review(key: str, evidence: Evidence, remote_state: RemoteState) -> bool:
+    has_branch = HEADS + evidence.record.work_branch in remote_state.snapshot.refs
+    return has_branch and key not in remote_state.merged
 
 
 def _recover(journal: Journal, worker: Worker) -> Result | None:
-    claim = journal.read(CLAIM_STEP, Claim) if journal.has(CLAIM_STEP) else None
-    if claim is None or not journal.has(CONFIRMED_STEP):
-        winner = claim and worker.project.remote.read_ref(Refs.CLAIM.of(claim.plan.task_id))
-        if claim is None or winner != claim.commit:
-            if winner or journal.age_seconds > IN_FLIGHT_SECONDS:
-                journal.retire(keep=False)
-            return None
+    claim = _won_claim(journal, worker)
+    if claim is None:
+        return None
     worker.observer.note(f"{claim.plan.task_id}: finishing an interrupted run")
     secrets = claim.secrets.plus(worker.project.secrets)
     return finish(replace(claim, secrets=secrets), journal, worker)
+
+
+def _won_claim(journal: Journal, worker: Worker) -> Claim | None:
+    """The journal's claim, if it landed. A journal whose claim can never land is retired."""
+    winner = None
+    if journal.has(CLAIM_STEP):
+        claim = journal.read(CLAIM_STEP, Claim)
+        if journal.has(CONFIRMED_STEP):
+            return claim
+        winner = worker.project.remote.read_ref(Refs.CLAIM.of(claim.plan.task_id))
+        if winner == claim.commit:
+            return claim
+    if winner or journal.age_seconds > IN_FLIGHT_SECONDS:
+        journal.retire(keep=False)
+    return None

@@ -38,8 +38,9 @@ def exit_code_of(record: RunRecord) -> ExitCode:
 
 def undelivered(task_id: str, error: Exception, clone: Path | None = None) -> Result:
     if isinstance(error, HarnessError) and error.code == DETACHED:
-        return Result(task_id, TaskState.DETACHED, ExitCode.UNDELIVERED, error)
-    workspace = clone if clone and clone.exists() else None
-    return Result(
-        task_id, TaskState.UNDELIVERED, ExitCode.UNDELIVERED, as_error(error), workspace=workspace
-    )
+        return Result(task_id, TaskState.DETACHED, ExitCode.UNDELIVERED, why=error)
+    workspace = None
+    if clone and clone.exists():
+        workspace = clone
+    why = as_error(error)
+    return Result(task_id, TaskState.UNDELIVERED, ExitCode.UNDELIVERED, why, workspace=workspace)

@@ -4,22 +4,23 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.backlog.queue import Queue
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
+from harness.contract.task import Task
 from harness.dispatch.drain import not_run, standings
 from harness.dispatch.results import Result
 from harness.executors import LOCAL
-from harness.repository.remote import Refs
+from harness.repository.remote import Refs, Snapshot
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import visible_gpus
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import read_remote_state
+from harness.state.history import TriggerVersion
+from harness.state.remote_state import RemoteState, read_remote_state
 from harness.system.errors import as_error
 
 # In polls: the longest rest after a failure, and how often all is read although nothing moved.
@@ -30,6 +31,8 @@ _TICK_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Want:
+    """Something to start a worker for: a queued task, an interrupted run, or a pull request."""
+
     task_id: str
     reason: object  # When this changes, an earlier failure no longer counts.
     gpus: int = 0
@@ -45,12 +48,18 @@ class _Child:
 
 
 class Backoff:
+    """A pause that doubles with each failure."""
+
     def __init__(self, poll_seconds: float) -> None:
-        self._poll_seconds, self._polls, self._until = poll_seconds, 1, 0.0
+        self._poll_seconds = poll_seconds
+        self._polls = 1
+        self._until = 0.0
 
     def fail(self) -> float:
+        """Starts the next pause, and returns its seconds."""
         self._polls = min(self._polls * 2, LONGEST_PAUSE)
-        self._until = time.monotonic() + (pause := self._polls * self._poll_seconds)
+        pause = self._polls * self._poll_seconds
+        self._until = time.monotonic() + pause
         return pause
 
     @property
@@ -62,27 +71,27 @@ class Watcher:
     def __init__(
         self, worker: Worker, jobs: int, argv: Sequence[str], report: Callable[[Result], None]
     ) -> None:
-        self._worker, self._project, self._jobs, self._argv, self._report = (
-            worker,
-            worker.project,
-            jobs,
-            argv,
-            report,
-        )
+        self._worker = worker
+        self._project = worker.project
+        self._jobs = jobs
+        self._argv = argv
+        self._report = report
         self._poll_seconds = worker.project.settings.poll_seconds
-        self._children: dict[str, _Child] = {}
+        self._children: dict[str, _Child] = {}  # By the task's key.
         self._wants: list[Want] = []
         self._backoffs: dict[Want, Backoff] = {}
         self._outage: Backoff | None = None
-        self._seen: tuple[str, str] | None = None  # The base branch and its tip.
-        self._idle_polls, self._reported = 0, set[object]()
+        self._seen: Snapshot | None = None  # None when the queue must be read again.
+        self._idle_polls = 0
+        self._reported: set[tuple[TriggerVersion, str]] = set()  # Each with why it cannot run.
 
     def run(self) -> None:
         next_poll = 0.0
         try:
             while not self._worker.interrupted:
                 if self._reap():
-                    self._seen, next_poll = None, 0.0
+                    self._seen = None
+                    next_poll = 0.0
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + self._poll()
                     self._start_what_fits()
@@ -93,109 +102,143 @@ class Watcher:
         for child in self._children.values():
             child.process.wait()
 
+    # Reading the remote
+
     def _poll(self) -> float:
         """Returns the seconds until the next one."""
+        self._idle_polls += 1
         try:
-            self._idle_polls += 1
-            is_due = self._seen is None or self._idle_polls >= LONGEST_PAUSE
-            if is_due or (
-                self._seen and self._project.remote.read_branch(self._seen[0]) != self._seen[1]
-            ):
+            if self._may_have_changed():
                 self._read_queue()
         except Exception as error:  # A watcher that ended would leave the queue to nobody.
-            self._outage = self._outage or Backoff(self._poll_seconds)
-            why, pause, self._wants, self._seen = as_error(error), self._outage.fail(), [], None
-            self._worker.observer.note(
-                f"warning: {why.message}; {why.hint}. Next try in {pause:g} s."
-            )
-            return pause
+            return self._pause_after(as_error(error))
         if self._outage:
             self._outage = None
             self._worker.observer.note("The remote answers again.")
         return self._poll_seconds
 
+    def _may_have_changed(self) -> bool:
+        if self._seen is None or self._idle_polls >= LONGEST_PAUSE:
+            return True
+        return self._project.remote.read_branch(self._seen.base_branch) != self._seen.tip
+
+    def _pause_after(self, why: HarnessError) -> float:
+        if self._outage is None:
+            self._outage = Backoff(self._poll_seconds)
+        pause = self._outage.fail()
+        self._wants = []
+        self._seen = None
+        self._worker.observer.note(f"warning: {why.message}; {why.hint}. Next try in {pause:g} s.")
+        return pause
+
     def _read_queue(self) -> None:
-        remote_state, wants, reported = (
-            read_remote_state(self._project),
-            list[Want](),
-            set[object](),
-        )
-        for found in standings(queue := Queue(remote_state), self._project.settings):
-            if found.why:
-                reported.add(news := (found.version, found.why.message))
+        remote_state = read_remote_state(self._project)
+        queue = Queue(remote_state)
+        wants = []
+        reported = set()
+        for waiting in standings(queue, self._project.settings):
+            if waiting.why:
+                news = (waiting.version, waiting.why.message)
+                reported.add(news)
                 if news not in self._reported:
-                    self._report(not_run(found, found.state, found.why, queue))
-            elif task := found.task:
-                gpus = task.inbox.resources.gpus if task.policy.executor == LOCAL else 0
-                reason = (found.version.commit, remote_state.tip.entry(paths.POLICY))
-                wants.append(Want(task.id, reason, gpus, may_claim=True))
+                    self._report(not_run(waiting, waiting.state, waiting.why, queue))
+            elif waiting.task:
+                wants.append(_want_to_run(waiting.task, waiting.version, remote_state))
         if self._project.forge:
-            wants += (
-                Want(remote_state.spelling(k), at)
-                for k, at in remote_state.snapshot.all(Refs.PENDING).items()
-            )
-        self._wants, self._reported, self._idle_polls = wants, reported, 0
-        self._seen = remote_state.snapshot.base_branch, remote_state.snapshot.tip
+            for key, commit in remote_state.snapshot.all(Refs.PENDING).items():
+                wants.append(Want(remote_state.spelling(key), reason=commit))
+        self._wants = wants
+        self._reported = reported
+        self._idle_polls = 0
+        self._seen = remote_state.snapshot
+
+    # Worker processes
 
     def _interrupted_runs(self) -> Iterator[Want]:
-        for journal in filter(Journal.is_interrupted, Journal.all(self._project.state_folder)):
-            held: tuple[str, ...] = ()
-            with suppress(HarnessError, OSError):
-                plan = journal.read(CLAIM_STEP, Claim).plan
-                held = plan.gpus or () if plan.policy.executor == LOCAL else ()
-            yield Want(journal.task_id, journal.folder.name, held_gpus=held)
+        for journal in Journal.all(self._project.state_folder):
+            if journal.is_interrupted():
+                held_gpus = _held_gpus(journal)
+                yield Want(journal.task_id, reason=journal.folder.name, held_gpus=held_gpus)
 
     def _start_what_fits(self) -> None:
-        wants, gpus_are_awaited = [*self._interrupted_runs(), *self._wants], False
-        if self._seen:
-            self._backoffs = {want: self._backoffs[want] for want in self._backoffs.keys() & wants}
+        wants = [*self._interrupted_runs(), *self._wants]
+        if self._seen:  # Otherwise the list is incomplete.
+            for unwanted in self._backoffs.keys() - wants:
+                del self._backoffs[unwanted]
+        # GPUs are given in order, so that small tasks cannot keep a large one waiting for ever.
+        gpus_are_awaited = False
         for want in wants:
-            is_resting = want in self._backoffs and not self._backoffs[want].is_over
-            if (
-                len(self._children) >= self._jobs
-                or task_key(want.task_id) in self._children
-                or is_resting
-            ):
+            if not self._may_start(want):
                 continue
-            # In their order, so that small tasks cannot keep a large one waiting for ever.
-            if (gpus := self._free_gpus(want)) is None or (gpus and gpus_are_awaited):
+            gpus = self._free_gpus(want)
+            if gpus is None:
                 gpus_are_awaited = True
-            else:
+            elif not gpus or not gpus_are_awaited:
                 self._start(want, gpus)
 
+    def _may_start(self, want: Want) -> bool:
+        if len(self._children) >= self._jobs or task_key(want.task_id) in self._children:
+            return False
+        backoff = self._backoffs.get(want)
+        return backoff is None or backoff.is_over
+
     def _free_gpus(self, want: Want) -> tuple[str, ...] | None:
+        """The GPUs to start it with, or None if it must wait for some."""
         busy = {gpu for child in self._children.values() for gpu in child.gpus}
         if want.held_gpus:
-            return None if busy.intersection(want.held_gpus) else want.held_gpus
+            return want.held_gpus if busy.isdisjoint(want.held_gpus) else None
         free = [gpu for gpu in visible_gpus() if gpu not in busy]
+        if busy and len(free) < want.gpus:
+            return None
         # One that wants more than there are gets them all, so that its worker says why it refuses.
-        return tuple(free[: want.gpus]) if len(free) >= want.gpus or not busy else None
+        return tuple(free[: want.gpus])
 
     def _start(self, want: Want, gpus: tuple[str, ...]) -> None:
-        own = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if self._jobs > 1 else {}
+        argv = [*self._argv, f"--only={want.task_id}"]
+        if not want.may_claim:
+            argv.append("--no-claim")
+        environment = dict(os.environ)
+        if self._jobs > 1:
+            environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         try:
             process = subprocess.Popen(
-                [
-                    *self._argv,
-                    f"--only={want.task_id}",
-                    *([] if want.may_claim else ["--no-claim"]),
-                ],
-                env=os.environ | own,
+                argv,
+                env=environment,
                 stdin=subprocess.PIPE,  # Its end tells the child that we are gone.
                 start_new_session=True,  # Or Ctrl-C would reach it twice: once more through us.
             )
         except OSError as error:
-            self._worker.observer.note(
-                f"warning: cannot start a worker for {want.task_id}: {error}"
-            )
-            self._backoffs.setdefault(want, Backoff(self._poll_seconds)).fail()
+            warning = f"warning: cannot start a worker for {want.task_id}: {error}"
+            self._worker.observer.note(warning)
+            self._back_off(want)
             return
         self._children[task_key(want.task_id)] = _Child(want, process, gpus)
 
     def _reap(self) -> bool:
+        """True if some child has ended."""
         ended = [key for key, child in self._children.items() if child.process.poll() is not None]
-        for child in map(self._children.pop, ended):
+        for key in ended:
+            child = self._children.pop(key)
             child.process.communicate()
-            # If it did its job, nobody will want this again.
-            self._backoffs.setdefault(child.want, Backoff(self._poll_seconds)).fail()
+            self._back_off(child.want)  # If it did its job, nobody will want this again.
         return bool(ended)
+
+    def _back_off(self, want: Want) -> None:
+        self._backoffs.setdefault(want, Backoff(self._poll_seconds)).fail()
+
+
+def _want_to_run(task: Task, version: TriggerVersion, remote_state: RemoteState) -> Want:
+    gpus = task.inbox.resources.gpus if task.policy.executor == LOCAL else 0
+    reason = (version.commit, remote_state.tip.entry(paths.POLICY))
+    return Want(task.id, reason, gpus, may_claim=True)
+
+
+def _held_gpus(journal: Journal) -> tuple[str, ...]:
+    """Those of this machine that an interrupted run was given."""
+    try:
+        plan = journal.read(CLAIM_STEP, Claim).plan
+    except (HarnessError, OSError):
+        return ()
+    if plan.policy.executor != LOCAL or plan.gpus is None:
+        return ()
+    return plan.gpus
