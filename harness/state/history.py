@@ -6,6 +6,10 @@ from harness.contract.paths import TRIGGER
 from harness.repository.mirror import Commit, Mirror
 from harness.state.index import Index
 
+# Names in the index.
+_VERSIONS = "history"  # A tip, and its versions.
+_SAME_VERSIONS = "same-history"  # From that tip to a later one with the same versions.
+
 
 class TriggerVersion(NamedTuple):
     task_id: str  # Empty when the file is too broken to say.
@@ -23,8 +27,8 @@ class TriggerVersion(NamedTuple):
 
 def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]:
     """Oldest first. History is read once; later calls read only what landed since."""
-    known_tip, known_versions = index.load("history") or (None, [])
-    versions: list[TriggerVersion] = list(known_versions)
+    known_tip, known_versions = _load(index)
+    versions = list(known_versions)
     if known_tip == tip:
         return versions
     commits = []
@@ -36,8 +40,23 @@ def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]
         commits = mirror.commits(tip)
         line = _first_parent_line(commits, tip)
     _HistoryWalk(mirror, versions, commits).run(line)
-    index.save("history", (tip, versions))
+    _save(index, tip, versions)
     return versions
+
+
+def _load(index: Index) -> tuple[str | None, list[TriggerVersion]]:
+    """The latest tip whose versions are stored, and those versions."""
+    stored_tip, versions = index.load(_VERSIONS) or (None, [])
+    later_tips = index.load(_SAME_VERSIONS) or {}
+    return later_tips.get(stored_tip, stored_tip), versions
+
+
+def _save(index: Index, tip: str, versions: list[TriggerVersion]) -> None:
+    stored_tip, stored_versions = index.load(_VERSIONS) or (None, None)
+    if versions == stored_versions:  # As after a claim. Writing thousands again would be slow.
+        index.save(_SAME_VERSIONS, {stored_tip: tip})
+    else:
+        index.save(_VERSIONS, (tip, versions))
 
 
 def _first_parent_line(commits: list[Commit], tip: str) -> list[Commit]:
