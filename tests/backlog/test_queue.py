@@ -283,7 +283,7 @@ def test_the_stricter_of_the_two_policies_wins(lab, before, after):
 def test_a_damaged_history_cache_is_rebuilt(lab):
     lab.publish("TASK-1", **passing())
     lab.status()
-    (cache,) = lab.state.glob("projects/*/history*")
+    (cache,) = lab.state.glob("projects/*/index/history")
     cache.write_text("[1, 2")
 
     lab.run_worker()
