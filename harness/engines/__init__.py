@@ -179,7 +179,7 @@ def _load(name: str) -> Engine:
 
 
 def labelled_engine(inbox: Inbox) -> str | None:
-    label = inbox.value("Engine") or ""
+    label = inbox.engine or ""
     return label.strip("*").lower() or None
 
 

@@ -47,7 +47,7 @@ def prompt_for(assignment: Assignment) -> str:
 
 
 def model_options(assignment: Assignment, vendor: str) -> list[str]:
-    model = (assignment.inbox.value("Engine model") or "").removeprefix(f"{vendor}:")
+    model = (assignment.inbox.model or "").removeprefix(f"{vendor}:")
     if not model:
         return []
     return [f"--model={model}"]
