@@ -50,8 +50,8 @@ def choose_toolkit(given: str | None, corpus: Path | str | None, default: str) -
 
 def choices_of(inbox: Inbox, model: str, default_toolkit: str, root: Path) -> Choices:
     """`root` is the folder that a relative corpus is in."""
-    corpus = inbox.value("Corpus")
-    toolkit = choose_toolkit(inbox.value("Toolkit"), corpus, default_toolkit)
+    corpus = inbox.corpus
+    toolkit = choose_toolkit(inbox.toolkit, corpus, default_toolkit)
     corpus_path = None
     if corpus:
         corpus_path = root / os.path.expanduser(corpus.replace("\\", "/"))
@@ -76,7 +76,7 @@ def check_research_machine(task: Task, model: str) -> None:
     """Raises if the task could not run on this machine."""
     if is_paid(model):
         require_budget(task, f"the model {model}")
-    corpus = os.path.expanduser(task.inbox.value("Corpus") or "")
+    corpus = os.path.expanduser(task.inbox.corpus or "")
     if not os.path.isabs(corpus):
         return
     if not os.path.exists(corpus):
@@ -97,7 +97,7 @@ def outcome_of_stop(label: str) -> Outcome:
 
 
 def _check_committed_corpus(inbox: Inbox, tree: Tree) -> None:
-    corpus = inbox.value("Corpus")
+    corpus = inbox.corpus
     if not corpus or corpus.startswith(("/", "~")):
         return
     path = paths.normalize(corpus)

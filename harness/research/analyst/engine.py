@@ -97,7 +97,7 @@ class Analyst(Engine):
 
 
 def _choices(inbox: Inbox, root: Path) -> choices.Choices:
-    model = choose_model(inbox.value("Engine model"), OPENAI_DEFAULT)
+    model = choose_model(inbox.model, OPENAI_DEFAULT)
     return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 

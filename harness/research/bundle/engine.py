@@ -32,7 +32,7 @@ class Bundler(Engine):
 
     def check_task(self, task: Task, tree: Tree) -> None:
         choices.check_research_task(task, tree, DEFAULT_TOOLKIT)
-        model = task.inbox.value("Engine model")
+        model = task.inbox.model
         if model:
             choose_bundle_model(model, self.sdk)
         if self.sdk:
@@ -84,7 +84,7 @@ class Bundler(Engine):
         return 0
 
     def _choices(self, inbox: Inbox, root: Path) -> choices.Choices:
-        model = choose_bundle_model(inbox.value("Engine model"), self.sdk)
+        model = choose_bundle_model(inbox.model, self.sdk)
         return choices.choices_of(inbox, model, DEFAULT_TOOLKIT, root)
 
 
