@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from harness.cli.app import build_app
+from harness.cli.verbs import build_app
 
 HEAD = """\
 # Commands

@@ -239,11 +239,13 @@ def cancel(project: Project, task_id: str) -> Cancellation:
     return cancel(task_id, project)
 
 
-def status(project: Project, task_id: str | None = None) -> ProjectStatus:
-    """Where each task stands, or this one, and what to do about it."""
+def status(
+    project: Project, task_id: str | None = None, *, most_settled: int | None = None
+) -> ProjectStatus:
+    """Where each task stands, or this one. `most_settled` leaves out older tasks that are over."""
     from harness.backlog.status import read_status
 
-    return read_status(_read_remote(project), task_id)
+    return read_status(_read_remote(project), task_id, most_settled)
 
 
 def list_runs(project: Project, *, limit: int | None = None) -> Sequence[ListedRun]:

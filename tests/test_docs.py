@@ -5,7 +5,7 @@ import sys
 import pytest
 import typer
 
-from harness.cli.app import build_app
+from harness.cli.verbs import build_app
 from harness.contract.schema import load_schema
 from tests.support import manual
 from tests.support.files import POLICY, write_files

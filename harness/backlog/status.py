@@ -25,18 +25,35 @@ class ProjectStatus(NamedTuple):
     base_branch: str
     paused: bool
     tasks: list[TaskStatus]  # Oldest first.
+    left_out: int = 0  # Settled tasks, older than those listed.
 
 
-def read_status(remote_state: RemoteState, task_id: str | None = None) -> ProjectStatus:
-    """Of every task, or of this one alone."""
+def read_status(
+    remote_state: RemoteState, task_id: str | None, most_settled: int | None
+) -> ProjectStatus:
+    """Of one task, or else of all that are open and the newest `most_settled` of the rest."""
     backlog = Backlog(remote_state)
-    tasks = backlog.tasks
+    left_out = 0
     if task_id:
-        key = task_key(task_id)
-        tasks = [task for task in tasks if task_key(task.task_id) == key]
+        tasks = [task for task in backlog.tasks if task_key(task.task_id) == task_key(task_id)]
         if not tasks:
             raise remote_state.unknown_task(task_id)
-    return ProjectStatus(remote_state.snapshot.base_branch, backlog.is_paused, tasks)
+    elif most_settled is None:
+        tasks = backlog.tasks
+    else:
+        tasks, left_out = remote_state.remember(
+            "recent-tasks",
+            lambda: _recent(backlog.tasks, most_settled),
+            backlog.unfinished,
+            most_settled,
+        )
+    return ProjectStatus(remote_state.snapshot.base_branch, backlog.is_paused, tasks, left_out)
+
+
+def _recent(tasks: list[TaskStatus], most_settled: int) -> tuple[list[TaskStatus], int]:
+    settled = [place for place, task in enumerate(tasks) if task.state.is_settled]
+    older = set(settled[: max(0, len(settled) - most_settled)])
+    return [task for place, task in enumerate(tasks) if place not in older], len(older)
 
 
 class Backlog:

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import DryRun, Json, TaskId, current_project, has_terminal
+from harness.cli.current import current_project, has_terminal
+from harness.cli.options import DryRun, Json, TaskId
 from harness.cli.terminal import say, say_json
 from harness.review.landing import Landing
 

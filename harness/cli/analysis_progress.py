@@ -5,7 +5,7 @@ import sys
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from harness.cli.options import has_terminal
+from harness.cli.current import has_terminal
 from harness.cli.research import note
 from harness.cli.terminal import count
 from harness.research.analyst.results import AnalysisResult, PlannedRuns

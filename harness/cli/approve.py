@@ -1,5 +1,6 @@
 from harness import api
-from harness.cli.options import AsPullRequest, DryRun, Json, TaskId, current_project
+from harness.cli.current import current_project
+from harness.cli.options import AsPullRequest, DryRun, Json, TaskId
 from harness.cli.publish import report_publication
 
 

@@ -1,5 +1,6 @@
 from harness import api
-from harness.cli.options import Json, TaskId, current_project
+from harness.cli.current import current_project
+from harness.cli.options import Json, TaskId
 from harness.cli.terminal import say, say_json
 
 

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import DryRun, Json, current_project
+from harness.cli.current import current_project
+from harness.cli.options import DryRun, Json
 from harness.cli.terminal import count, say, say_json, table
 
 

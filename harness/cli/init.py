@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.options import Json, has_terminal
+from harness.cli.current import has_terminal
+from harness.cli.options import Json
 from harness.cli.terminal import say, say_json
 from harness.contract.paths import POLICY
 from harness.scaffold import init as scaffold

@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.options import Json, current_project
+from harness import api
+from harness.cli.current import current_project
+from harness.cli.options import Json
 from harness.cli.terminal import say, say_json, table
 from harness.contract.problems import shorten
-from harness.planning.log import ListedRun, RunLog, list_runs, read_records, read_run
-from harness.state.remote_state import read_remote_state
+from harness.planning.log import ListedRun, RunLog
 
 
 def log(
@@ -17,15 +18,14 @@ def log(
 ) -> None:
     """List the runs, or show one run's outbox and log."""
     with current_project() as project:
-        remote_state = read_remote_state(project)
         if task_id and as_json:
-            say_json(read_run(task_id, remote_state))
+            say_json(api.read_run(project, task_id))
         elif task_id:
-            _show_run(read_run(task_id, remote_state))
+            _show_run(api.read_run(project, task_id))
         elif as_json:
-            say_json({"runs": read_records(remote_state, limit)})
+            say_json({"runs": api.read_records(project, limit=limit)})
         else:
-            _show_list(list_runs(remote_state)[:limit])
+            _show_list(api.list_runs(project, limit=limit))
 
 
 def _show_run(run: RunLog) -> None:

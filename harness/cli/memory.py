@@ -6,18 +6,15 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.options import Json, current_project
+from harness import api
+from harness.cli.current import current_project
+from harness.cli.options import Json
 from harness.cli.terminal import say, say_json
-from harness.memory import trace as tracing
-from harness.memory import trace_formats
-from harness.memory.context import DEFAULT_BUDGET, build_context
-from harness.memory.graph import read_graph
-from harness.memory.recall import Memory
-from harness.memory.report import render_report
-from harness.repository.checkout import Checkout
-from harness.state.remote_state import read_remote_state
+from harness.memory.context import DEFAULT_BUDGET
 
 Local = Annotated[bool, typer.Option("--local", help="Read the state files in your checkout.")]
+
+_DEFAULT_REPORT = Path("build/report.html")
 
 
 class Format(StrEnum):
@@ -33,16 +30,16 @@ def trace(
     as_json: Json = False,
 ) -> None:
     """Show why something is believed, and what falls with it."""
+    from harness.memory import trace_formats
+
     with current_project() as project:
-        traced = tracing.trace(name, read_graph(Memory(read_remote_state(project), local)))
+        traced = api.trace(project, name, local=local)
     if as_json or form == Format.JSON:
         say_json(trace_formats.as_json(traced))
+    elif form == Format.MERMAID:
+        say(trace_formats.as_mermaid(traced))
     else:
-        say(
-            trace_formats.as_mermaid(traced)
-            if form == Format.MERMAID
-            else trace_formats.as_text(traced)
-        )
+        say(trace_formats.as_text(traced))
 
 
 def context(
@@ -54,7 +51,7 @@ def context(
 ) -> None:
     """Print what a planner needs to know, most important first."""
     with current_project() as project:
-        built = build_context(Memory(read_remote_state(project), local), budget)
+        built = api.context(project, budget=budget, local=local)
     if as_json:
         say_json(built)
     else:
@@ -62,15 +59,13 @@ def context(
 
 
 def report(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path(
-        "build/report.html"
-    ),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = _DEFAULT_REPORT,
     local: Local = False,
     as_json: Json = False,
 ) -> None:
     """Write the whole project as one HTML page that works offline."""
     with current_project() as project:
-        page = render_report(Memory(read_remote_state(project), local))
+        page = api.report(project, local=local)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(page, encoding="utf-8")
     if as_json:
@@ -88,4 +83,4 @@ def mcp(
     """Serve a planner over the Model Context Protocol, on standard input and output."""
     from harness.mcp_server import serve
 
-    serve(Checkout.find(project).root, read_only)
+    serve(api.find_root(project), read_only)

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from harness.backlog.states import TaskState, next_step
 from harness.cli.terminal import annotate, count, explain, say
+from harness.contract.problems import HarnessError
+from harness.contract.record import RunRecord
 from harness.contract.trigger import DeliveryMode
 from harness.delivery.outbox import reason_line
 from harness.dispatch.claim import CLAIM_UNKNOWN
@@ -16,13 +18,16 @@ from harness.system.settings import under_actions, variable
 _BURST_BYTES = 1_000_000
 _BYTES_A_SECOND = 10_000
 _METRICS_SHOWN = 10
+_WITHHELD_SHOWN = 5
+_TOO_MUCH = "[too much output to show; the log keeps its start and end]"
 
 
 class Progress:
     def __init__(self, aside: bool, speaker: str = "") -> None:
         self._margin = f"  {speaker} | " if speaker else "  | "
         self._aside = aside  # Standard output is kept for JSON.
-        self._allowance, self._topped_up = float(_BURST_BYTES), time.monotonic()
+        self._allowance = float(_BURST_BYTES)
+        self._topped_up = time.monotonic()
         self._skipping = False
 
     def note(self, text: str) -> None:
@@ -31,42 +36,40 @@ class Progress:
     def output(self, data: bytes) -> None:
         """Live, up to a rate: a flood would fill the terminal, or the workflow's log."""
         now = time.monotonic()
-        self._allowance = min(
-            _BURST_BYTES, self._allowance + (now - self._topped_up) * _BYTES_A_SECOND
-        )
+        earned = (now - self._topped_up) * _BYTES_A_SECOND
+        self._allowance = min(_BURST_BYTES, self._allowance + earned)
         self._topped_up = now
         if len(data) > self._allowance:
             if not self._skipping:
-                self.note(
-                    f"{self._margin}[too much output to show; the log keeps its start and end]"
-                )
+                self.note(self._margin + _TOO_MUCH)
             self._skipping = True
         elif data:
             self._allowance -= len(data)
-            self._skipping &= self._allowance < _BURST_BYTES / 2
+            if self._allowance >= _BURST_BYTES / 2:
+                self._skipping = False
             lines = data.decode(errors="replace").splitlines()
             self.note("\n".join(self._margin + line for line in lines))
 
     def result(self, result: Result, secrets: Secrets) -> None:
         if result.record:
-            self._show_run(result)
+            self._show_run(result, result.record)
         if result.why:
-            self._show_reason(result)
+            self._show_reason(result, result.why)
         elif not result.record:
             self.note(f"{result.task_id}: {result.state}")
-        if path := variable("GITHUB_STEP_SUMMARY"):
-            with suppress(OSError), open(path, "a", encoding="utf-8") as summary:
+        summary_file = variable("GITHUB_STEP_SUMMARY")
+        if summary_file:
+            with suppress(OSError), open(summary_file, "a", encoding="utf-8") as summary:
                 summary.write(secrets.redact_text(_summary(result)) + "\n\n")
 
-    def _show_run(self, result: Result) -> None:
-        record = result.record
-        assert record is not None
+    def _show_run(self, result: Result, record: RunRecord) -> None:
         lines = [f"{result.task_id}: {record.label}. {reason_line(record)}"]
-        metrics = list(record.gate.metrics.items()) if record.gate else []
-        lines += [f"  {one_line(name)} = {value}" for name, value in metrics[:_METRICS_SHOWN]]
-        lines += [f"  withheld: {one_line(w.path)}: {w.reason}" for w in record.withheld[:5]]
-        if record.withheld[5:]:
-            lines.append(f"  and {count(len(record.withheld) - 5, 'other')}")
+        for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
+            lines.append(f"  {one_line(name)} = {value}")
+        for remark in record.withheld[:_WITHHELD_SHOWN]:
+            lines.append(f"  withheld: {one_line(remark.path)}: {remark.reason}")
+        if len(record.withheld) > _WITHHELD_SHOWN:
+            lines.append(f"  and {count(len(record.withheld) - _WITHHELD_SHOWN, 'other')}")
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
         if record.delivery_mode == DeliveryMode.DIRECT:
@@ -76,21 +79,18 @@ class Progress:
             lines.append(f"  next: {next_step(record.task_id, record.outcome)}")
         self.note("\n".join(lines))
 
-    def _show_reason(self, result: Result) -> None:
-        why, name = result.why, result.task_id or "the published task"
-        assert why is not None
+    def _show_reason(self, result: Result, why: HarnessError) -> None:
+        name = result.task_id or "the published task"
         level = "warning" if result.exit_code == ExitCode.OK else "error"
         if result.state == TaskState.UNDELIVERED:
             headline = f"{name} is not delivered yet: {why.message}"
-            kept = f"Its work is kept{f' in {result.workspace}' if result.workspace else ''}."
-            cost = "Its ID may be spent." if why.code == CLAIM_UNKNOWN else kept
-            explain(
-                level,
-                headline,
-                why,
-                cost,
-                "`harness recover` finishes this, and starts no engine.",
-            )
+            cost = "Its work is kept."
+            if why.code == CLAIM_UNKNOWN:
+                cost = "Its ID may be spent."
+            elif result.workspace:
+                cost = f"Its work is kept in {result.workspace}."
+            remedy = "`harness recover` finishes this, and starts no engine."
+            explain(level, headline, why, cost, remedy)
         elif result.state in (TaskState.REFUSED, TaskState.DEFERRED):
             headline = f"{name} was not started: {why.message}"
             cost = "Nothing ran." if why.code == "spent-id" else "The task ID is still unused."

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import Json, has_terminal
+from harness.cli.current import has_terminal
+from harness.cli.options import Json
 from harness.cli.terminal import say, say_json, table
 from harness.contract import paths
 from harness.contract.problems import HarnessError, shorten

@@ -5,6 +5,7 @@ import typer
 
 from harness import api
 from harness.cli import options
+from harness.cli.current import current_project
 from harness.cli.task_flags import FlagValue, request_from, with_task_flags
 from harness.cli.terminal import say, say_json
 from harness.contract import paths
@@ -52,7 +53,7 @@ def publish(
         message = "the task's text is given in two ways"
         raise HarnessError("usage", message, "use one of: an objective or --spec, --inbox, --again")
 
-    with options.current_project() as project:
+    with current_project() as project:
         if spec:
             done = api.publish_spec(project, spec, request, dry_run=dry_run, as_pr=as_pr)
         elif has_text:

@@ -1,14 +1,9 @@
 """`record_state.py`, and `harness recover`."""
 
 import argparse
-from collections.abc import Iterator
-from dataclasses import replace
 
-from harness.backlog.states import TaskState
+from harness import api
 from harness.cli.worker import work
-from harness.dispatch.drain import recover
-from harness.dispatch.results import ExitCode, Result
-from harness.run.worker import Worker
 
 
 def main() -> int:
@@ -18,14 +13,4 @@ def main() -> int:
 
 
 def run_recovery(as_json: bool) -> int:
-    def steps(worker: Worker) -> Iterator[Result]:
-        worker.leaves_jobs = True  # It did not start them.
-        # Recovery has succeeded once a run is delivered, whatever its outcome.
-        for result in recover(worker):
-            yield (
-                replace(result, exit_code=ExitCode.OK)
-                if result.state == TaskState.DELIVERED
-                else result
-            )
-
-    return work(steps, "Nothing to recover.", as_json)[0]
+    return work(api.recover, "Nothing to recover.", as_json).exit_code

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import Json, current_project
+from harness.cli.current import current_project
+from harness.cli.options import Json
 from harness.cli.terminal import annotate, explain, say, say_json
 from harness.system.settings import under_actions
 

@@ -3,10 +3,11 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import Json, TaskId, current_project
+from harness.cli.current import current_project
+from harness.cli.options import Json, TaskId
 from harness.cli.progress import Progress
+from harness.cli.signals import stopping_on_signals
 from harness.cli.terminal import count, say, say_json
-from harness.cli.worker import stopping_on_signals
 from harness.review.reproduce import DEFAULT_TOLERANCE, Reproduction
 from harness.system.escaping import one_line
 

@@ -4,6 +4,7 @@ import typer
 
 from harness import api
 from harness.cli import options
+from harness.cli.current import current_project
 from harness.cli.publish import report_publication
 from harness.cli.task_flags import FlagValue, request_from, with_task_flags
 from harness.contract.request import OPTIONS
@@ -28,7 +29,7 @@ def retry(
 ) -> None:
     """Publish a finished task again under a new ID, with an account of how it ended."""
     changes = request_from(flags)
-    with options.current_project() as project:
+    with current_project() as project:
         done = api.retry(
             project, task_id, changes, resume=resume, note=note, dry_run=dry_run, as_pr=as_pr
         )

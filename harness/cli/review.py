@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.options import Json, TaskId, current_project
+from harness.cli.current import current_project
+from harness.cli.options import Json, TaskId
 from harness.cli.terminal import say, say_json
 from harness.contract.problems import HarnessError
 from harness.review import checks

@@ -74,16 +74,13 @@ def annotate(level: str, message: str, aside: bool = False, **properties: str) -
     """A workflow command, which GitHub shows on the run's page or beside a file's line."""
 
     def escape(text: str, characters: str) -> str:
+        text = _secrets[0].redact_text(for_workflow_log(text))
         for character in characters:
             text = text.replace(character, f"%{ord(character):02X}")
         return text
 
-    clean = [
-        _secrets[0].redact_text(for_workflow_log(each)) for each in (message, *properties.values())
-    ]
-    escaped = (escape(value, "%\n:,") for value in clean[1:])
-    settings = ",".join(f"{key}={value}" for key, value in zip(properties, escaped, strict=True))
-    write(f"::{level} {settings}::" + escape(clean[0], "%\n") + "\n", aside)
+    settings = ",".join(key + "=" + escape(value, "%\n:,") for key, value in properties.items())
+    write(f"::{level} {settings}::" + escape(message, "%\n") + "\n", aside)
 
 
 def error_json(error: HarnessError) -> dict[str, object]:
@@ -92,13 +89,16 @@ def error_json(error: HarnessError) -> dict[str, object]:
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    columns = []
+    for column in zip(*rows, strict=True):
+        cells = list(map(one_line, column))
+        width = max(map(len, cells))
+        columns.append([cell.ljust(width) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _as_json(value: object) -> object:

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from harness.cli.progress import Progress
+from harness.cli.signals import stopping_on_signals
 from harness.cli.terminal import keep_out, say_json
-from harness.cli.worker import result_json, stopping_on_signals
+from harness.cli.worker import result_json
 from harness.contract.problems import HarnessError
 from harness.dispatch.check import require_worker_system
 from harness.dispatch.results import Result

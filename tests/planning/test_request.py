@@ -9,7 +9,7 @@ import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.cli.app import build_app
+from harness.cli.verbs import build_app
 from harness.contract.inbox import parse_inbox
 from harness.contract.problems import Findings
 from harness.contract.request import OPTIONS, TaskRequest
