@@ -43,7 +43,12 @@ class Inbox(InboxOptions):
     labels: dict[str, Label]
     title: str
     experiments: tuple[str, ...]
-    resources: Resources
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(
+            cpus=self.cpus, memory_mb=self.memory_mb, gpus=self.gpus or 0, partition=self.partition
+        )
 
     def value(self, name: str) -> str | None:
         """A label's text as it was written, for a message. The option's field has its meaning."""
@@ -61,18 +66,11 @@ def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
     reader.check_text()
     options = reader.options()
     options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
-    resources = Resources(
-        cpus=options["cpus"],
-        memory_mb=options["memory_mb"],
-        gpus=options["gpus"] or 0,
-        partition=options["partition"],
-    )
     return Inbox(
         path=path,
         labels=reader.labels,
         title=reader.title(),
         experiments=reader.experiments(),
-        resources=resources,
         **options,
     )
 

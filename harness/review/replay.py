@@ -23,14 +23,14 @@ def replay_differences(
         clone = folder / "clone"
         check_out_work(plan, work, clone, worker.project)
         job = make_job(
-            plan,
-            replay.argv,
-            clone,
-            folder,
-            plan.wall_seconds,
-            journal,
-            worker.project,
-            replay.access,
+            plan=plan,
+            argv=replay.argv,
+            clone=clone,
+            folder=folder,
+            seconds=plan.wall_seconds,
+            journal=journal,
+            project=worker.project,
+            access=replay.access,
         )
         ending = local.run_job(job, Watch(attempt.secrets, worker.own_stop))
         lines = read_log(folder).decode(errors="replace").splitlines()
