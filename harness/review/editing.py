@@ -11,8 +11,11 @@ from harness.system.escaping import one_line
 
 
 class StateFile:
+    """A file's lines, to be edited in place. A "part" is a section with its subsections."""
+
     def __init__(self, tree: Tree, path: str) -> None:
-        self.path, self._original = path, tree.read(path) or b""
+        self.path = path
+        self._original = tree.read(path) or b""
         self.lines = clean_text(self._original, "replace").rstrip("\n").split("\n")
 
     @property
@@ -34,13 +37,18 @@ class StateFile:
     def find(self, wanted: Callable[[Section], bool]) -> Sequence[Section]:
         """The first such section, with its subsections; or nothing."""
         sections = self.sections
-        index = next((index for index, each in enumerate(sections) if wanted(each)), None)
-        return () if index is None else with_subsections(sections, index)
+        for index, section in enumerate(sections):
+            if wanted(section):
+                return with_subsections(sections, index)
+        return ()
 
     def end_of(self, part: Sequence[Section]) -> int:
         """The index after its last line that is not blank. With no part, the file's end."""
-        later = (each.line - 1 for each in self.sections if part and each.line > part[-1].line)
-        end = next(later, len(self.lines))
+        end = len(self.lines)
+        if part:
+            following = [each for each in self.sections if each.line > part[-1].line]
+            if following:
+                end = following[0].line - 1
         while end and not self.lines[end - 1].strip():
             end -= 1
         return end
@@ -50,10 +58,14 @@ class StateFile:
         self.lines[end:end] = ["", *text.split("\n")]
 
     def drop_lines(self, part: Sequence[Section], unwanted: Callable[[str], bool]) -> None:
-        for line in reversed([line for section in part for line in section.prose]):
-            if unwanted(line.text):
-                is_paragraph = not self.lines[line.number - 2].strip()
-                del self.lines[line.number - 1 - is_paragraph : line.number]
+        prose = [line for section in part for line in section.prose]
+        for line in reversed(prose):  # So that the numbers of those still to come stay right.
+            if not unwanted(line.text):
+                continue
+            start = line.number - 1
+            if not self.lines[start - 1].strip():  # The blank line above goes with it.
+                start -= 1
+            del self.lines[start : line.number]
 
 
 def opening_no_comment(text: str) -> str:

@@ -22,7 +22,7 @@ class RunInReview:
 
     @property
     def task_id(self) -> str:
-        return str(self.record.task_id)
+        return self.record.task_id
 
     @property
     def engine(self) -> Engine:
@@ -55,21 +55,39 @@ class RunInReview:
 
 
 def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
-    key, tip, mirror = task_key(task_id), remote_state.snapshot.tip, remote_state.project.mirror
+    key = task_key(task_id)
+    project = remote_state.project
     delivered = remote_state.as_delivered(key)
-    if (evidence := delivered or remote_state.evidence(key)) is None:
-        if key in remote_state.spent or remote_state.publishing_commit(task_id):
-            message = f"{remote_state.spelling(key)} has delivered no evidence"
-            raise HarnessError("no-record", message, "`harness status` says where it stands")
-        raise remote_state.unknown_task(task_id)
-    record, head = evidence.record, evidence.commit
+    evidence = delivered or remote_state.evidence(key)
+    if evidence is None:
+        raise _no_evidence(task_id, remote_state)
+    record = evidence.record
+
+    head = evidence.commit
     if key not in remote_state.merged:
-        head = remote_state.snapshot.refs.get(HEADS + paths.work_branch(record.task_id), head)
-        remote_state.project.remote.fetch([head])
-    fork = mirror.merge_base(tip, head)
-    if fork in (None, head):
-        published = record.commits.task
-        fork = published if delivered and mirror.has(published) else head
+        branch_ref = HEADS + paths.work_branch(record.task_id)
+        head = remote_state.snapshot.refs.get(branch_ref, evidence.commit)
+        project.remote.fetch([head])
+
+    fork = project.mirror.merge_base(remote_state.snapshot.tip, head)
+    if fork is None or fork == head:
+        # The base holds the run already, or shares no history with it: git knows no fork.
+        fork = head
+        if delivered and project.mirror.has(record.commits.task):
+            fork = record.commits.task
+
     return RunInReview(
-        remote_state, record, delivered.commit if delivered else None, head, fork or head
+        remote_state=remote_state,
+        record=record,
+        run_commit=delivered.commit if delivered else None,
+        head=head,
+        fork=fork,
     )
+
+
+def _no_evidence(task_id: str, remote_state: RemoteState) -> HarnessError:
+    key = task_key(task_id)
+    if key in remote_state.spent or remote_state.publishing_commit(task_id):
+        message = f"{remote_state.spelling(key)} has delivered no evidence"
+        return HarnessError("no-record", message, "`harness status` says where it stands")
+    return remote_state.unknown_task(task_id)
