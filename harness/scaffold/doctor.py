@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from harness.contract.text import read_text
 from harness.contract.trees import DiskTree, DraftTree, Tree
 from harness.contract.validator import validate
 from harness.dispatch.check import check_machine
-from harness.engines import ENGINES, load_engine
+from harness.engines import is_engine, load_engine
 from harness.executors import LOCAL, load_executor
 from harness.executors.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
 from harness.forges.github import GitHub
@@ -34,7 +34,7 @@ from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 _OLDEST_GIT = (2, 31)
-_TRIAL = {
+_TRIAL_TASK = {
     paths.TRIGGER: b'{"schema_version": 1, "task_id": "DOCTOR", "status": "READY"}',
     paths.INBOX: b"**Task ID:** DOCTOR\n## Objective\nNone.\n## Commands\n```sh\ntrue\n```\n",
 }
@@ -53,7 +53,7 @@ class Diagnosis:
 
 
 def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
-    yield from _run("git", lambda: _git(start))
+    yield from _reporting_errors("git", _git(start))
     try:
         checkout = Checkout.find(start)
     except HarnessError as error:
@@ -62,27 +62,31 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
     with ExitStack() as stack:
         remote_state = None
         try:
-            remote_state = read_remote_state(stack.enter_context(open_project(start)))
+            project = stack.enter_context(open_project(start))
+            remote_state = read_remote_state(project)
             yield from _remote(remote_state)
         except (HarnessError, OSError) as error:
             yield _problem("remote", error)
         # Workers read the remote's files. Without a remote, the checkout's are the next best.
         tree: Tree = remote_state.tip if remote_state else DiskTree(checkout.root)
         policy = read_policy(tree, Findings())
-        yield from _run("files", lambda: _files(tree))
+        yield from _reporting_errors("files", _files(tree))
         if policy:
-            yield from _run("limits", lambda: _limits(policy, checkout, remote_state is not None))
-            yield from _run("sandbox", lambda: _sandbox(policy))
-            yield from _run("cluster", lambda: _cluster(policy))
-            yield from _run("engine", lambda: _engine(policy, remote_state, observer))
+            yield from _reporting_errors(
+                "limits", _limits(policy, checkout, remote_state is not None)
+            )
+            yield from _reporting_errors("sandbox", _sandbox(policy))
+            yield from _reporting_errors("cluster", _cluster(policy))
+            yield from _reporting_errors("engine", _engine(policy, remote_state, observer))
         if remote_state:
-            yield from _run("forge", lambda: _forge(remote_state))
-            yield from _run("runs", lambda: _runs(remote_state.project))
+            yield from _reporting_errors("forge", _forge(remote_state))
+            yield from _reporting_errors("runs", _runs(remote_state.project))
 
 
-def _run(name: str, checks: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
+def _reporting_errors(name: str, diagnoses: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
+    """One check's error is a problem to list, and must not stop the others."""
     try:
-        yield from checks()
+        yield from diagnoses
     except (HarnessError, OSError, ModuleNotFoundError) as error:
         yield _problem(name, error)
 
@@ -94,31 +98,28 @@ def _problem(name: str, error: Exception) -> Diagnosis:
 
 def _git(start: Path) -> Iterator[Diagnosis]:
     said = Git(start).output("version")
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+    numbers = tuple(int(number) for number in re.findall(r"\d+", said))
+    if numbers[:2] < _OLDEST_GIT:
         raise HarnessError("old-git", f"{said} is too old", "install git 2.31 or newer")
     yield Diagnosis("git", "ok", said)
 
 
 def _remote(remote_state: RemoteState) -> Iterator[Diagnosis]:
     snapshot = remote_state.snapshot
-    push = remote_state.project.remote.push(
-        Update(Refs.CLAIM.of("doctor-"), snapshot.tip), dry_run=True
-    )
-    if push.answer != Answer.ACCEPTED:
-        fix = "give this machine a git login or token with write access"
-        yield Diagnosis(
-            "remote", "problem", f"origin takes no pushes from here: {push.detail}", fix
-        )
+    claim = Update(Refs.CLAIM.of("doctor-"), snapshot.tip)
+    push = remote_state.project.remote.push(claim, dry_run=True)
+    if push.answer == Answer.ACCEPTED:
+        message = f"origin answers; tasks are published on {snapshot.base_branch}"
+        yield Diagnosis("remote", "ok", message)
     else:
-        yield Diagnosis(
-            "remote", "ok", f"origin answers; tasks are published on {snapshot.base_branch}"
-        )
+        message = f"origin takes no pushes from here: {push.detail}"
+        fix = "give this machine a git login or token with write access"
+        yield Diagnosis("remote", "problem", message, fix)
 
 
 def _files(tree: Tree) -> Iterator[Diagnosis]:
-    errors = [
-        each for each in validate(tree) if each.severity == "error" and each.code != "unset-limit"
-    ]
+    errors = [each for each in validate(tree) if each.severity == "error"]
+    errors = [each for each in errors if each.code != "unset-limit"]  # Limits have their own line.
     for problem in errors:
         yield Diagnosis("files", "problem", str(problem), problem.hint)
     if not errors:
@@ -126,49 +127,48 @@ def _files(tree: Tree) -> Iterator[Diagnosis]:
 
 
 def _limits(policy: Policy, checkout: Checkout, is_remote: bool) -> Iterator[Diagnosis]:
-    local, findings = read_policy(DiskTree(checkout.root), Findings()), Findings()
+    local = read_policy(DiskTree(checkout.root), Findings())
+    findings = Findings()
     policy.require_limits(findings)
     if findings.problems and is_remote and local and not local.unset:
         message = "the limits are set in your checkout, but not on origin"
         yield Diagnosis("limits", "problem", message, f"commit and push {paths.POLICY}")
         return
-    yield from (Diagnosis("limits", "problem", str(each), each.hint) for each in findings.problems)
+    for problem in findings.problems:
+        yield Diagnosis("limits", "problem", str(problem), problem.hint)
     if not findings.problems:
-        yield Diagnosis(
-            "limits", "ok", f"{policy.wall_seconds:,g} s and ${policy.cost_usd:g} a task"
-        )
+        message = f"{policy.wall_seconds:,g} s and ${policy.cost_usd:g} a task"
+        yield Diagnosis("limits", "ok", message)
     if policy.paused:
-        yield Diagnosis(
-            "limits", "warning", "the project is paused", "set paused = false to run tasks"
-        )
+        fix = "set paused = false to run tasks"
+        yield Diagnosis("limits", "warning", "the project is paused", fix)
 
 
 def _sandbox(policy: Policy) -> Iterator[Diagnosis]:
     if choose_isolation(policy) == BUBBLEWRAP:
         yield Diagnosis("sandbox", "ok", "engines run under bubblewrap")
         return
-    is_off = policy.isolation == "off"
-    cause = "the policy turns isolation off" if is_off else bubblewrap_fault()
-    fix = (
-        'set isolation = "auto"'
-        if is_off
-        else "on Linux, install bubblewrap and allow user namespaces"
-    )
+    cause: str | None
+    if policy.isolation == "off":
+        cause = "the policy turns isolation off"
+        fix = 'set isolation = "auto"'
+    else:
+        cause = bubblewrap_fault()
+        fix = "on Linux, install bubblewrap and allow user namespaces"
     yield Diagnosis("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
 
 
 def _cluster(policy: Policy) -> Iterator[Diagnosis]:
     if policy.executor == LOCAL:
         return
-    for partition in policy.partitions or [None]:
-        # Only the default must allow the longest task.
-        is_default = partition == (policy.partitions or [None])[0]
-        load_executor(policy.executor).check(
-            Resources(partition=partition), policy.wall_seconds * is_default
-        )
-        yield Diagnosis(
-            "cluster", "ok", f"Slurm takes jobs on {partition or 'its default partition'}"
-        )
+    executor = load_executor(policy.executor)
+    partitions = policy.partitions or [None]
+    for partition in partitions:
+        # Only the default, which is the first, must allow the longest task.
+        seconds = policy.wall_seconds if partition == partitions[0] else 0
+        executor.check(Resources(partition=partition), seconds)
+        message = f"Slurm takes jobs on {partition or 'its default partition'}"
+        yield Diagnosis("cluster", "ok", message)
     places = f"{read_settings().state_dir}, {PACKAGE_FOLDER} and {sys.executable}"
     yield Diagnosis("cluster", "note", f"compute nodes must see {places}")
 
@@ -177,11 +177,12 @@ def _engine(
     policy: Policy, remote_state: RemoteState | None, observer: Observer
 ) -> Iterator[Diagnosis]:
     command_json = read_settings().command_json
-    for name in sorted(set(policy.allowed or ()) - ENGINES.keys()):
-        yield Diagnosis(
-            "engine", "warning", f'the policy allows "{name}", which is no engine', "check it"
-        )
-    if (name := "command" if command_json else policy.default or "") == "":
+    for allowed in sorted(set(policy.allowed or ())):
+        if not is_engine(allowed):
+            message = f'the policy allows "{allowed}", which is no engine'
+            yield Diagnosis("engine", "warning", message, "check it")
+    name = "command" if command_json else policy.default
+    if not name:
         fix = "set HARNESS_COMMAND_JSON or the policy's default, or name an Engine in each task"
         yield Diagnosis("engine", "warning", "there is no default engine", fix)
         return
@@ -201,15 +202,14 @@ def _engine(
 def _try_task(remote_state: RemoteState, observer: Observer) -> None:
     """The worker's own checks, on a task that is never published."""
     project = remote_state.project
-    task = require_task(DraftTree(remote_state.tip, _TRIAL))
+    task = require_task(DraftTree(remote_state.tip, _TRIAL_TASK))
     task = replace(task, policy=replace(task.policy, executor=LOCAL))  # The cluster has its line.
     if not _can_isolate(task.policy):  # The sandbox's own line says so.
         task = replace(task, policy=replace(task.policy, isolation="off", network=True))
+    worker = Worker(project, observer)
     with closing(Journal.begin(project.state_folder, task.id)) as journal:
         try:
-            check_machine(
-                task, remote_state.snapshot.tip, remote_state, journal, Worker(project, observer)
-            )
+            check_machine(task, remote_state.snapshot.tip, remote_state, journal, worker)
         finally:
             journal.retire(keep=False)
 
@@ -219,27 +219,29 @@ def _can_isolate(policy: Policy) -> bool:
 
 
 def _forge(remote_state: RemoteState) -> Iterator[Diagnosis]:
-    forge, base = remote_state.project.forge, remote_state.snapshot.base_branch
+    project = remote_state.project
+    forge = project.forge
     if forge is None:
-        fix = "for pull requests, set GITEA_TOKEN on Gitea, or GH_HOST on GitHub Enterprise"
-        is_hosted = not is_path(remote_state.project.remote.url)
-        yield Diagnosis(
-            "forge", "ok", "plain git: a pushed branch is the delivery", fix * is_hosted
-        )
+        fix = ""
+        if not is_path(project.remote.url):
+            fix = "for pull requests, set GITEA_TOKEN on Gitea, or GH_HOST on GitHub Enterprise"
+        yield Diagnosis("forge", "ok", "plain git: a pushed branch is the delivery", fix)
         return
     if forge.name == GitHub.name:
-        yield from _workflow(remote_state, base)
+        yield from _workflow(remote_state)
     forge.check()
     yield Diagnosis("forge", "ok", f"{forge.name} accepts the token")
 
 
-def _workflow(remote_state: RemoteState, base: str) -> Iterator[Diagnosis]:
+def _workflow(remote_state: RemoteState) -> Iterator[Diagnosis]:
+    base = remote_state.snapshot.base_branch
     workflow = read_text(remote_state.tip, paths.DISPATCH_WORKFLOW, Findings()) or ""
-    if not re.search(rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]""", workflow):
+    # The branch's name as a whole item, in either form of a YAML list.
+    lists_base = rf"""branches:[^:]*[\s\["']{re.escape(base)}[\s\]"',]"""
+    if not re.search(lists_base, workflow):
+        message = f"{paths.DISPATCH_WORKFLOW} does not watch {base}"
         fix = f'set `branches: ["{base}"]` there, or start workers with `harness run`'
-        yield Diagnosis(
-            "workflow", "warning", f"{paths.DISPATCH_WORKFLOW} does not watch {base}", fix
-        )
+        yield Diagnosis("workflow", "warning", message, fix)
     fix = f"add a self-hosted runner, and {PULL_REQUEST_SETTING}"
     yield Diagnosis("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
 

@@ -1,6 +1,7 @@
 import json
 
 from tests.support.files import POLICY, TEMPLATE, policy_text, write_files
+from tests.test_plugins import Python
 
 
 def findings(lab, code, status="problem", **options):
@@ -52,3 +53,14 @@ def test_the_token_and_the_settings_on_github_are_covered(lab, github):
 
 def test_outside_a_repository_it_says_how_to_start(lab):
     assert "harness init" in findings(lab, 1, cwd=lab.outside)[0]
+
+
+def test_an_allowed_engine_may_come_from_an_installed_package(lab):
+    python = Python(lab)
+    python.install_engine()
+    lab.set_policy(allowed=["script", "word-count", "claud"])
+
+    said = python.harness("doctor").stdout
+
+    assert '"claud", which is no engine' in said
+    assert said.count("which is no engine") == 1
