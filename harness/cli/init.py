@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.current import has_terminal
 from harness.cli.options import Json
 from harness.cli.terminal import say, say_json
 from harness.contract.paths import POLICY
-from harness.scaffold import init as scaffold
+from harness.scaffold.init import NewProject
 
 
 def init(
@@ -24,15 +25,14 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Start a project, or add the harness to an existing repository."""
-    scaffold.kind_of(folder)  # It refuses a wrong folder before any question is asked.
+    api.check_init_folder(folder)  # Before any question is asked.
     if has_terminal() and not as_json:
         goal = goal or typer.prompt("What should this project find out?", "", show_default=False)
         if wall_seconds is None:
             wall_seconds = typer.prompt("How many seconds may one task run?", 3600, type=int)
         if cost_usd is None:
             cost_usd = typer.prompt("How many US dollars may one task spend?", 0.0, type=float)
-    answers = scaffold.Answers(name=name, goal=goal, wall_seconds=wall_seconds, cost_usd=cost_usd)
-    project = scaffold.init(folder, answers)
+    project = api.init(folder, name=name, goal=goal, wall_seconds=wall_seconds, cost_usd=cost_usd)
     if as_json:
         say_json({"ok": True, **vars(project)})
         return
@@ -47,7 +47,7 @@ def init(
         say(f"  {step}")
 
 
-def _next_steps(project: scaffold.NewProject, folder: Path) -> list[str]:
+def _next_steps(project: NewProject, folder: Path) -> list[str]:
     steps = []
     if project.root != Path.cwd():
         steps.append(f"cd {shlex.quote(str(folder))}")

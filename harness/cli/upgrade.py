@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.options import DryRun, Json
 from harness.cli.terminal import say, say_json, table
-from harness.scaffold import upgrade as scaffold
 from harness.scaffold.changes import OFFERED, SET_ASIDE
 from harness.scaffold.manifest import CODE, is_code
+from harness.scaffold.upgrade import Upgrade
 
 
 def upgrade(
@@ -23,7 +24,7 @@ def upgrade(
     as_json: Json = False,
 ) -> None:
     """Update the project's copy of the harness to this version. Exits 1 on a conflict."""
-    done = scaffold.upgrade(folder, force=force, dry_run=dry_run)
+    done = api.upgrade(folder, force=force, dry_run=dry_run)
     if as_json:
         say_json(_as_json(done))
     else:
@@ -32,7 +33,7 @@ def upgrade(
         raise typer.Exit(1)
 
 
-def _as_json(done: scaffold.Upgrade) -> dict[str, object]:
+def _as_json(done: Upgrade) -> dict[str, object]:
     return {
         "ok": not done.has_open_conflict,
         "version": done.version,
@@ -46,7 +47,7 @@ def _as_json(done: scaffold.Upgrade) -> dict[str, object]:
     }
 
 
-def _show(done: scaffold.Upgrade, dry_run: bool) -> None:
+def _show(done: Upgrade, dry_run: bool) -> None:
     if done.changes:
         say("\n".join(table(_rows(done))))
     else:
@@ -63,7 +64,7 @@ def _show(done: scaffold.Upgrade, dry_run: bool) -> None:
         say("Read `git diff`, then commit and push. Then pull and restart any `harness watch`.")
 
 
-def _rows(done: scaffold.Upgrade) -> list[tuple[str, str, str]]:
+def _rows(done: Upgrade) -> list[tuple[str, str, str]]:
     """Routine changes to the code are counted, and all others are listed."""
     routine: Counter[str] = Counter()
     listed: list[tuple[str, str, str]] = []
