@@ -24,6 +24,10 @@ GO_ON_FROM_THE_README = [
     "docs/PLANNING.md",
     "docs/VALIDATOR.md",
     "docs/TROUBLESHOOTING.md",
+    "docs/TOOLKITS.md",
+    "docs/PROVENANCE.md",
+    "docs/RESEARCH_OBJECT_MODEL.md",
+    "docs/REVIEW_PROTOCOL.md",
 ]
 
 
@@ -137,11 +141,15 @@ def test_the_pages_on_the_research_engines_work_as_written(lab, model):
         },
     )
     lab.push(NOTES)
-    [_, search, publish, *_], [_, validate], [ask, _] = map(
-        blocks, ("TOOLKITS.md", "BUNDLER.md", "ANALYST.md")
-    )
+    publish = blocks("TOOLKITS.md")[1]
+    steps = [
+        *manual.steps("docs/BUNDLER.md"),
+        *manual.steps("docs/ANALYST.md"),
+        manual.Step(publish),
+        manual.Step("harness run"),
+    ]
     model.script(adding_up)
 
-    said = run(lab, search, validate, ask.splitlines()[0], publish, "harness run", **model.openai)
+    said = manual.follow(lab, steps, **model.openai)
 
     assert "Valid: 0 errors" in said and "11.75 [computed" in said and "TASK-001: PASS" in said
