@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -29,20 +30,20 @@ _SUPERVISOR_SECONDS = 30
 def check(resources: Resources, seconds: float) -> None:
     """CPUs and memory are not enforced, but a machine that lacks them must not take the task."""
     memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
-    for name, wanted, there in (
-        ("CPUs", resources.cpus, os.cpu_count() or 1),
-        ("MB", resources.memory_mb, memory_mb),
-    ):
-        if (wanted or 0) > there:
-            message = f"it asks for {wanted:,} {name}, and this machine has {there:,}"
-            raise HarnessError(
-                "too-small", message, "start a worker on a larger one, or ask for less"
-            )
+    _require("CPUs", resources.cpus, there=os.cpu_count() or 1)
+    _require("MB", resources.memory_mb, there=memory_mb)
+
+
+def _require(unit: str, wanted: int | None, there: int) -> None:
+    if wanted and wanted > there:
+        message = f"it asks for {wanted:,} {unit}, and this machine has {there:,}"
+        raise HarnessError("too-small", message, "start a worker on a larger one, or ask for less")
 
 
 def run_job(job: Job, watch: Watch) -> Ending:
     job.folder.mkdir(parents=True, exist_ok=True)
-    log, redactor = BoundedLog(job.folder), StreamRedactor(watch.secrets)
+    log = BoundedLog(job.folder)
+    redactor = StreamRedactor(watch.secrets)
 
     def emit(data: bytes) -> None:
         log.write(data)
@@ -52,28 +53,47 @@ def run_job(job: Job, watch: Watch) -> Ending:
     try:
         process = _start_supervisor(job, output, job_output)
         assert process.stdin is not None
-        with process.stdin as orders:  # Closing it, for whatever reason, ends the job.
-            told, next_check = False, 0.0
-            while True:
-                if select.select([output], [], [], _TICK_SECONDS)[0]:
-                    if not (chunk := os.read(output, _READ_BYTES)):
-                        break
-                    emit(redactor.feed(chunk))
-                if time.monotonic() >= next_check:
-                    next_check = time.monotonic() + _TICK_SECONDS
-                    if process.poll() is not None and process.returncode != 0:
-                        _end_strays(job.folder)
-                    if process.poll() is not None and not select.select([output], [], [], 0)[0]:
-                        break
-                    if not told and (reason := watch.should_stop()):
-                        told = True
-                        with suppress(BrokenPipeError):
-                            orders.write(f"{reason}\n".encode())
+        with process.stdin:  # Closing it, for whatever reason, ends the job.
+            for chunk in _follow(process, output, job.folder, watch):
+                emit(redactor.feed(chunk))
         process.wait()
     finally:
         os.close(output)
     emit(redactor.finish())
     return attach(job.folder, watch)
+
+
+def _follow(
+    process: subprocess.Popen[bytes], output: int, folder: Path, watch: Watch
+) -> Iterator[bytes]:
+    """The job's output, to its end. Meanwhile, an order to stop is passed to the supervisor."""
+    assert process.stdin is not None
+    was_told = False
+    next_check = 0.0
+    while True:
+        if _is_readable(output, _TICK_SECONDS):
+            chunk = os.read(output, _READ_BYTES)
+            if not chunk:
+                return
+            yield chunk
+        if time.monotonic() < next_check:
+            continue
+        next_check = time.monotonic() + _TICK_SECONDS
+        if process.poll() is not None:
+            if process.returncode != 0:
+                _end_strays(folder)
+            if not _is_readable(output, 0):
+                return
+        reason = None if was_told else watch.should_stop()
+        if reason:
+            was_told = True
+            with suppress(BrokenPipeError):
+                process.stdin.write(f"{reason}\n".encode())
+
+
+def _is_readable(descriptor: int, seconds: float) -> bool:
+    readable, _, _ = select.select([descriptor], [], [], seconds)
+    return bool(readable)
 
 
 def attach(folder: Path, watch: Watch) -> Ending:
@@ -88,10 +108,15 @@ def attach(folder: Path, watch: Watch) -> Ending:
     fields = status.read_text().split() if status.exists() else []
     if len(fields) != 4:
         return Ending(EndedBy.CRASH)
-    exit_code, started, ended = (None if each == "None" else float(each) for each in fields[1:])
-    if ended is None:
+    ended_by, exit_code, started, ended = fields
+    if ended == "None":
         _end_strays(folder)
-    return Ending(EndedBy(fields[0]), None if exit_code is None else int(exit_code), started, ended)
+    return Ending(
+        ended_by=EndedBy(ended_by),
+        exit_code=None if exit_code == "None" else int(exit_code),
+        started=float(started),
+        ended=None if ended == "None" else float(ended),
+    )
 
 
 def _start_supervisor(job: Job, output: int, job_output: int) -> subprocess.Popen[bytes]:
@@ -132,7 +157,8 @@ def _end_strays(folder: Path) -> None:
     """For when the supervisor itself was killed: a job's processes inherit its own random mark."""
     mark = os.fsencode(f"\0HARNESS_JOB_MARK={_mark(folder)}\0")
     for _ in range(100):
-        strays = [pid for pid, env in supervisor.process_files("environ") if mark in b"\0" + env]
+        environments = supervisor.process_files("environ")
+        strays = [pid for pid, environment in environments.items() if mark in b"\0" + environment]
         if not [pid for pid in strays if supervisor.send(pid, signal.SIGKILL)]:
             return
         time.sleep(0.05)

@@ -9,10 +9,15 @@ cannot slip away by forking twice.
 import marshal
 import os
 import select
-import signal
 import sys
 import time
-from collections.abc import Iterator
+
+# It starts for every job, and `signal` or `typing` would each double the time that this takes.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal
 
 GRACE_SECONDS = 5
 LENGTH_BYTES = 8
@@ -22,7 +27,7 @@ _KILL_SECONDS = 20  # A process that is stuck in a driver cannot be killed at al
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Tree:
+class ProcessTree:
     def __init__(self, argv: list[str], cwd: str, environment: dict[str, str]) -> None:
         self.exit_code: int | None = None
         self.root = os.fork()
@@ -44,20 +49,25 @@ class Tree:
     def reap(self) -> bool:
         """Collects whatever has ended. True while anything is left."""
         try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.root:
-                    self.exit_code = os.waitstatus_to_exitcode(ended[1])
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if pid == 0:
+                    return True
+                if pid == self.root:
+                    self.exit_code = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             # Without a subreaper, the process group is all that can be followed.
             return sys.platform != "linux" and send(-self.root, 0)
-        return True
 
     def end(self, wrapper_depth: int) -> None:
         # A sandbox's own processes are spared at first: their end would cut the grace short.
         self._signal(signal.SIGTERM, wrapper_depth)
         self._signal(signal.SIGCONT, wrapper_depth)
         started = time.monotonic()
-        while self.reap() and (waited := time.monotonic() - started) < _KILL_SECONDS:
+        while self.reap():
+            waited = time.monotonic() - started
+            if waited >= _KILL_SECONDS:
+                return
             if waited > GRACE_SECONDS:
                 self._signal(signal.SIGKILL, 0)
             time.sleep(min(0.001 + waited / 2, 0.05))
@@ -69,13 +79,18 @@ class Tree:
             send(-self.root, number)
             return
         children: dict[int, list[int]] = {}
-        for pid, stat in process_files("stat"):
-            children.setdefault(int(stat.rpartition(b")")[2].split()[1]), []).append(pid)
-        generation, depth = [os.getpid()], 0
-        while generation := [child for pid in generation for child in children.pop(pid, ())]:
+        for pid, stat in process_files("stat").items():
+            after_name = stat.rpartition(b")")[2]
+            parent = int(after_name.split()[1])
+            children.setdefault(parent, []).append(pid)
+        generation = children.pop(os.getpid(), [])
+        depth = 1
+        while generation:
+            if depth > spared_depth:
+                for pid in generation:
+                    send(pid, number)
+            generation = [child for pid in generation for child in children.pop(pid, ())]
             depth += 1
-            for pid in generation if depth > spared_depth else ():
-                send(pid, number)
 
 
 def send(pid: int, number: int) -> bool:
@@ -86,21 +101,27 @@ def send(pid: int, number: int) -> bool:
     return True
 
 
-def process_files(name: str) -> Iterator[tuple[int, bytes]]:
-    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+def process_files(name: str) -> dict[int, bytes]:
+    """Each process's file of this name under /proc."""
+    found: dict[int, bytes] = {}
+    if sys.platform != "linux":
+        return found
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
             with open(f"/proc/{pid}/{name}", "rb") as file:
                 content = file.read()
         except OSError:
             continue
         if content:
-            yield int(pid), content
+            found[int(pid)] = content
+    return found
 
 
-def wait_for_end(tree: Tree, seconds: float, wakeups: int) -> str:
+def wait_for_end(tree: ProcessTree, seconds: float, wakeups: int) -> str:
     deadline = time.monotonic() + seconds
     while tree.reap() and tree.exit_code is None:
-        if (left := deadline - time.monotonic()) <= 0:
+        left = deadline - time.monotonic()
+        if left <= 0:
             return "timeout"
         ready, _, _ = select.select([0, wakeups], [], [], min(left, 60))
         tree.reap()
@@ -117,12 +138,16 @@ def read_exactly(size: int) -> bytes:
     """Unbuffered, so that a later order to stop is left for `select` to see."""
     data = b""
     while len(data) < size:
-        data += os.read(0, size - len(data)) or sys.exit("the worker is gone")
+        chunk = os.read(0, size - len(data))
+        if not chunk:
+            sys.exit("the worker is gone")
+        data += chunk
     return data
 
 
 def main() -> None:
-    orders = marshal.loads(read_exactly(int.from_bytes(read_exactly(LENGTH_BYTES))))
+    length = int.from_bytes(read_exactly(LENGTH_BYTES))
+    orders = marshal.loads(read_exactly(length))
     argv, cwd, environment, seconds, wrapper_depth, status_path = orders
     if sys.platform == "linux":
         import ctypes
@@ -137,7 +162,7 @@ def main() -> None:
         started = time.time()
         # Written now and overwritten later, so that a full disk cannot lose how the run ended.
         status.write(f"crash None {started} None".ljust(STATUS_BYTES).encode())
-        tree = Tree(argv, cwd, environment)
+        tree = ProcessTree(argv, cwd, environment)
         ended_by = wait_for_end(tree, seconds, wakeups)
         ended = time.time()
         tree.end(wrapper_depth)

@@ -30,7 +30,9 @@ def for_workflow_log(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(plain(text).split())
+    if not text.isprintable():  # Most text is, and a table may have 100,000 cells.
+        text = plain(text)
+    return " ".join(text.split())
 
 
 def for_forge(text: str) -> str:
