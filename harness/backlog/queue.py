@@ -203,10 +203,11 @@ class Queue:
         if path not in self._inboxes_by_path:
             oldest = next(version for version in self.waiting if version.is_in_force)
             tip = self.remote_state.snapshot.tip
-            by_task = self._inboxes_by_path.setdefault(path, {})
+            by_task: dict[str, list[_InboxVersion]] = {}
             for commit in self._mirror.commits_touching(path, oldest.commit, tip):
                 inbox = _inbox_at(self._mirror, commit, path)
                 by_task.setdefault(inbox.task_id, []).append(inbox)
+            self._inboxes_by_path[path] = by_task  # Only once it is whole: git may fail.
         return self._inboxes_by_path[path]
 
 

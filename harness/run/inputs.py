@@ -63,7 +63,7 @@ def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryIt
     if not files:
         return []
     commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
-    text = commands + "\n".join(_scripts_named_in(commands, tree))
+    text = "\n".join([commands, *_scripts_named_in(commands, tree)])
     named = []
     for name, path in files.items():
         as_whole_word = rf"(?<![\w-]){re.escape(str(path))}(?![\w-])"
