@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
+from harness.contract.frozen import frozen
 from harness.contract.markdown import (
     Label,
     Section,
@@ -35,10 +36,11 @@ _BODY_NAMES = [fold_name(each.section.heading) for each in OPTIONS.values() if e
 _LABEL_ORDER = reordered(INBOX_OPTIONS.values(), after={"gpus": "memory_mb"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Inbox(InboxOptions):
     """An inbox that was read: its options, with their defaults, and where each label stands."""
 
+    _: KW_ONLY
     path: str
     labels: dict[str, Label]
     title: str

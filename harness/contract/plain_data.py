@@ -7,8 +7,10 @@ import os
 import types
 import typing
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeVar
+
+from harness.contract.frozen import frozen
 
 T = TypeVar("T")
 
@@ -18,7 +20,7 @@ _STORED = "stored"
 _OPTIONAL = "optional"
 
 
-@dataclass(frozen=True)
+@frozen
 class Stored:
     """A base for a format's objects. Each remembers the JSON that it was read from.
 
@@ -102,7 +104,8 @@ def _tuple_reader(kinds: tuple[Any, ...]) -> _Reader:
 
 
 def _dataclass_reader(kind: Any) -> _Reader:
-    hints = typing.get_type_hints(kind)
+    all_hints = typing.get_type_hints(kind)
+    hints = {each.name: all_hints[each.name] for each in dataclasses.fields(kind)}
     keeps_stored = hints.pop(_STORED, None) is not None
 
     def read(value: Mapping[str, Any]) -> Any:

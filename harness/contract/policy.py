@@ -2,9 +2,10 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from harness.contract.frozen import frozen
 from harness.contract.markdown import CodeBlock, parse_sections
 from harness.contract.paths import POLICY
 from harness.contract.problems import Findings
@@ -39,7 +40,7 @@ _NUMBER_LIMITS = (
 _CASELESS_KEYS = ("claim", "isolation", "executor", "default")
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     wall_seconds: float = 0
     cost_usd: float = 0

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.contract.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Problem:
     code: str
     severity: Literal["error", "warning"]

@@ -3,10 +3,11 @@
 Keys are written in the order of the fields. A new field needs a default, for older records.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, Document, parse_document
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy, Outcome, outcome_label
 from harness.contract.plain_data import Stored, optional, revive
 from harness.contract.problems import Findings
@@ -14,7 +15,7 @@ from harness.contract.text import read_text
 from harness.contract.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Commits(Stored):
     task: str = ""  # The one that published it.
     claim: str = ""
@@ -22,7 +23,7 @@ class Commits(Stored):
     work: str | None = None  # None when no file changed.
 
 
-@dataclass(frozen=True)
+@frozen
 class Times(Stored):
     claimed: str = ""
     started: str | None = None
@@ -30,7 +31,7 @@ class Times(Stored):
     recorded: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchJob(Stored):
     """What a cluster's scheduler says of a job."""
 
@@ -47,8 +48,9 @@ class BatchJob(Stored):
         return f"{name} {self.trouble}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class EngineRecord(Stored):
+    _: KW_ONLY
     name: str = ""
     argv: tuple[str, ...] = ()
     setup: str = ""
@@ -59,7 +61,7 @@ class EngineRecord(Stored):
     job: BatchJob | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class GateRecord(Stored):
     passed: bool
     metrics: dict[str, float]
@@ -70,7 +72,7 @@ class GateRecord(Stored):
     job: BatchJob | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RunLimits(Stored):
     wall_seconds: float | None = None
     cost_usd: float | None = None
@@ -79,7 +81,7 @@ class RunLimits(Stored):
     not_enforced: tuple[str, ...] = ()  # Those that could not be measured.
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost(Stored):
     usd: float | None = None  # None when the engine reported nothing.
     gpu_hours: float | None = None
@@ -91,20 +93,20 @@ class Cost(Stored):
     unpriced: bool | None = optional()  # Some of it had no known price.
 
 
-@dataclass(frozen=True)
+@frozen
 class Isolation(Stored):
     kind: str | None = None
     network: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class FileChange(Stored):
     path: str
     change: str  # added, modified or deleted
     sha256: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RecordedArtifact(Stored):
     artifact_id: str
     path: str
@@ -115,14 +117,15 @@ class RecordedArtifact(Stored):
     description: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Remark(Stored):
     path: str
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RunRecord(Stored):
+    _: KW_ONLY
     schema_version: int = SCHEMA_VERSION
     task_id: str
     attempt_id: str

@@ -5,23 +5,23 @@ the MCP tool, and the reading and writing of the inbox all follow from these dec
 option, add its field, use it as `task.inbox.<field>`, and describe it in docs/TASKS.md.
 """
 
-# ruff: noqa: RUF009  (`option` is a `dataclasses.field`)
-
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import Literal
 
 from harness.contract import values
+from harness.contract.frozen import frozen
 from harness.contract.option import Flag, InboxLabel, InboxSection, McpParameter, option, options_of
 from harness.contract.trigger import Autonomy, DeliveryMode, Trigger
 
 _SHELLS = ("sh", "bash")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class InboxOptions:
     """The options that the inbox holds, in the order in which a new one lists them."""
 
+    _: KW_ONLY
     task_id: str = option(
         values.Word(),
         label=InboxLabel("Task ID"),
@@ -164,7 +164,7 @@ class InboxOptions:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class TaskRequest(InboxOptions):
     """The inbox's options, and those that the trigger holds, each under its field's name.
 
@@ -172,6 +172,7 @@ class TaskRequest(InboxOptions):
     it in the inbox. An option that is not given is None, or empty.
     """
 
+    _: KW_ONLY
     autonomy: Autonomy | None = option(
         values.OneOf(Autonomy),
         label=InboxLabel("Autonomy decision", aliases=("Autonomy",)),

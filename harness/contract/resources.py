@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+
+from harness.contract.frozen import frozen
 
 MAX_WORKER_LABELS = 10
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")  # Of a worker's label, or a partition.
@@ -11,7 +12,7 @@ _MEMORY = r"(?i)([0-9]{1,9}(?:\.[0-9]{1,9})?) *([MGT])i?B?"
 _MEGABYTES_IN = {"M": 1, "G": 1024, "T": 1024 * 1024}
 
 
-@dataclass(frozen=True)
+@frozen
 class Resources:
     cpus: int | None = None
     memory_mb: int | None = None

@@ -1,8 +1,7 @@
 """The rules for a READY task, which the validator, `publish` and the worker all apply."""
 
-from dataclasses import dataclass
-
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import TASK_ID_HINT, entry_id, task_id_fault, task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
 from harness.contract.ledger import read_ledger
@@ -17,7 +16,7 @@ from harness.contract.trees import Tree
 from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     trigger: Trigger
     inbox: Inbox

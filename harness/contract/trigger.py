@@ -1,12 +1,12 @@
 """`.harness/task.json`: the one file whose change publishes a task."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from harness.contract import paths
 from harness.contract.documents import Document, parse_document
+from harness.contract.frozen import frozen
 from harness.contract.problems import Findings
 from harness.contract.text import as_term, decode, says_nothing
 
@@ -24,7 +24,7 @@ class DeliveryMode(StrEnum):
     DIRECT = "DIRECT"
 
 
-@dataclass(frozen=True)
+@frozen
 class Trigger:
     task_id: str
     ready: bool

@@ -1,7 +1,8 @@
 """Describes a finished run as its record."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy, Outcome
 from harness.contract.record import (
     Commits,
@@ -25,7 +26,7 @@ from harness.system.clock import timestamp
 _SECONDS_AN_HOUR = 3600
 
 
-@dataclass(frozen=True)
+@frozen
 class FinishedRun:
     claim: Claim
     execution: Execution

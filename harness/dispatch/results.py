@@ -1,10 +1,10 @@
 """What a worker reports about each task, and the exit code that follows."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
 from harness.backlog.states import TaskState
+from harness.contract.frozen import frozen
 from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
@@ -19,7 +19,7 @@ class ExitCode(IntEnum):
     UNDELIVERED = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     task_id: str
     state: TaskState

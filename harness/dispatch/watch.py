@@ -4,10 +4,10 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from harness.backlog.queue import Queue
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.task import Task
@@ -29,7 +29,7 @@ LONGEST_PAUSE = 40
 _TICK_SECONDS = 0.1
 
 
-@dataclass(frozen=True)
+@frozen
 class Want:
     """Something to start a worker for: a queued task, an interrupted run, or a pull request."""
 
@@ -40,7 +40,7 @@ class Want:
     may_claim: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class _Child:
     want: Want
     process: subprocess.Popen[bytes]

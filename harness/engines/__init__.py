@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
+from harness.contract.frozen import frozen
 from harness.contract.inbox import Inbox
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, choice_hint, shorten
@@ -37,7 +38,7 @@ class Request(NamedTuple):
     command_json: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Access:
     """What an engine gets of the worker's, and its gate does not."""
 

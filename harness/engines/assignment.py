@@ -1,9 +1,9 @@
 """What an engine in Python knows of its task once it runs, and how it reports back."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.inbox import Inbox, parse_inbox
 from harness.contract.outcome import Outcome
 from harness.contract.problems import Findings, HarnessError
@@ -11,7 +11,7 @@ from harness.contract.text import clean_text
 from harness.system.settings import variable
 
 
-@dataclass(frozen=True)
+@frozen
 class Assignment:
     root: Path  # The engine's clone.
     inbox: Inbox

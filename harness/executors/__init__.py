@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, cast
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.record import BatchJob
@@ -17,7 +18,7 @@ EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slu
 LOCAL = "local"
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     argv: Sequence[str]
     cwd: Path
@@ -29,7 +30,7 @@ class Job:
     queue_seconds: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Ending:
     ended_by: EndedBy
     exit_code: int | None = None
@@ -48,7 +49,7 @@ class Ending:
         return self.ended_by == EndedBy.EXIT and self.exit_code == 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Watch:
     """The worker's side of a job that is under way."""
 

@@ -3,9 +3,9 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.plain_data import revive, to_json
 from harness.executors import Job
@@ -13,13 +13,13 @@ from harness.system.disk import write_atomically
 from harness.system.redaction import Secrets
 
 
-@dataclass(frozen=True)
+@frozen
 class Orders:
     job: Job
     secrets: Secrets
 
 
-@dataclass(frozen=True)
+@frozen
 class Ticket:
     """Written before `sbatch`, so that a job can be found by its name whatever `sbatch` says."""
 

@@ -8,9 +8,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.paths import is_within
 from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError
@@ -45,7 +45,7 @@ _HOME_PREFIX = re.compile(r"^(~|\$\{?HOME\}?)")
 _Mounts = dict[str, tuple[str, ...]]  # By the path inside: the words of bwrap's that precede it.
 
 
-@dataclass(frozen=True)
+@frozen
 class Sandbox:
     private: Path  # Holds the process's own /tmp and home.
     writable: Sequence[str]

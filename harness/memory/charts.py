@@ -1,13 +1,14 @@
 """The geometry of the report's charts. The page's template draws them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from harness.contract.frozen import frozen
 
 WIDTH, HEIGHT = 340, 150
 LEFT, RIGHT, TOP, BOTTOM = 58, 14, 12, 26
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     task_id: str
     value: float
@@ -16,7 +17,7 @@ class Point:
     y: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Chart:
     name: str
     points: list[Point]

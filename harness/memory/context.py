@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.memory.recall import Memory
 
@@ -20,7 +20,7 @@ BYTES_A_TOKEN = 3  # Fewer than English needs, since IDs and numbers take more.
 _LINES_A_TURN = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     text: str
     tokens: int

@@ -1,9 +1,9 @@
 """Walks the graph from one ID: down for "why do we believe this?", up for "what falls with it?"."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.contract.frozen import frozen
 from harness.contract.ids import entry_id
 from harness.contract.links import Target
 from harness.contract.problems import unknown_id
@@ -19,7 +19,7 @@ class Step(NamedTuple):
     is_repeat: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     start: Target
     down: list[Step]

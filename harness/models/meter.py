@@ -3,16 +3,16 @@
 import json
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from harness.contract.frozen import frozen
 from harness.models import Stop
 from harness.system.settings import variable
 
 MAX_UNPRICED_TOKENS = 2_000_000  # What stops a model whose price nobody knows.
 
 
-@dataclass(frozen=True)
+@frozen
 class Tokens:
     input: int = 0  # With the cached ones.
     output: int = 0

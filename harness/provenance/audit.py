@@ -1,16 +1,16 @@
 """Checks that registered sources and artifacts are still what they were."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.contract.registries import RegistryItem, RegistryKind
 from harness.provenance.content import OnProgress, is_stored, local_file, measure
 from harness.repository.upstream import has_commit, is_commit
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     id: str
     state: Literal["intact", "changed", "missing", "unchecked"]

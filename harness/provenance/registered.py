@@ -1,11 +1,10 @@
 """A source or an artifact, as the operations on a registry return it."""
 
-from dataclasses import dataclass
-
+from harness.contract.frozen import frozen
 from harness.contract.registries import RegistryItem
 
 
-@dataclass(frozen=True)
+@frozen
 class RegisteredSource:
     source_id: str
     kind: str
@@ -28,7 +27,7 @@ class RegisteredSource:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class RegisteredArtifact:
     artifact_id: str
     task_id: str

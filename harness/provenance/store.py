@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.provenance.content import (
     Measure,
@@ -25,7 +25,7 @@ CHANGED = "artifact-changed"
 _READ_ONLY = 0o444
 
 
-@dataclass(frozen=True)
+@frozen
 class Artifact:
     artifact_id: str
     path: str  # Where a run sees it.

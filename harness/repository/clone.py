@@ -3,9 +3,9 @@
 import posixpath
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.contract.trees import SUBMODULE
 from harness.repository.commands import Config, Git, split
@@ -15,7 +15,7 @@ from harness.repository.remote import Remote
 _LFS_FILTER = (("process", "git-lfs filter-process"), ("required", "true"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Content:
     """A commit, and what it needs beyond its own objects. All of it is in the mirror."""
 
@@ -26,7 +26,7 @@ class Content:
     file_count: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Submodule:
     path: str
     content: Content | None  # None for a link that `.gitmodules` gives no URL.

@@ -7,9 +7,10 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.git import git_environment, git_is_missing
 from harness.contract.problems import HarnessError, shorten
 
@@ -31,7 +32,7 @@ _PROGRESS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     exit_code: int | None  # None when the command timed out.
     stdout: bytes
@@ -49,7 +50,7 @@ class Reply:
         return shorten("; ".join(line for line in lines if not _PROGRESS.match(line)), 600)
 
 
-@dataclass(frozen=True)
+@frozen
 class Git:
     folder: Path
     config: Config = ()

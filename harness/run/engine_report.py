@@ -1,9 +1,9 @@
 """The engine's own report of its run: the prose and the verdict that it left in the outbox."""
 
 import re
-from dataclasses import dataclass
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.markdown import Label, Section, header_of, parse_sections, sections_named
 from harness.contract.outcome import Outcome
 from harness.contract.state import term_of
@@ -17,7 +17,7 @@ DISPATCHER_LABELS = ("Task ID", "Completed", "Stage", "Status", "Delivery mode",
 _DISPATCHER_NAMES = {name.lower() for name in DISPATCHER_LABELS}
 
 
-@dataclass(frozen=True)
+@frozen
 class EngineReport:
     verdict: Outcome | None = None
     prose: str = ""

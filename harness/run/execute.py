@@ -1,8 +1,9 @@
 """Runs the engine: the one step that can never be repeated."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.executors import Ending, load_executor
 from harness.provenance.requests import REQUESTS_FILE
@@ -15,7 +16,7 @@ from harness.run.worker import Worker
 EXECUTION_STEP = "execution"
 
 
-@dataclass(frozen=True)
+@frozen
 class Execution:
     ending: Ending
     cost_usd: float | None = None

@@ -1,10 +1,11 @@
 """Runs the task's gate on a clean checkout of exactly what will be delivered."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from threading import Event
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.engines import SHELL
@@ -23,7 +24,7 @@ _METRICS = f"{EXCHANGE}/metrics.json"
 _CUT_OFF = (EndedBy.CANCEL, EndedBy.CRASH)
 
 
-@dataclass(frozen=True)
+@frozen
 class GateResult:
     ending: Ending
     folder: str  # Within the journal; holds the log.

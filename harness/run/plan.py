@@ -1,8 +1,9 @@
 """All that a run needs to know about its task, fixed before the claim and kept in its journal."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.policy import Policy
 from harness.contract.resources import Resources
 from harness.contract.trigger import Autonomy, DeliveryMode
@@ -15,7 +16,7 @@ from harness.system.redaction import Secrets
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     task_id: str
     task_commit: str
@@ -68,13 +69,13 @@ class Plan:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckedTask:
     plan: Plan
     argv: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """What running, guarding and gating need. A reproduction is one, with no claim."""
 
@@ -82,7 +83,7 @@ class Attempt:
     secrets: Secrets
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim(Attempt):
     """The right to run a task, once. The dispatcher executes nothing without one."""
 

@@ -1,11 +1,12 @@
 """What an engine reports that it spent: lines of JSON that it appends to `HARNESS_USAGE_PATH`."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from harness.contract.documents import parse_json
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
 from harness.executors import Job, Watch
@@ -18,7 +19,7 @@ MAX_MODELS = 20
 MAX_USAGE_BYTES = 100_000_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0

@@ -1,13 +1,14 @@
 """What the guard made of an engine's clone."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from harness.contract.frozen import frozen
 from harness.contract.record import FileChange, Remark
 from harness.provenance.store import Artifact
 from harness.run.engine_report import EngineReport
 
 
-@dataclass(frozen=True)
+@frozen
 class Work:
     commit: str | None = None  # None when no file changed.
     files: tuple[FileChange, ...] = ()

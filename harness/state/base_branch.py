@@ -1,9 +1,9 @@
 """The one way to change the base branch: decide, push, and decide again if the race was lost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from harness.contract.frozen import frozen
 from harness.repository.remote import HEADS, Answer, Push, Update, attempts
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState, read_remote_state
@@ -13,7 +13,7 @@ T = TypeVar("T")
 _DECISIONS = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision(Generic[T]):
     """What to push, given one state of the remote. With no commit and no refs, nothing is."""
 
@@ -22,7 +22,7 @@ class Decision(Generic[T]):
     refs: tuple[Update, ...] = ()  # They change with it, or not at all.
 
 
-@dataclass(frozen=True)
+@frozen
 class BaseChange(Generic[T]):
     decision: Decision[T]  # The last one made.
     base_branch: str

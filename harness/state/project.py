@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.forges import Forge, detect_forge
 from harness.repository.checkout import Checkout, host_and_path
@@ -19,7 +19,7 @@ from harness.system.redaction import Secrets
 from harness.system.settings import Settings, read_settings
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     settings: Settings
     checkout: Checkout

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.forges import PullRequest
 from harness.repository.mirror import Edit
@@ -17,7 +17,7 @@ from harness.state.remote_state import RemoteState
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal(Generic[T]):
     commit: str | None  # None when there is nothing to push.
     task_id: str
@@ -26,7 +26,7 @@ class Proposal(Generic[T]):
     payload: T
 
 
-@dataclass(frozen=True)
+@frozen
 class Landed(Generic[T]):
     payload: T
     base: str

@@ -7,8 +7,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from harness.contract.frozen import frozen
 
 REDACTED = b"[REDACTED]"
 MIN_SECRET_BYTES = 8
@@ -48,7 +49,7 @@ _KEY_ENDS = rb"-----END[A-Z ]{0,40}-----"
 _KEY_BLOCK = _KEY_BEGINS + _KEY_BODY + rb"(?:" + _KEY_ENDS + rb")?"
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprint:
     """Finds a value without holding it, so a journal can keep it for a later recovery."""
 
@@ -79,7 +80,7 @@ class Fingerprint:
             start = data.find(anchor, start + 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Secrets:
     fingerprints: tuple[Fingerprint, ...] = ()
 

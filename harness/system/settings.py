@@ -3,10 +3,10 @@
 import math
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import harness
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError, shorten
 
 # The code that is running. For a packed copy, it is in the state folder.
@@ -16,7 +16,7 @@ COPY_FOLDER = Path(harness.started_from or PACKAGE_FOLDER)
 TEMPLATE_FOLDER = PACKAGE_FOLDER / "scaffold" / "template"
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     state_dir: Path
     artifact_store: str  # A folder, or an fsspec URL.

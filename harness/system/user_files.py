@@ -1,9 +1,9 @@
 """Files that a person names on the command line."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.contract.frozen import frozen
 from harness.contract.inbox import MAX_INBOX_BYTES
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.text import decode
@@ -27,7 +27,7 @@ def read_user_bytes(path: Path, limit: int) -> bytes:
         raise HarnessError("no-file", message, "check the path") from None
 
 
-@dataclass(frozen=True)
+@frozen
 class YamlFile:
     path: Path
     code: str  # Of the errors that it raises.

@@ -4,8 +4,10 @@ import os
 import stat
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
+
+from harness.contract.frozen import frozen
 
 MAX_DEPTH = 50
 MAX_PATH_BYTES = 1000
@@ -17,7 +19,7 @@ _LITTER = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Inventory:
     # For each file and link: its size and times. An engine can forge all but the ctime.
     files: dict[str, str] = field(default_factory=dict)

@@ -4,10 +4,10 @@ import hashlib
 import io
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from harness.contract.frozen import frozen
 from harness.contract.paths import is_git_internal
 from harness.contract.trees import EXECUTABLE, FILE, SYMLINK
 from harness.system.disk import CHUNK_BYTES, open_copy, open_regular
@@ -16,7 +16,7 @@ from harness.system.redaction import MAX_SECRET_BYTES, Secrets
 _MAX_SECRETS_KEPT = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Scan:
     mode: str
     size: int
