@@ -290,9 +290,9 @@ def new_worker(project: Project, observer: Observer | None = None) -> Worker:
 
 def run_queue(worker: Worker) -> Iterator[Result]:
     """Runs every queued task once, and delivers it. The work is done as the results are taken."""
-    from harness.dispatch.drain import drain
+    from harness.dispatch.start import run_queue
 
-    return drain(worker)
+    return run_queue(worker)
 
 
 def survey(project: Project) -> Iterator[Result]:

@@ -1,19 +1,21 @@
 """Shows a worker's progress and results, on the terminal and on a workflow's page."""
 
+from __future__ import annotations
+
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from harness.backlog.states import TaskState, next_step
 from harness.cli.terminal import annotate, count, explain, say
 from harness.contract.problems import HarnessError
-from harness.contract.record import RunRecord
-from harness.contract.trigger import DeliveryMode
-from harness.delivery.outbox import reason_line
-from harness.dispatch.claim import CLAIM_UNKNOWN
-from harness.dispatch.results import ExitCode, Result
+from harness.dispatch.results import CLAIM_UNKNOWN, ExitCode, Result
 from harness.system.escaping import code_span, for_forge, one_line
 from harness.system.redaction import Secrets
 from harness.system.settings import under_actions, variable
+
+if TYPE_CHECKING:
+    from harness.contract.record import RunRecord
 
 _BURST_BYTES = 1_000_000
 _BYTES_A_SECOND = 10_000
@@ -63,7 +65,7 @@ class Progress:
                 summary.write(secrets.redact_text(_summary(result)) + "\n\n")
 
     def _show_run(self, result: Result, record: RunRecord) -> None:
-        lines = [f"{result.task_id}: {record.label}. {reason_line(record)}"]
+        lines = [f"{result.task_id}: {_verdict(record)}"]
         for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
             lines.append(f"  {one_line(name)} = {value}")
         for remark in record.withheld[:_WITHHELD_SHOWN]:
@@ -72,7 +74,7 @@ class Progress:
             lines.append(f"  and {count(len(record.withheld) - _WITHHELD_SHOWN, 'other')}")
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
-        if record.delivery_mode == DeliveryMode.DIRECT:
+        if record.was_direct:
             lines.append(f"  delivered directly to {record.base_branch}")
         else:
             lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
@@ -109,5 +111,11 @@ def _summary(result: Result) -> str:
     if result.why:
         return for_forge(f"{heading}\n\n{one_line(result.why.message)}\n\nNext: {result.why.hint}")
     if result.record:
-        return for_forge(f"{heading}\n\n{result.record.label}. {reason_line(result.record)}")
+        return for_forge(f"{heading}\n\n{_verdict(result.record)}")
     return heading
+
+
+def _verdict(record: RunRecord) -> str:
+    from harness.delivery.outbox import reason_line
+
+    return f"{record.label}. {reason_line(record)}"

@@ -13,6 +13,7 @@ from harness.contract.plain_data import Stored, optional, revive
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
+from harness.contract.trigger import DeliveryMode
 
 
 @frozen
@@ -175,6 +176,10 @@ class RunRecord(Stored):
         """What was withheld, and is neither a stored artifact nor a violation."""
         others = {each.path for each in self.artifacts} | {each.path for each in self.violations}
         return [each for each in self.withheld if each.path not in others]
+
+    @property
+    def was_direct(self) -> bool:
+        return self.delivery_mode == DeliveryMode.DIRECT
 
     @property
     def is_verified_pass(self) -> bool:

@@ -10,7 +10,6 @@ from harness.contract.problems import Findings, shorten
 from harness.contract.record import RunRecord, judge, read_record_document
 from harness.contract.run_summary import ArtifactSummary, RunFolder, RunSummary
 from harness.contract.trees import Tree
-from harness.contract.trigger import DeliveryMode
 
 _EXPERIMENT_FOLDER = re.compile(rf"\b{paths.EXPERIMENTS}/([\w.-]+)/")
 
@@ -54,7 +53,7 @@ def _summarize(record: RunRecord) -> RunSummary:
         recorded_at=record.times.recorded,
         engine_seconds=record.engine.seconds,
         cost_usd=record.cost.usd,
-        was_direct=record.delivery_mode == DeliveryMode.DIRECT,
+        was_direct=record.was_direct,
         retry_of=record.retry_of,
         continues=record.continues,
         depends_on=record.depends_on,

@@ -5,6 +5,7 @@ import time
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
+from harness.dispatch.results import CLAIM_UNKNOWN
 from harness.repository.remote import Answer, Push, Refs, Update
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.machine import describe_machine
@@ -15,7 +16,6 @@ from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
 
-CLAIM_UNKNOWN = "claim-unknown"
 CONFIRMED_STEP = "claimed"
 
 

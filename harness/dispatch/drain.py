@@ -15,7 +15,7 @@ from harness.dispatch.check import NO_TIME_LEFT
 from harness.dispatch.pipeline import dispatch
 from harness.dispatch.recover import announce_pending, recover_runs
 from harness.dispatch.results import ExitCode, Result, undelivered
-from harness.repository.remote import Refs
+from harness.repository.remote import Refs, Snapshot
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.placement import lacking_labels
 from harness.run.worker import Worker
@@ -34,9 +34,12 @@ def recover(worker: Worker) -> Iterator[Result]:
         yield from announce_pending(read_remote_state(worker.project), worker, tried)
 
 
-def drain(worker: Worker) -> Iterator[Result]:
+def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
+    """`snapshot` saves asking the remote, if it was taken a moment ago."""
     tried = yield from _recover_runs(worker)
-    remote_state = read_remote_state(worker.project)
+    if tried or snapshot is None:
+        snapshot = worker.project.snapshot()
+    remote_state = RemoteState(worker.project, snapshot)
     yield from announce_pending(remote_state, worker, tried)
     queue = Queue(remote_state)
     settled: set[TriggerVersion] = set()  # Those that this worker has reported on.

@@ -12,6 +12,7 @@ from harness.dispatch.results import Result, exit_code_of, undelivered
 from harness.run.execute import execute, read_execution
 from harness.run.gate import GateResult, run_gate
 from harness.run.guard.commit import guard
+from harness.run.job import standing_by
 from harness.run.journal import Journal
 from harness.run.plan import Claim
 from harness.run.work import Work
@@ -29,8 +30,9 @@ def dispatch(
     if claim is None:
         return None  # Another worker won, or the base moved.
     worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
-    prepare(claim, journal, worker.project)
-    execute(claim, checked.argv, journal, worker)
+    with standing_by(claim.plan, journal.engine):
+        prepare(claim, journal, worker.project)
+        execute(claim, checked.argv, journal, worker)
     return finish(claim, journal, worker)
 
 

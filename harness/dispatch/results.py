@@ -1,15 +1,22 @@
 """What a worker reports about each task, and the exit code that follows."""
 
+from __future__ import annotations
+
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.backlog.states import TaskState
 from harness.contract.frozen import frozen
 from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError
-from harness.contract.record import RunRecord
 from harness.run.worker import DETACHED
 from harness.system.errors import as_error
+
+if TYPE_CHECKING:
+    from harness.contract.record import RunRecord
+
+CLAIM_UNKNOWN = "claim-unknown"  # An error's code: the remote did not say if a claim landed.
 
 
 class ExitCode(IntEnum):

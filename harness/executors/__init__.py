@@ -1,7 +1,7 @@
 """Executors by name. Each runs one command to its end, and leaves nothing of it behind."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Protocol, cast
 

@@ -8,8 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
@@ -40,8 +41,28 @@ def _require(unit: str, wanted: int | None, there: int) -> None:
         raise HarnessError("too-small", message, "start a worker on a larger one, or ask for less")
 
 
+class _Supervisor(NamedTuple):
+    process: subprocess.Popen[bytes]
+    output: int  # The pipe that the job prints to.
+
+
+_standing_by: dict[Path, _Supervisor] = {}  # By the folder of the job that each waits for.
+
+
+@contextmanager
+def standing_by(folder: Path) -> Iterator[None]:
+    """Lets a job's supervisor start up while its clone is made. It runs nothing without orders."""
+    _standing_by[folder] = _start_supervisor(folder)
+    try:
+        yield
+    finally:
+        unused = _standing_by.pop(folder, None)
+        if unused:
+            unused.process.communicate()
+            os.close(unused.output)
+
+
 def run_job(job: Job, watch: Watch) -> Ending:
-    job.folder.mkdir(parents=True, exist_ok=True)
     log = BoundedLog(job.folder)
     redactor = StreamRedactor(watch.secrets)
 
@@ -49,11 +70,12 @@ def run_job(job: Job, watch: Watch) -> Ending:
         log.write(data)
         watch.show(data)
 
-    output, job_output = os.pipe()
+    waiting = _standing_by.pop(job.folder, None)
+    process, output = waiting or _start_supervisor(job.folder)
+    assert process.stdin is not None
     try:
-        process = _start_supervisor(job, output, job_output)
-        assert process.stdin is not None
         with process.stdin:  # Closing it, for whatever reason, ends the job.
+            _send_orders(job, process.stdin)
             for chunk in _follow(process, output, job.folder, watch):
                 emit(redactor.feed(chunk))
         process.wait()
@@ -119,13 +141,11 @@ def attach(folder: Path, watch: Watch) -> Ending:
     )
 
 
-def _start_supervisor(job: Job, output: int, job_output: int) -> subprocess.Popen[bytes]:
-    argv = job.sandbox.wrap(job.argv, job.cwd) if job.sandbox else list(job.argv)
-    environment = {**job.environment, "HARNESS_JOB_MARK": _mark(job.folder)}
-    depth = WRAPPER_DEPTH if job.sandbox else 0
-    orders = (argv, str(job.cwd), environment, job.seconds, depth, str(job.folder / "status"))
+def _start_supervisor(folder: Path) -> _Supervisor:
+    folder.mkdir(parents=True, exist_ok=True)
+    output, job_output = os.pipe()
     try:
-        with closing(Lock(job.folder / "supervisor.flock")) as lock:
+        with closing(Lock(folder / "supervisor.flock")) as lock:
             lock.acquire(_SUPERVISOR_SECONDS)
             # It inherits the lock, which is so held until the tree has ended. It also holds the
             # pipe's other end, so an engine that prints while saving its state outlives the worker.
@@ -139,14 +159,23 @@ def _start_supervisor(job: Job, output: int, job_output: int) -> subprocess.Pope
                 env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
                 start_new_session=True,
             )
+    except OSError:
+        os.close(output)
+        raise
     finally:
         os.close(job_output)
-    assert process.stdin is not None
-    unsent = marshal.dumps(orders)
-    unsent = len(unsent).to_bytes(supervisor.LENGTH_BYTES) + unsent
+    return _Supervisor(process, output)
+
+
+def _send_orders(job: Job, pipe: IO[bytes]) -> None:
+    argv = job.sandbox.wrap(job.argv, job.cwd) if job.sandbox else list(job.argv)
+    environment = {**job.environment, "HARNESS_JOB_MARK": _mark(job.folder)}
+    depth = WRAPPER_DEPTH if job.sandbox else 0
+    status = str(job.folder / "status")
+    orders = marshal.dumps((argv, str(job.cwd), environment, job.seconds, depth, status))
+    unsent = len(orders).to_bytes(supervisor.LENGTH_BYTES) + orders
     while unsent:
-        unsent = unsent[process.stdin.write(unsent) :]
-    return process
+        unsent = unsent[pipe.write(unsent) :]
 
 
 def _mark(folder: Path) -> str:

@@ -146,13 +146,13 @@ def read_exactly(size: int) -> bytes:
 
 
 def main() -> None:
-    length = int.from_bytes(read_exactly(LENGTH_BYTES))
-    orders = marshal.loads(read_exactly(length))
-    argv, cwd, environment, seconds, wrapper_depth, status_path = orders
     if sys.platform == "linux":
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    length = int.from_bytes(read_exactly(LENGTH_BYTES))
+    orders = marshal.loads(read_exactly(length))
+    argv, cwd, environment, seconds, wrapper_depth, status_path = orders
     wakeups, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -173,3 +173,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    os._exit(0)  # The worker waits for this process, which has nothing to tidy.

@@ -30,12 +30,11 @@ def clean_checkout(content: Content, branch: str, folder: Path, project: Project
     make_clone(project.mirror, content, branch, folder)
 
 
-def discard_checkout(content: Content, folder: Path, project: Project) -> None:
-    """Only for a checkout whose job has surely ended, with all of its processes."""
+def offer_as_spare(content: Content, folder: Path, project: Project) -> None:
+    """Takes a large checkout away. Its job must surely have ended, with all of its processes."""
     if content.file_count >= MIN_FILES and not folder.is_symlink():
         with suppress(OSError):
             _keep_as_spare(content, folder, project)
-    remove_tree(folder)
 
 
 def delete_spares(state_folder: Path) -> None:

@@ -10,8 +10,8 @@ from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.engines import SHELL
 from harness.executors import Ending, Watch, load_executor
-from harness.run.checkouts import discard_checkout
-from harness.run.job import EXCHANGE, make_job
+from harness.run.checkouts import offer_as_spare
+from harness.run.job import EXCHANGE, make_job, standing_by
 from harness.run.journal import Journal
 from harness.run.metrics import BadMetrics, read_metrics
 from harness.run.plan import Attempt
@@ -48,8 +48,8 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
     except BadMetrics as fault:
         failure = failure or f"the gate's metrics {fault}"
     if ending.ended_by == EndedBy.EXIT:
-        discard_checkout(delivered_content(attempt.plan, work), folder / "clone", worker.project)
-    else:
+        offer_as_spare(delivered_content(attempt.plan, work), folder / "clone", worker.project)
+    if work.left_behind:  # Or it goes with the journal, which is quicker.
         remove_tree(folder / "clone")
     redact = attempt.secrets.redact_text
     return GateResult(
@@ -80,18 +80,19 @@ def _start(
     # The engine could not know this name, so it cannot have left metrics there.
     folder = journal.folder / f"gate-{os.urandom(8).hex()}"
     clone = folder / "clone"
-    check_out_work(plan, work, clone, worker.project)
-    job = make_job(
-        plan=plan,
-        argv=[*SHELL, plan.gate or ""],
-        clone=clone,
-        folder=folder,
-        seconds=plan.wall_seconds,
-        journal=journal,
-        project=worker.project,
-        variables={"HARNESS_METRICS_PATH": str(folder / _METRICS)},
-    )
-    return folder, load_executor(plan.policy.executor).run_job(job, watch)
+    with standing_by(plan, folder):
+        check_out_work(plan, work, clone, worker.project)
+        job = make_job(
+            plan=plan,
+            argv=[*SHELL, plan.gate or ""],
+            clone=clone,
+            folder=folder,
+            seconds=plan.wall_seconds,
+            journal=journal,
+            project=worker.project,
+            variables={"HARNESS_METRICS_PATH": str(folder / _METRICS)},
+        )
+        return folder, load_executor(plan.policy.executor).run_job(job, watch)
 
 
 def _failure(ending: Ending) -> str | None:

@@ -4,10 +4,11 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from harness.engines import OWN_COMMAND, Access, after_setup
-from harness.executors import Job
+from harness.executors import LOCAL, Job, local
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
 from harness.repository.commands import NO_USER_CONFIG
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
@@ -20,6 +21,11 @@ from harness.system.settings import PACKAGE_FOLDER, variable
 EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.
 
 _NO_ACCESS = Access()
+
+
+def standing_by(plan: Plan, folder: Path) -> AbstractContextManager[None]:
+    """Wrap the making of a clone, and the job that follows, in this, and the job starts sooner."""
+    return local.standing_by(folder) if plan.policy.executor == LOCAL else nullcontext()
 
 
 def make_job(

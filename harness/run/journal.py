@@ -5,6 +5,7 @@ A live worker holds the folder's lock. Whoever can take that lock may finish the
 
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -118,5 +119,6 @@ class Journal:
         self.folder.rename(shelved)
         if keep:
             return shelved / self.clone.name
-        remove_tree(shelved)
+        # Nothing waits for this but the end of the process, and the next worker would do it too.
+        threading.Thread(target=remove_tree, args=[shelved]).start()
         return None

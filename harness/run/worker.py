@@ -1,19 +1,23 @@
 """What every step shares: the project, someone to tell, and the wish to stop."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from harness.contract.ids import task_key
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
-from harness.executors import Executor, Watch, load_executor
 from harness.repository.remote import Refs
-from harness.run.plan import Attempt
 from harness.state.project import Project
+
+if TYPE_CHECKING:
+    from harness.executors import Executor, Watch
+    from harness.run.plan import Attempt
 
 DETACHED = "detached"  # The code of the error with which a worker leaves a cluster's job running.
 
@@ -52,6 +56,8 @@ class Worker:
     @contextmanager
     def watching(self, attempt: Attempt) -> Iterator[tuple[Watch, threading.Event]]:
         """A watch over one job, and whether `harness cancel` has asked for its end."""
+        from harness.executors import Watch, load_executor
+
         task_id = attempt.plan.task_id
         executor = load_executor(attempt.plan.policy.executor)
 

@@ -11,7 +11,7 @@ from harness.contract.outcome import EndedBy
 from harness.executors import Ending
 from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content
-from harness.run.checkouts import clean_checkout, discard_checkout
+from harness.run.checkouts import clean_checkout, offer_as_spare
 from harness.run.engine_report import blank_outbox
 from harness.run.guard.inventory import take_baseline
 from harness.run.journal import Journal
@@ -51,7 +51,7 @@ def release(
 ) -> Path | None:
     """Deletes a delivered workspace. If it holds the only copy of something, returns its place."""
     if ending.ended_by == EndedBy.EXIT and not work.left_behind:
-        discard_checkout(delivered_content(plan, work), journal.clone, project)
+        offer_as_spare(delivered_content(plan, work), journal.clone, project)
     kept = journal.retire(keep=work.left_behind)
     if kept is None:
         return None

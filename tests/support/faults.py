@@ -79,7 +79,8 @@ def _die_at(boundary):
     watch(Journal, "retire")
     watch(Remote, "push", before=False)
     watch(Git, "_start", before=False)  # With git still at work.
-    watch(local, "_start_supervisor")
+    watch(local, "_start_supervisor", before=False)
+    watch(local, "_send_orders")
     watch(GitHub, "open_pull_request")
     sys.exit(terminal.start("harness.cli.worker"))
 
