@@ -34,10 +34,8 @@ class Submodule:
 
 def fetch_content(remote: Remote, commit: str, url: str | None = None) -> Content:
     modes = remote.mirror.modes_at(commit)
-    tree = remote.mirror.tree(commit)
-    attribute_files = tuple(path for path in modes if f"/{path}".endswith("/.gitattributes"))
-    attributes = b"\n".join(tree.read(path) or b"" for path in attribute_files)
-    uses_lfs = re.search(rb"(?m)^[^#\n]*\sfilter=lfs", attributes) is not None
+    attributes = _attributes_at(remote.mirror, commit)
+    uses_lfs = re.search(rb"(?m)^[^#\n]*\sfilter=lfs", b"\n".join(attributes.values())) is not None
     if uses_lfs:
         if not shutil.which("git-lfs"):
             message = "the project keeps files in Git LFS, and git-lfs is not on PATH"
@@ -45,7 +43,7 @@ def fetch_content(remote: Remote, commit: str, url: str | None = None) -> Conten
         remote.fetch_lfs(commit, url)
     links = [path for path, mode in modes.items() if mode == SUBMODULE]
     submodules = _fetch_submodules(remote, commit, links, url or remote.url) if links else ()
-    return Content(commit, attribute_files, uses_lfs, submodules, file_count=len(modes))
+    return Content(commit, tuple(attributes), uses_lfs, submodules, file_count=len(modes))
 
 
 def make_clone(
@@ -58,7 +56,8 @@ def make_clone(
 
         drop_doubtful_files(folder, mirror.modes_at(content.commit))
         _create_repository(mirror, content, branch, folder / ".git")
-        index_unchanged_files(git, content.commit, bool(content.attribute_files))
+        attributes = _attributes_at(mirror, content.commit)
+        index_unchanged_files(git, content.commit, b"\n".join(attributes.values()))
     else:
         _create_repository(mirror, content, branch, folder / ".git")
     git.output("read-tree", "--reset", "-u", content.commit)
@@ -72,6 +71,13 @@ def lfs_config(mirror: Mirror, content: Content) -> Config:
         return ()
     filters = ((f"filter.lfs.{key}", value) for key, value in _LFS_FILTER)
     return (*filters, ("lfs.storage", str(mirror.folder / "lfs")))
+
+
+def _attributes_at(mirror: Mirror, commit: str) -> dict[str, bytes]:
+    """The content of each `.gitattributes` file."""
+    tree = mirror.tree(commit)
+    found = (path for path in mirror.modes_at(commit) if f"/{path}".endswith("/.gitattributes"))
+    return {path: tree.read(path) or b"" for path in found}
 
 
 def _create_repository(mirror: Mirror, content: Content, branch: str, git_folder: Path) -> None:

@@ -63,18 +63,18 @@ def drop_doubtful_files(folder: Path, git_modes: Mapping[str, str]) -> None:
             os.unlink(file)
 
 
-def index_unchanged_files(git: Git, commit: str, has_attributes: bool) -> None:
+def index_unchanged_files(git: Git, commit: str, attributes: bytes) -> None:
     """Has git read each file. One that differs from its blob is left for the checkout to write."""
     git.output("read-tree", commit)
-    overrides = git.folder / ".git/info/attributes"
-    if has_attributes:
+    if any(name.encode() in attributes for name in _CONVERSIONS):
         for path in _converted_paths(git):
             (git.folder / path).unlink(missing_ok=True)
-        # Or git would take a file whose line endings were changed for the same.
-        overrides.parent.mkdir()
-        overrides.write_text(_NO_CONVERSION)
+    # Or git would take a file whose line endings were changed for the same.
+    overrides = git.folder / ".git/info/attributes"
+    overrides.parent.mkdir()
+    overrides.write_text(_NO_CONVERSION)
     git.output("update-index", "-q", "--refresh")
-    overrides.unlink(missing_ok=True)
+    overrides.unlink()
 
 
 def _converted_paths(git: Git) -> set[str]:

@@ -53,7 +53,7 @@ def test_a_used_checkout_becomes_the_same_as_a_new_one(tmp_path, shell, damage, 
     used, new = tmp_path / "used", tmp_path / "new"
     with closing(Mirror(tmp_path / "mirror.git")) as mirror:
         commit = mirror.commit("Files", [], {name: text.encode() for name, text in files.items()})
-        content = Content(commit, (".gitattributes",) if attributes else ())
+        content = Content(commit)
         make_clone(mirror, content, "work", new)
         make_clone(mirror, content, "work", used)
         shell(DAMAGE[damage], used)
