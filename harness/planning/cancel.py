@@ -1,7 +1,6 @@
 """Cancels a task from any clone: by a claim that runs nothing, or by a stop that workers poll."""
 
-from dataclasses import dataclass
-
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_id_fault, task_key
 from harness.contract.problems import HarnessError
 from harness.dispatch.claim import claim_failure, decide_to_claim, new_note
@@ -12,7 +11,7 @@ from harness.state.project import Project
 from harness.state.remote_state import RemoteState
 
 
-@dataclass(frozen=True)
+@frozen
 class Cancellation:
     task_id: str
     was_claimed: bool  # If so, its worker stops it and delivers what exists.

@@ -2,9 +2,9 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.run.checkouts import delete_spares
@@ -12,7 +12,7 @@ from harness.run.journal import KEPT, Journal
 from harness.system.disk import remove_tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Workspace:
     task_id: str
     path: Path

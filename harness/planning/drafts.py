@@ -1,10 +1,11 @@
 """Where a task to publish comes from: a request, a hand-edited inbox, or an earlier version."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox, parse_inbox
 from harness.contract.problems import Findings, HarnessError
@@ -19,7 +20,7 @@ from harness.state.remote_state import RemoteState
 from harness.system.user_files import read_user_file
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     """A task that is not yet published. Without an ID, it takes the next free one."""
 

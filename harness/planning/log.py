@@ -1,11 +1,11 @@
 """What runs did: all of them in brief, or one in full."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.repository.remote import Refs
@@ -23,7 +23,7 @@ class ListedRun(NamedTuple):
     metrics: dict[str, float]
 
 
-@dataclass(frozen=True)
+@frozen
 class RunLog:
     task_id: str
     record: "RunRecord | None"  # None until the run is delivered.

@@ -1,8 +1,7 @@
 """What a model may do as a planner: less than a person at the command line."""
 
-from dataclasses import dataclass
-
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import split_retry, task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
 from harness.contract.request import TaskRequest
@@ -19,7 +18,7 @@ PAGE_BYTES = 20_000
 _MAX_FILES_LISTED = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class EvidencePage:
     path: str
     text: str

@@ -3,11 +3,12 @@
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.backlog.eligibility import check_eligible
 from harness.backlog.queue import Queue
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import next_task_id, task_key
 from harness.contract.markdown import fenced
 from harness.contract.problems import Findings, HarnessError
@@ -26,7 +27,7 @@ from harness.system.clock import timestamp
 from harness.system.escaping import for_forge
 
 
-@dataclass(frozen=True)
+@frozen
 class Publication:
     task_id: str
     base_branch: str

@@ -1,8 +1,8 @@
 """Accepts evidence: merges it, then commits what the reviewer says that it showed."""
 
 import difflib
-from dataclasses import dataclass
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError
 from harness.contract.text import clean_text
@@ -17,14 +17,14 @@ from harness.state.remote_state import RemoteState, read_remote_state
 from harness.state.validation import new_errors
 
 
-@dataclass(frozen=True)
+@frozen
 class Acceptance:
     task_id: str
     diff: str  # Of the state files, in unified form. The run's own files are not in it.
     landing: Landing  # It has no commit after a dry run, or if the run was accepted already.
 
 
-@dataclass(frozen=True)
+@frozen
 class _StateUpdate:
     parent: str  # The commit that holds the merged evidence.
     files: dict[str, bytes]  # The state files to commit on top of it.

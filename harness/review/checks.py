@@ -1,9 +1,10 @@
 """The six checks. A machine settles what it can, and puts the rest to the reviewer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.markdown import parse_sections, sections_named
 from harness.contract.outcome import Outcome
 from harness.contract.problems import Findings, shorten
@@ -19,7 +20,7 @@ from harness.review.integrity import integrity_faults
 from harness.review.run_in_review import RunInReview
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     name: str
     settled: list[str] = field(default_factory=list)
@@ -27,7 +28,7 @@ class Check:
     questions: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     task_id: str
     outcome: str

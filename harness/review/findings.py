@@ -1,9 +1,10 @@
 """Drafts an accepted run's ledger entry, the verdicts on hypotheses, and the snapshot."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import entry_id
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import Section, without_bullet
@@ -27,7 +28,7 @@ _SECTION_FOR = {
 _SHOWN = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Judgement:
     """The reviewer's own words. The harness never supplies a verdict."""
 

@@ -1,15 +1,15 @@
 """Where a reviewer's verdict went, and whether the reviewer's checkout has it."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
+from harness.contract.frozen import frozen
 from harness.state.project import Project
 from harness.state.proposals import Landed
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Landing:
     base_branch: str
     commit: str | None = None  # None if there was nothing to push.

@@ -1,10 +1,10 @@
 """Merges the base into open evidence branches, so that each can still be merged with one click."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from harness.backlog.states import TaskState
 from harness.backlog.status import Backlog
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update
@@ -23,14 +23,14 @@ class RefreshState(StrEnum):
     FAILED = "failed"
 
 
-@dataclass(frozen=True)
+@frozen
 class BranchRefresh:
     task_id: str
     state: RefreshState
     why: HarnessError | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RefreshResults:
     ok: bool
     branches: list[BranchRefresh]

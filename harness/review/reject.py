@@ -1,8 +1,7 @@
 """Rejects evidence: its record and the reason reach the base branch, and its work does not."""
 
-from dataclasses import dataclass
-
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.repository.mirror import Edit
 from harness.review.editing import StateFile, as_quoted_value, entry_text, opening_no_comment
@@ -15,7 +14,7 @@ from harness.state.validation import new_errors
 from harness.system.escaping import for_forge, quoted
 
 
-@dataclass(frozen=True)
+@frozen
 class Rejection:
     task_id: str
     landing: Landing  # It has no commit if the run was rejected already.

@@ -2,9 +2,10 @@
 
 import shutil
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.contract.task import Task, require_task
@@ -29,7 +30,7 @@ from harness.run.workspace import prepare
 DEFAULT_TOLERANCE = 1e-6
 
 
-@dataclass(frozen=True)
+@frozen
 class Reproduction:
     task_id: str
     gate_only: bool
@@ -125,7 +126,7 @@ def _plan(run: RunInReview, task: Task, journal: Journal, worker: Worker) -> Pla
     return check_plan(plan, SHELL[0], journal, worker)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Repetition:
     """The two ways to repeat a run. Each returns how the result differs from the record."""
 

@@ -1,8 +1,7 @@
 """A run under review: what the dispatcher delivered, and what its branch holds now."""
 
-from dataclasses import dataclass
-
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
@@ -12,7 +11,7 @@ from harness.repository.remote import HEADS
 from harness.state.remote_state import RemoteState
 
 
-@dataclass(frozen=True)
+@frozen
 class RunInReview:
     remote_state: RemoteState
     record: RunRecord

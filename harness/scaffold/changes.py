@@ -1,10 +1,11 @@
 """What an upgrade does to one file, from its installed form, the user's, and the new version's."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.text import clean_text, saved_like
 from harness.contract.trees import DiskTree
 from harness.repository.mirror import merge_text
@@ -25,7 +26,7 @@ class FileAction(StrEnum):
     CONFLICT = "conflict"
 
 
-@dataclass(frozen=True)
+@frozen
 class UpgradeStep:
     path: str
     action: FileAction

@@ -5,11 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.resources import Resources
@@ -40,7 +41,7 @@ _TRIAL_TASK = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnosis:
     name: str
     status: Literal["ok", "note", "warning", "problem"]

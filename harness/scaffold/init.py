@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.policy import parse_policy, read_policy
 from harness.contract.problems import Findings, HarnessError, Problem
 from harness.contract.task import read_trigger
@@ -32,7 +32,7 @@ class FolderKind(Enum):
     REPOSITORY = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Answers:
     name: str | None = None
     goal: str | None = None
@@ -40,7 +40,7 @@ class Answers:
     cost_usd: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class NewProject:
     root: Path
     branch: str
@@ -54,7 +54,7 @@ class NewProject:
     packed: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class _Start:
     """All that `init` will change, worked out before it changes anything."""
 

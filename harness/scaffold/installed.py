@@ -1,11 +1,11 @@
 """The harness that a project has: what it held when it was installed, and what it holds now."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness import launcher
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.repository.checkout import Checkout
 from harness.repository.commands import split
 from harness.scaffold import manifest, packing
@@ -21,7 +21,7 @@ def has_harness(root: Path) -> bool:
     return (root / packing.LAUNCHER).is_file() and (root / paths.TRIGGER).is_file()
 
 
-@dataclass(frozen=True)
+@frozen
 class InstalledCopy:
     checkout: Checkout
     installed: Fingerprints  # Of each file that the harness put in the project, as it was then.

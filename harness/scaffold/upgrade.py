@@ -4,11 +4,11 @@ The manifest is written last, so an upgrade that was cut off is finished by runn
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import harness
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.task import read_trigger
 from harness.contract.trees import DiskTree
@@ -23,7 +23,7 @@ from harness.system.disk import write_atomically
 from harness.system.settings import COPY_FOLDER, PACKAGE_FOLDER
 
 
-@dataclass(frozen=True)
+@frozen
 class Upgrade:
     version: str
     changes: tuple[UpgradeStep, ...]
