@@ -66,7 +66,7 @@ def drop_doubtful_files(folder: Path, git_modes: Mapping[str, str]) -> None:
 def index_unchanged_files(git: Git, commit: str, attributes: bytes) -> None:
     """Has git read each file. One that differs from its blob is left for the checkout to write."""
     git.output("read-tree", commit)
-    if any(name.encode() in attributes for name in _CONVERSIONS):
+    if any(word.startswith(_CONVERSIONS) for word in attributes.decode(errors="replace").split()):
         for path in _converted_paths(git):
             (git.folder / path).unlink(missing_ok=True)
     # Or git would take a file whose line endings were changed for the same.
