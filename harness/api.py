@@ -304,19 +304,9 @@ def survey(project: Project) -> Iterator[Result]:
 
 def recover(worker: Worker) -> Iterator[Result]:
     """Delivers this machine's interrupted runs, as the results are taken. It starts no engine."""
-    from dataclasses import replace
+    from harness.dispatch.drain import recover_on_request
 
-    from harness.backlog.states import TaskState
-    from harness.dispatch.drain import recover
-    from harness.dispatch.results import ExitCode
-
-    worker.leaves_jobs = True  # It did not start them.
-    for result in recover(worker):
-        # Recovery has succeeded once a run is delivered, whatever its outcome.
-        if result.state == TaskState.DELIVERED:
-            yield replace(result, exit_code=ExitCode.OK)
-        else:
-            yield result
+    return recover_on_request(worker)
 
 
 def clean(

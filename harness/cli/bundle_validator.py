@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from harness import api
 from harness.cli.terminal import say
 from harness.cli.validator import show_problems
-from harness.research.bundle_validation import validate_bundles
 
 _TELL_THE_MODEL = 2  # The exit code with which a hook's complaint reaches Claude.
 _MAX_TOLD = 20
@@ -25,7 +25,7 @@ def main() -> int:
 
 
 def report(files: list[Path], as_json: bool) -> int:
-    return show_problems(list(validate_bundles(files)), as_json)
+    return show_problems(list(api.validate_bundles(files)), as_json)
 
 
 def _hook(saved_notebook: Path, folder: Path) -> int:

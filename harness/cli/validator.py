@@ -3,11 +3,9 @@
 import argparse
 from pathlib import Path
 
+from harness import api
 from harness.cli.terminal import annotate, count, say, say_json
-from harness.contract.problems import HarnessError, Problem
-from harness.contract.trees import DiskTree
-from harness.contract.validator import validate
-from harness.contract.validator.changes import change_since
+from harness.contract.problems import Problem
 from harness.system.escaping import one_line
 from harness.system.settings import COPY_FOLDER, under_actions
 
@@ -31,12 +29,7 @@ def enclosing_project() -> Path | None:
 
 
 def report(root: Path, base: str | None, as_json: bool) -> int:
-    if not root.is_dir():
-        raise HarnessError("bad-root", f"{root} is not a folder", "give --root a project's root")
-    if not base:
-        return show_problems(validate(DiskTree(root)), as_json)
-    with change_since(root, base) as change:
-        return show_problems(validate(DiskTree(root), change), as_json)
+    return show_problems(api.validate(root, base=base), as_json)
 
 
 def show_problems(problems: list[Problem], as_json: bool) -> int:

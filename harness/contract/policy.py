@@ -8,12 +8,13 @@ from typing import Any
 from harness.contract.frozen import frozen
 from harness.contract.markdown import CodeBlock, parse_sections
 from harness.contract.paths import POLICY
-from harness.contract.problems import Findings
+from harness.contract.problems import Findings, nearest
 from harness.contract.schema import Pointer, find_faults, load_schema
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import Tree
 
 MAX_POLICY_BYTES = 1_000_000
+BUILT_IN_EXECUTORS = ("local", "slurm")
 REQUIRED_LIMITS = ("wall_seconds", "cost_usd")
 REPOSITORY_CREDENTIALS = (
     "GITHUB_TOKEN",
@@ -119,6 +120,7 @@ def parse_policy(text: str, findings: Findings) -> Policy | None:
         findings.error("policy", POLICY, _line_of(block, fault.pointer), fault.message, fault.hint)
     if findings.error_count > errors_before:
         return None
+    _warn_of_misspelt_executor(tables, block, findings)
 
     values = _field_values(tables)
     for name in values.get("pass_env", ()):
@@ -143,6 +145,18 @@ def _field_values(tables: dict[str, Any]) -> dict[str, Any]:
             else:
                 values[key] = tuple(value)
     return values
+
+
+def _warn_of_misspelt_executor(
+    tables: dict[str, Any], block: CodeBlock, findings: Findings
+) -> None:
+    """Only a worker can be sure, since a package installed there may add an executor."""
+    name = tables.get("engine", {}).get("executor", "local")
+    guess = None if name in BUILT_IN_EXECUTORS else nearest(name, BUILT_IN_EXECUTORS)
+    if guess:
+        line = _line_of(block, ("executor",))
+        message = f'the executor "{name}" is not built in, so a package must add it'
+        findings.warning("policy", POLICY, line, message, f"did you mean {guess}?")
 
 
 def _only_block(text: str, findings: Findings) -> CodeBlock | None:

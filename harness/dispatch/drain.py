@@ -34,6 +34,16 @@ def recover(worker: Worker) -> Iterator[Result]:
         yield from announce_pending(read_remote_state(worker.project), worker, tried)
 
 
+def recover_on_request(worker: Worker) -> Iterator[Result]:
+    """As `harness recover` does it: a delivered run is a success, whatever its outcome."""
+    worker.leaves_jobs = True  # It did not start them.
+    for result in recover(worker):
+        if result.state == TaskState.DELIVERED:
+            yield replace(result, exit_code=ExitCode.OK)
+        else:
+            yield result
+
+
 def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
     """`snapshot` saves asking the remote, if it was taken a moment ago."""
     tried = yield from _recover_runs(worker)

@@ -223,3 +223,11 @@ def test_protection_holds_under_every_spelling(path, protected):
 def test_the_next_id_follows_the_highest():
     assert next_task_id([]) == "TASK-001"
     assert next_task_id(["task-9", "TASK-012-R1", "other-99"]) == "TASK-013"
+
+
+@pytest.mark.parametrize(("name", "hints"), [("slrum", ["did you mean slurm?"]), ("pbs", [])])
+def test_an_executor_that_looks_misspelt_gets_a_warning(name, hints):
+    findings = Findings()
+
+    assert parse_policy(policy_text(executor=name), findings).executor == name
+    assert [problem.hint for problem in findings.problems] == hints

@@ -12,7 +12,7 @@ from harness.research.analyst import CAVEAT
 from harness.research.analyst.findings import TracedFinding
 from harness.research.analyst.meta import AgentSetup
 from harness.system.escaping import as_markdown, plain
-from harness.system.settings import PACKAGE_FOLDER, variable
+from harness.system.settings import COPY_FOLDER, variable
 
 _SOURCE_REMARKS = {True: "", False: " (never retrieved)", None: " (not checkable)"}
 
@@ -75,7 +75,7 @@ def _table_line(cells: Sequence[object]) -> str:
 def _revision() -> str | None:
     """The commit of the code that is running, if it has one."""
     revision = variable("HARNESS_DISPATCH_BASE_SHA")
-    if revision is None and (PACKAGE_FOLDER.parent / ".git").exists():
+    if revision is None and (COPY_FOLDER.parent / ".git").exists():
         with suppress(HarnessError, OSError):
-            revision = Git(PACKAGE_FOLDER).output("describe", "--always", "--dirty", "--abbrev=40")
+            revision = Git(COPY_FOLDER).output("describe", "--always", "--dirty", "--abbrev=40")
     return revision
