@@ -36,6 +36,7 @@ def own_environment(tmp_path, monkeypatch):
 
 @pytest.fixture
 def lab(tmp_path):
+    """As in a user's project, engines run under bubblewrap wherever that works."""
     lab = Lab(tmp_path)
     yield lab
     lab.end_processes()
@@ -48,9 +49,15 @@ def sandboxed(lab):
     return lab
 
 
-@pytest.fixture(params=["plain", "sandboxed"])
+@pytest.fixture
+def unsandboxed(lab):
+    lab.set_policy(isolation="off")
+    return lab
+
+
+@pytest.fixture(params=["unsandboxed", "sandboxed"])
 def any_lab(request, lab):
-    return request.getfixturevalue("sandboxed") if request.param == "sandboxed" else lab
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

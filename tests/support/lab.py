@@ -71,7 +71,7 @@ class Lab:
         self.remote, self.state = folder / "remote.git", folder / "state"
         self.outside = folder / "outside"  # Lent to engines, which leave traces there for tests.
         self.environment = clean_environment(folder)
-        self._policy = {"default": "script", "isolation": "off", "write_paths": [str(self.outside)]}
+        self._policy = {"default": "script", "write_paths": [str(self.outside)]}
         self._processes, self._numbers = [], itertools.count(1)
         self.git_login = []
         self.outside.mkdir()
