@@ -309,6 +309,15 @@ def recover(worker: Worker) -> Iterator[Result]:
     return recover_on_request(worker)
 
 
+def watch(
+    worker: Worker, worker_argv: Sequence[str], *, jobs: int, report: Callable[[Result], None]
+) -> None:
+    """Until it is stopped, starts `worker_argv` for each task, and reports any that cannot run."""
+    from harness.dispatch.watch import Watcher
+
+    Watcher(worker, jobs, worker_argv, report).run()
+
+
 def clean(
     project: Project, task_id: str | None = None, *, dry_run: bool = False
 ) -> list[Workspace]:

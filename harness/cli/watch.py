@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from harness import api
 from harness.cli.progress import Progress
 from harness.cli.signals import stopping_on_signals
 from harness.cli.terminal import keep_out, say_json
@@ -14,10 +15,10 @@ from harness.cli.worker import result_json
 from harness.contract.problems import HarnessError
 from harness.dispatch.check import require_worker_system
 from harness.dispatch.results import Result
-from harness.dispatch.watch import Backoff, Watcher
+from harness.dispatch.watch import Backoff
 from harness.forges import UNREACHABLE
 from harness.run.worker import Worker
-from harness.state.project import Project, open_project
+from harness.state.project import Project
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 
@@ -50,13 +51,15 @@ def watch(
             if as_json:
                 say_json(result_json(result), indent=None)
 
-        labels = f", with the labels {', '.join(settings.labels)}" if settings.labels else ""
-        progress.note(
-            f"Watching origin every {settings.poll_seconds:g} s, for {jobs} at once{labels}."
-        )
-        argv = [sys.executable, str(PACKAGE_FOLDER / "worker.py"), *(["--json"] if as_json else ())]
+        plan = f"Watching origin every {settings.poll_seconds:g} s, for {jobs} at once"
+        if settings.labels:
+            plan += f", with the labels {', '.join(settings.labels)}"
+        progress.note(f"{plan}.")
+        argv = [sys.executable, str(PACKAGE_FOLDER / "worker.py")]
+        if as_json:
+            argv.append("--json")
         with stopping_on_signals(worker):
-            Watcher(worker, jobs, argv, report).run()
+            api.watch(worker, argv, jobs=jobs, report=report)
     progress.note("Stopped. Any Slurm job goes on, and the next worker here attaches to it.")
 
 
@@ -64,9 +67,10 @@ def _open_when_reachable(stack: ExitStack, progress: Progress) -> Project:
     backoff = Backoff(read_settings().poll_seconds)
     while True:
         try:
-            return stack.enter_context(open_project(Path.cwd()))
+            return stack.enter_context(api.open_project(Path.cwd()))
         except HarnessError as error:
             if error.code != UNREACHABLE:
                 raise
-            progress.note(f"warning: {error.message}. Next try in {(pause := backoff.fail()):g} s.")
+            pause = backoff.fail()
+            progress.note(f"warning: {error.message}. Next try in {pause:g} s.")
             time.sleep(pause)

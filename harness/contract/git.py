@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from harness.contract.problems import HarnessError
 
@@ -23,6 +24,8 @@ _INHERITED = (
 )
 _CHUNK_BYTES = 1 << 20
 _MAX_CACHED_ENTRIES = 300_000
+
+_Entries = dict[str, tuple[str, str]]  # A tree's names, each with its mode and object ID.
 
 
 def git_environment() -> dict[str, str]:
@@ -60,7 +63,7 @@ class ObjectReader:
             env=environment or git_environment(),
             start_new_session=True,  # Ctrl-C must leave the worker able to record its run.
         )
-        self._trees: dict[str, dict[str, tuple[str, str]]] = {}
+        self._trees: dict[str, _Entries] = {}
         self._cached_entries = 0
 
     def read(self, name: str, limit: int | None = None) -> bytes | None:
@@ -69,39 +72,51 @@ class ObjectReader:
 
     def lookup(self, name: str, limit: int | None = None) -> tuple[str, bytes] | None:
         """An object's ID and its first `limit` bytes."""
-        requests, replies = self._process.stdin, self._process.stdout
+        requests = self._process.stdin
+        replies = self._process.stdout
         assert requests is not None and replies is not None
         requests.write(name.encode() + b"\n")
         requests.flush()
-        header: Sequence[bytes] = replies.readline().split()
+        header: Sequence[bytes] = replies.readline().split()  # The ID, the type and the size.
         if not header:
             hint = "check the repository with `git fsck`"
             raise HarnessError("git", f"git stopped while reading {name}", hint)
-        if not header[-1].isdigit():
+        if not header[-1].isdigit():  # It says "missing".
             return None
         size = int(header[-1])
         data = replies.read(size if limit is None else min(size, limit))
-        unread = size - len(data) + 1
-        while unread and (chunk := replies.read(min(unread, _CHUNK_BYTES))):
-            unread -= len(chunk)
+        _skip(replies, size - len(data) + 1)  # A line feed follows each object.
         return header[0].decode(), data
 
-    def entries(self, tree: str) -> dict[str, tuple[str, str]]:
-        """A tree's names, each with its mode and object ID."""
+    def entries(self, tree: str) -> _Entries:
         if tree not in self._trees:
-            data, width = self.read(tree) or b"", len(tree) // 2
-            entries, start = {}, 0
-            while start < len(data):
-                end = data.index(b"\0", start)
-                mode, _, name = os.fsdecode(data[start:end]).partition(" ")
-                start = end + 1 + width
-                entries[name] = (mode, data[end + 1 : start].hex())
             if self._cached_entries > _MAX_CACHED_ENTRIES:
-                self._trees, self._cached_entries = {}, 0
-            self._trees[tree] = entries
-            self._cached_entries += len(entries)
+                self._trees = {}
+                self._cached_entries = 0
+            self._trees[tree] = _parse_tree(self.read(tree) or b"", id_bytes=len(tree) // 2)
+            self._cached_entries += len(self._trees[tree])
         return self._trees[tree]
 
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
+
+
+def _skip(stream: IO[bytes], size: int) -> None:
+    while size:
+        chunk = stream.read(min(size, _CHUNK_BYTES))
+        if not chunk:
+            return
+        size -= len(chunk)
+
+
+def _parse_tree(data: bytes, id_bytes: int) -> _Entries:
+    """Each entry is its mode, a space, its name, a NUL, and its ID in binary."""
+    entries = {}
+    start = 0
+    while start < len(data):
+        name_end = data.index(b"\0", start)
+        mode, _, name = os.fsdecode(data[start:name_end]).partition(" ")
+        start = name_end + 1 + id_bytes
+        entries[name] = (mode, data[name_end + 1 : start].hex())
+    return entries

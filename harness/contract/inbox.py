@@ -20,7 +20,7 @@ from harness.contract.problems import Findings, nearest, shorten
 from harness.contract.request import INBOX_OPTIONS, OPTIONS, InboxOptions
 from harness.contract.resources import Resources
 from harness.contract.text import check_conflict_markers, is_placeholder, says_nothing
-from harness.contract.values import BadValue, split_items
+from harness.contract.values import BadValue
 
 MAX_INBOX_BYTES = 1_000_000
 DEFAULT_OUTPUTS = ("reports", "experiments")
@@ -55,9 +55,6 @@ class Inbox(InboxOptions):
     def value(self, name: str) -> str | None:
         """A label's text as it was written, for a message. The option's field has its meaning."""
         return self.labels[name].value if name in self.labels else None
-
-    def items(self, name: str) -> tuple[str, ...]:
-        return split_items(self.value(name) or "")
 
     def line_of(self, name: str) -> int:
         return self.labels[name].line if name in self.labels else 1

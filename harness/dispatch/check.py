@@ -96,7 +96,8 @@ def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Pl
 
 
 def _check_time_fits(plan: Plan, worker: Worker) -> None:
-    if (whole := worker.project.settings.job_seconds) is None:
+    whole = worker.project.settings.job_seconds
+    if whole is None:
         return
     needs = f"with its gate and delivery it may take {plan.longest_seconds:,.0f} s"
     if plan.longest_seconds > whole:
@@ -104,30 +105,32 @@ def _check_time_fits(plan: Plan, worker: Worker) -> None:
         raise HarnessError(
             "too-long", f"{needs}, and a job or its token lasts {whole:,.0f} s", hint
         )
-    if plan.longest_seconds > (left := whole - (time.monotonic() - worker.started)):
+    left = whole - (time.monotonic() - worker.started)
+    if plan.longest_seconds > left:
         hint = "the next worker starts it: run the workflow again, or publish another task"
         raise HarnessError(NO_TIME_LEFT, f"{needs}, and this job has {left:,.0f} s left", hint)
 
 
 def check_scripts(task: Task, engine: Engine) -> None:
-    scripts = {
-        f"the Commands block of {task.inbox.path}": engine.runs_commands and task.inbox.commands,
-        f"the Gate block of {task.inbox.path}": task.inbox.gate,
-        f"the setup in {paths.POLICY}": task.policy.setup,
-    }
-    for name, script in scripts.items():
-        if script and (fault := _syntax_fault(script)):
-            raise HarnessError("shell-syntax", f"{name}: {fault}", "correct it, and publish again")
+    if engine.runs_commands:
+        _check_syntax(task.inbox.commands, f"the Commands block of {task.inbox.path}")
+    _check_syntax(task.inbox.gate, f"the Gate block of {task.inbox.path}")
+    _check_syntax(task.policy.setup, f"the setup in {paths.POLICY}")
 
 
-def _syntax_fault(script: str) -> str | None:
-    if (bash := shutil.which(SHELL[0])) is None:
+def _check_syntax(script: str | None, name: str) -> None:
+    if not script:
+        return
+    bash = shutil.which(SHELL[0])
+    if bash is None:
         raise HarnessError("no-bash", "bash is not on PATH", "install bash")
     # A script may turn extglob on for itself, which a check that runs nothing would miss.
     argv = [bash, "-O", "extglob", "-n"]
     done = subprocess.run(argv, input=script.encode(), capture_output=True, env={}, check=False)
-    complaint = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix(f"{bash}: ")
-    return shorten(complaint, 200) if done.returncode else None
+    if done.returncode:
+        first_line = done.stderr.decode(errors="replace").partition("\n")[0]
+        fault = shorten(first_line.removeprefix(f"{bash}: "), 200)
+        raise HarnessError("shell-syntax", f"{name}: {fault}", "correct it, and publish again")
 
 
 def _check_policy_paths(policy: Policy) -> None:
@@ -139,7 +142,8 @@ def _check_policy_paths(policy: Policy) -> None:
 
 def _check_disk(plan: Plan, folder: Path) -> None:
     needed = MIN_FREE_BYTES + sum(each.size_bytes for each in (*plan.inputs, *plan.restored))
-    if (free := shutil.disk_usage(folder).free) < needed:
+    free = shutil.disk_usage(folder).free
+    if free < needed:
         message = f"the state folder has {free:,} bytes free, and the run needs {needed:,}"
         raise HarnessError("disk", message, "run `harness clean`, or move HARNESS_STATE_DIR")
 

@@ -26,7 +26,9 @@ def dispatch(
     task: Task, commit: str, remote_state: RemoteState, journal: Journal, worker: Worker
 ) -> Result | None:
     checked = check(task, commit, remote_state, journal, worker)
-    claim = None if worker.interrupted else claim_task(checked, remote_state, journal)
+    if worker.interrupted:
+        return None
+    claim = claim_task(checked, remote_state, journal)
     if claim is None:
         return None  # Another worker won, or the base moved.
     worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
@@ -51,7 +53,8 @@ def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
 
 
 def conclude(evidence: Evidence, worker: Worker) -> Result:
-    record, project = evidence.record, worker.project
+    record = evidence.record
+    project = worker.project
     result = Result(record.task_id, TaskState.DELIVERED, exit_code_of(record), record=record)
     if project.forge is None:
         return result

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 
 from harness.contract.frozen import frozen
 
-WIDTH, HEIGHT = 340, 150
-LEFT, RIGHT, TOP, BOTTOM = 58, 14, 12, 26
+WIDTH = 340
+HEIGHT = 150
+# The margins.
+LEFT = 58
+RIGHT = 14
+TOP = 12
+BOTTOM = 26
 
 
 @frozen

@@ -19,8 +19,8 @@ Config = tuple[tuple[str, str], ...]
 LOCAL_TIMEOUT_SECONDS = 3600
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
-_FIXED: Config = (
-    ("core.hooksPath", os.devnull),
+_NO_HOOKS = ("core.hooksPath", os.devnull)
+_FIXED_SETTINGS: Config = (
     ("core.attributesFile", os.devnull),
     ("core.excludesFile", os.devnull),
     ("safe.bareRepository", "all"),
@@ -63,15 +63,20 @@ class Git:
 
     @property
     def environment(self) -> dict[str, str]:
-        environment = git_environment() | ({} if self.as_user else NO_USER_CONFIG)
+        environment = git_environment()
         environment["GIT_ATTR_NOSYSTEM"] = "1"
+        config: Config = (_NO_HOOKS,)
+        if not self.as_user:
+            environment |= NO_USER_CONFIG
+            config += _FIXED_SETTINGS
         if not self.interactive:
             environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         # Passed this way, a credential shows in no process list.
-        config = (_FIXED[:1] if self.as_user else _FIXED) + self.config
+        config += self.config
         environment["GIT_CONFIG_COUNT"] = str(len(config))
         for index, (key, value) in enumerate(config):
-            environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+            environment[f"GIT_CONFIG_KEY_{index}"] = key
+            environment[f"GIT_CONFIG_VALUE_{index}"] = value
         return environment | dict(self.variables)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> str:
@@ -96,16 +101,19 @@ class Git:
     def transfer(self, *arguments: str, silence: float) -> Reply:
         """A network call. It may take long, as long as it keeps reporting progress."""
         process = self._start(arguments, subprocess.DEVNULL)
-        heard, heard_at = 0, time.monotonic()
+        heard_bytes = 0
+        heard_at = time.monotonic()
         try:
             while True:
                 try:
                     stdout, stderr = process.communicate(timeout=min(silence, 1))
                     return Reply(process.returncode, stdout, stderr)
                 except subprocess.TimeoutExpired as waiting:
-                    stdout, stderr = waiting.stdout or b"", waiting.stderr or b""
-                if len(stdout) + len(stderr) > heard:
-                    heard, heard_at = len(stdout) + len(stderr), time.monotonic()
+                    stdout = waiting.stdout or b""
+                    stderr = waiting.stderr or b""
+                if len(stdout) + len(stderr) > heard_bytes:
+                    heard_bytes = len(stdout) + len(stderr)
+                    heard_at = time.monotonic()
                 # A shared ssh connection can keep the pipes open after git has ended.
                 elif process.poll() is not None or time.monotonic() - heard_at >= silence:
                     return Reply(process.returncode, stdout, stderr)

@@ -1,8 +1,7 @@
 """A private bare repository in the state folder, where history is read and commits are built."""
 
-import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ from harness.contract.trees import FILE, CommitTree
 from harness.repository.commands import Git, c_quoted, split
 from harness.system.disk import write_atomically
 
-HARNESS_NAME, HARNESS_EMAIL = "Research Harness", "harness@noreply.invalid"
+HARNESS_NAME = "Research Harness"
+HARNESS_EMAIL = "harness@noreply.invalid"
 
 # New content for a regular file, the mode and ID of a stored object, or None to delete.
 Edit = bytes | tuple[str, str] | None
@@ -27,7 +27,8 @@ class Commit(NamedTuple):
 
 class Mirror:
     def __init__(self, folder: Path, object_format: str | None = None) -> None:
-        self.folder, self.object_format = folder, object_format
+        self.folder = folder
+        self.object_format = object_format
         if not (folder / "HEAD").exists():
             create_git_folder(folder, object_format, bare=True)
         self.git = Git(folder, variables={"GIT_DIR": str(folder)})
@@ -58,25 +59,32 @@ class Mirror:
     def commits(self, *revisions: str) -> list[Commit]:
         """Parents before children."""
         options = ("--topo-order", "--reverse", "--timestamp", "--parents")
-        rows = (
-            line.split() for line in self.git.output("rev-list", *options, *revisions).split("\n")
-        )
-        return [Commit(row[1], int(row[0]), tuple(row[2:])) for row in rows if row]
+        commits = []
+        for line in self.git.output("rev-list", *options, *revisions).splitlines():
+            seconds, commit, *parents = line.split()
+            commits.append(Commit(commit, int(seconds), tuple(parents)))
+        return commits
 
     def commits_touching(self, path: str, since: str, tip: str) -> list[str]:
         git = self.git.using(GIT_LITERAL_PATHSPECS="1")
         return git.output("rev-list", "--full-history", f"{since}..{tip}", "--", path).split()
 
     def blobs_at(self, path: str, commits: Iterable[str]) -> dict[str, str | None]:
-        commits = list(commits)
-        names = [f"{commit}:{path}" for commit in commits]
+        """For each commit, the ID of the object at this path."""
+        names = {commit: f"{commit}:{path}" for commit in commits}
+        blobs: dict[str, str | None] = dict.fromkeys(names)
         if len(names) < 50:  # Fewer are quicker through the reader that is already running.
-            found = [each[0] if (each := self.objects.lookup(name, 0)) else None for name in names]
-        else:
-            check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
-            lines = self.git.output(*check, stdin="\n".join(names).encode()).split("\n")
-            found = [None if " " in line else line for line in lines]
-        return dict(zip(commits, found, strict=True))
+            for commit, name in names.items():
+                found = self.objects.lookup(name, 0)
+                if found:
+                    blobs[commit] = found[0]
+            return blobs
+        check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
+        lines = self.git.output(*check, stdin="\n".join(names.values()).encode()).split("\n")
+        for commit, line in zip(names, lines, strict=True):
+            if not line.endswith(" missing"):
+                blobs[commit] = line
+        return blobs
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.git.attempt("merge-base", "--is-ancestor", older, newer).ok
@@ -87,19 +95,19 @@ class Mirror:
     def commit(
         self,
         message: str,
-        parents: Iterable[str],
+        parents: Sequence[str],
         edits: Mapping[str, Edit],
         author: str | None = None,
     ) -> str:
         """Commits `edits` on the first parent's tree, in one process and with no index."""
         who = author or f"{HARNESS_NAME} <{HARNESS_EMAIL}>"
         stream = [
-            f"commit refs/draft\nmark :1\ncommitter {who} {int(time.time())} +0000\n".encode()
+            b"commit refs/draft\nmark :1\n",
+            f"committer {who} {int(time.time())} +0000\n".encode(),
+            _data(message.encode(errors="replace") + b"\n"),
         ]
-        stream.append(_data(message.encode(errors="replace") + b"\n"))
-        stream += [
-            f"{'merge' if i else 'from'} {each}\n".encode() for i, each in enumerate(parents)
-        ]
+        stream += [f"from {parent}\n".encode() for parent in parents[:1]]
+        stream += [f"merge {parent}\n".encode() for parent in parents[1:]]
         # Deletions go first, since a file may take the place of a folder.
         for path, edit in sorted(edits.items(), key=lambda item: item[1] is not None):
             if edit is None:
@@ -114,9 +122,7 @@ class Mirror:
 
     def tidy(self) -> None:
         """Merges packs, and drops nothing: an undelivered run's commits have no ref."""
-        packs = [
-            name for name in os.listdir(self.folder / "objects/pack") if name.endswith(".pack")
-        ]
+        packs = list((self.folder / "objects/pack").glob("*.pack"))
         if len(packs) > _PACKS_BEFORE_TIDYING:
             repack = ("repack", "-d", "-q", "-n", "--no-write-bitmap-index")
             if not self.git.attempt(*repack, "--geometric=2").ok:  # Before git 2.32.

@@ -109,18 +109,14 @@ class Remote:
     def __init__(
         self, checkout: Checkout, mirror: Mirror, login: Config, silence: float, interactive: bool
     ) -> None:
-        self.url, self.mirror, self._silence = checkout.origin, mirror, silence
+        self.url = checkout.origin
+        self.mirror = mirror
+        self._silence = silence
         config = [*checkout.connection, *login, (f"remote.{_NAME}.url", self.url)]
         if checkout.push_url:
             config.append((f"remote.{_NAME}.pushurl", checkout.push_url))
-        if is_path(self.url) and (trusted := checkout.values("safe.directory")):
-            import shlex
-
-            # The far side of a remote on this disk reads none of the settings above.
-            git = shlex.join(["git", *(f for t in trusted for f in ("-c", f"safe.directory={t}"))])
-            config += [
-                (f"remote.{_NAME}.{s}pack", f"{git} {s}-pack") for s in ("upload", "receive")
-            ]
+        if is_path(self.url):
+            config += _trusting(checkout.values("safe.directory"))
         # A pack arrives whole or not at all, so a commit that is here has all its files here.
         config.append(("fetch.unpackLimit", "1"))
         self._git = replace(mirror.git.using(*config), interactive=interactive)
@@ -171,10 +167,10 @@ class Remote:
         leases = [f"--force-with-lease={each.ref}:{each.old}" for each in updates]
         refspecs = [f"{each.new}:{each.ref}" for each in updates]
         options = ["--atomic", "--porcelain", "--progress", "--no-verify", *leases]
-        options += ["--dry-run"] if dry_run else []
-        return _read_push(
-            self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
-        )
+        if dry_run:
+            options.append("--dry-run")
+        reply = self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
+        return _read_push(reply)
 
     def push_until_known(self, *updates: Update) -> Push:
         """Sends the same push again until its fate is known. The first ref is its witness.
@@ -228,6 +224,19 @@ class Remote:
         raise HarnessError("remote", f"cannot reach the remote: {reply.complaint}", hint)
 
 
+def _trusting(folders: Sequence[str]) -> Config:
+    """The far side of a remote on this disk reads none of our settings, so it is told these."""
+    if not folders:
+        return ()
+    import shlex
+
+    git = " ".join(["git", *(f"-c {shlex.quote(f'safe.directory={each}')}" for each in folders)])
+    return (
+        (f"remote.{_NAME}.uploadpack", f"{git} upload-pack"),
+        (f"remote.{_NAME}.receivepack", f"{git} receive-pack"),
+    )
+
+
 def attempts(count: int = ATTEMPTS) -> Iterator[int]:
     """Counts attempts, with a growing pause between them. The jitter parts racing workers."""
     for attempt in range(count):
@@ -248,14 +257,17 @@ def _find_ref(listing: str, ref: str) -> str | None:
 
 
 def _default_branch(listing: str) -> str:
-    if named := re.search(rf"^ref: {HEADS}(\S+)\tHEAD$", listing, re.MULTILINE):
+    named = re.search(rf"^ref: {HEADS}(\S+)\tHEAD$", listing, re.MULTILINE)
+    if named:
         return named[1]
     # A new bare repository's HEAD often names a branch that was never pushed.
     branches = [ref[len(HEADS) :] for ref in _parse_refs(listing) if ref.startswith(HEADS)]
     ours = (paths.WORK_BRANCH_PREFIX, paths.PROPOSAL_BRANCH_PREFIX)
     candidates = [name for name in branches if not name.startswith(ours)]
-    if len(candidates) == 1 or "main" in candidates:
-        return "main" if "main" in candidates else candidates[0]
+    if "main" in candidates:
+        return "main"
+    if len(candidates) == 1:
+        return candidates[0]
     if not branches:
         hint = "commit the project, then run `git push -u origin HEAD`"
         raise HarnessError("no-base-branch", "origin is empty", hint)

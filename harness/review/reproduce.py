@@ -20,7 +20,7 @@ from harness.run.execute import run_engine
 from harness.run.gate import run_gate
 from harness.run.guard.commit import guard
 from harness.run.inputs import recorded_artifacts
-from harness.run.journal import TRIALS, Journal
+from harness.run.journal import REPRODUCTIONS, Journal
 from harness.run.make_plan import make_plan
 from harness.run.plan import Attempt, Plan
 from harness.run.work import Work
@@ -46,7 +46,7 @@ def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproductio
     _remove_abandoned(state_folder)
     _require_repeatable(run)
     task = _task_for_this_machine(run)
-    with closing(Journal.begin(state_folder, run.task_id, TRIALS)) as journal:
+    with closing(Journal.begin(state_folder, run.task_id, REPRODUCTIONS)) as journal:
         try:
             plan = _plan(run, task, journal, worker)
             attempt = Attempt(plan, worker.project.secrets)
@@ -73,7 +73,7 @@ def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproductio
 
 def _remove_abandoned(state_folder: Path) -> None:
     """What earlier reproductions left, if they were killed."""
-    for journal in Journal.all(state_folder, TRIALS):
+    for journal in Journal.all(state_folder, REPRODUCTIONS):
         if journal.take():
             with closing(journal):
                 journal.retire(keep=False)

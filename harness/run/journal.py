@@ -20,7 +20,12 @@ from harness.system.disk import Lock, remove_tree, write_atomically
 
 T = TypeVar("T")
 
-RUNS, KEPT, TRASH, TRIALS = "runs", "kept", "trash", "trials"
+# The shelves: folders of the state folder that hold journals.
+RUNS = "runs"  # Under way, or interrupted.
+KEPT = "kept"  # Delivered, but for the files that were withheld.
+TRASH = "trash"
+REPRODUCTIONS = "trials"
+
 CLAIM_STEP = "claim"
 
 _LOCK = "worker.flock"

@@ -57,16 +57,16 @@ class Plan:
 
     @property
     def longest_seconds(self) -> float:
-        return self.engine_seconds + (self.wall_seconds if self.gate else 0) + MARGIN_SECONDS
+        gate_seconds = self.wall_seconds if self.gate else 0
+        return self.engine_seconds + gate_seconds + MARGIN_SECONDS
 
     @property
     def longest_wait_seconds(self) -> float:
         """In a cluster's queue: for the engine, and again for the gate."""
-        return (
-            0
-            if self.policy.executor == LOCAL
-            else self.policy.queue_seconds * (1 + bool(self.gate))
-        )
+        if self.policy.executor == LOCAL:
+            return 0
+        jobs = 2 if self.gate else 1
+        return jobs * self.policy.queue_seconds
 
 
 @frozen

@@ -14,7 +14,11 @@ MAX_PATH_BYTES = 1000
 
 _CLOCK_TICK_SECONDS = 3
 _LITTER = {
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"),
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".ipynb_checkpoints",
     ".DS_Store",
 }
 
@@ -32,7 +36,8 @@ def take_baseline(clone: Path, scratch: Path) -> Inventory:
     # Let the file system's clock tick, so that even the engine's first write changes a ctime.
     marker = scratch / "clock"
     marker.touch()
-    before, deadline = marker.stat().st_ctime_ns, time.monotonic() + _CLOCK_TICK_SECONDS
+    before = marker.stat().st_ctime_ns
+    deadline = time.monotonic() + _CLOCK_TICK_SECONDS
     while marker.stat().st_ctime_ns == before and time.monotonic() < deadline:
         time.sleep(0.001)
         marker.touch()
@@ -50,7 +55,8 @@ def take_inventory(clone: Path, baseline: Inventory | None) -> Inventory:
         if entries is None:
             found.skipped[folder] = "it cannot be read"
             continue
-        if is_new and (reason := _reason_to_skip(folder, {entry.name for entry in entries})):
+        reason = _reason_to_skip(folder, {entry.name for entry in entries}) if is_new else None
+        if reason:
             found.skipped[folder] = reason
             continue
         found.folders.append(folder)
