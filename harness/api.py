@@ -409,7 +409,7 @@ def context(project: Project, *, budget: int | None = None, local: bool = False)
 
 def trace(project: Project, name: str, *, local: bool = False) -> Trace:
     """What an entry, task, artifact or source rests on, and what falls with it."""
-    from harness.memory.graph import read_graph
+    from harness.memory.indexed_graph import read_graph
     from harness.memory.trace import trace
 
     return trace(name, read_graph(_read_memory(project, local)))

@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from collections import Counter
 
 import pytest
 
@@ -26,3 +27,11 @@ def test_the_contract_needs_only_the_standard_library():
 @pytest.mark.parametrize("name", sorted(path.stem for path in PACKAGE.iterdir()))
 def test_nothing_beside_an_entry_point_hides_a_standard_module(name):
     assert name not in sys.stdlib_module_names
+
+
+def test_no_two_classes_have_one_name():
+    modules = [ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")]
+    classes = [node for module in modules for node in module.body if isinstance(node, ast.ClassDef)]
+    names = Counter(each.name.lstrip("_") for each in classes)
+
+    assert [name for name, uses in names.items() if uses > 1] == []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from harness.contract.documents import Document, parse_document
+from harness.contract.documents import JsonDocument, parse_document
 from harness.contract.problems import Findings, shorten
 from harness.contract.schema import Fault
 
@@ -50,7 +50,7 @@ def looks_like_bundle(data: bytes) -> bool:
     return any(re.search(sign, without_nulls) for sign in _SIGNS_OF_A_BUNDLE)
 
 
-def parse_bundle(text: str, path: str, findings: Findings) -> Document | None:
+def parse_bundle(text: str, path: str, findings: Findings) -> JsonDocument | None:
     """None unless it has the format's structure. Its other faults are only reported."""
     structure = Findings()
     document = parse_document(text, path, "bundle", structure)

@@ -19,7 +19,7 @@ _STRING_OR_BRACKET = _STRING + r"|[\[\]{}]"
 _SYNTAX_HINT = "correct the JSON: double quotes, no comments, no comma after the last item"
 
 
-class Document:
+class JsonDocument:
     """A parsed JSON file, which can say on what line each of its values stands."""
 
     def __init__(self, path: str, text: str, data: Any) -> None:
@@ -103,7 +103,7 @@ def parse_document(
     schema: str,
     findings: Findings,
     tidy: Callable[[dict[str, Any]], None] | None = None,
-) -> Document | None:
+) -> JsonDocument | None:
     """The document, even if it is off its schema; None if it is no object that we can read."""
     try:
         data = parse_json(text)
@@ -111,7 +111,7 @@ def parse_document(
         message = f"broken JSON: {error.msg} (column {error.colno})"
         findings.error("broken-json", path, error.lineno, message, _SYNTAX_HINT)
         return None
-    document = Document(path, text, data)
+    document = JsonDocument(path, text, data)
     if isinstance(data, dict):
         version = data.get("schema_version")
         if isinstance(version, int) and version > SCHEMA_VERSION:

@@ -3,7 +3,7 @@
 import functools
 
 from harness.contract import paths
-from harness.contract.documents import Document, dump_json, parse_document
+from harness.contract.documents import JsonDocument, dump_json, parse_document
 from harness.contract.ids import task_key
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
@@ -13,7 +13,7 @@ IDS_KEY = "completed_task_ids"
 
 
 class Ledger:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: JsonDocument) -> None:
         self.document = document
         self.task_ids: list[str] = [each.strip() for each in document.data[IDS_KEY]]
 

@@ -6,7 +6,7 @@ Keys are written in the order of the fields. A new field needs a default, for ol
 from dataclasses import KW_ONLY, field
 
 from harness.contract import paths
-from harness.contract.documents import SCHEMA_VERSION, Document, parse_document
+from harness.contract.documents import SCHEMA_VERSION, JsonDocument, parse_document
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy, Outcome, outcome_label
 from harness.contract.plain_data import Stored, optional, revive
@@ -228,7 +228,7 @@ def read_record(tree: Tree, task_id: str) -> RunRecord | None:
     return revive(document.data, RunRecord) if document else None
 
 
-def read_record_document(tree: Tree, task_id: str, findings: Findings) -> Document | None:
+def read_record_document(tree: Tree, task_id: str, findings: Findings) -> JsonDocument | None:
     path = paths.record_path(task_id)
     errors_before = findings.error_count
     text = read_text(tree, path, findings)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from harness.contract import paths
-from harness.contract.documents import Document, dump_json, parse_document
+from harness.contract.documents import JsonDocument, dump_json, parse_document
 from harness.contract.problems import Findings
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import Tree
@@ -27,7 +27,7 @@ REGISTRIES = {kind.path: kind for kind in (SOURCES, ARTIFACTS)}
 
 
 class Registry:
-    def __init__(self, kind: RegistryKind, document: Document) -> None:
+    def __init__(self, kind: RegistryKind, document: JsonDocument) -> None:
         self.kind = kind
         self.document = document
         self.by_id = {item[kind.id_key]: item for _, item in self.items()}

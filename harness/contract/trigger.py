@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from harness.contract import paths
-from harness.contract.documents import Document, parse_document
+from harness.contract.documents import JsonDocument, parse_document
 from harness.contract.frozen import frozen
 from harness.contract.problems import Findings
 from harness.contract.text import as_term, decode, says_nothing
@@ -35,7 +35,7 @@ class Trigger:
     failure_budget: int
     notes: str | None
     inbox_path: str
-    document: Document
+    document: JsonDocument
 
 
 def parse_trigger(text: str, findings: Findings) -> Trigger | None:

@@ -10,7 +10,7 @@ from harness.contract.markdown import parse_label, sections_named
 from harness.contract.outcome import Outcome
 from harness.contract.problems import shorten
 from harness.contract.state import Entry
-from harness.memory.graph import read_graph
+from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
 from harness.system.escaping import one_line

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.contract.links import Target
-from harness.memory.recall import Memory
-from harness.state.index import LazyTable
 
 # A link says that two things are related. Their kinds say which rests on the other.
 RANKS = {
@@ -62,12 +60,3 @@ class Node:
 
 
 Graph = Mapping[Target, Node]
-
-
-def read_graph(memory: Memory) -> Graph:
-    def build() -> Graph:
-        from harness.memory.graph_builder import GraphBuilder
-
-        return LazyTable(GraphBuilder(memory).build())
-
-    return memory.remember("graph", build)

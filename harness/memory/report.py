@@ -9,7 +9,8 @@ from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
 from harness.contract.links import Target
 from harness.memory import charts
-from harness.memory.graph import ASIDES, RANKS, Graph, Node, read_graph
+from harness.memory.graph import ASIDES, RANKS, Graph, Node
+from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
 

@@ -66,9 +66,9 @@ def search(
 
 def _open_corpus(corpus: Path, limit: int, warn: Note) -> _Find:
     from harness.toolkits.local.corpus import Corpus
-    from harness.toolkits.local.index import Index
+    from harness.toolkits.local.index import CorpusIndex
 
-    index = Index(Corpus(corpus), cache=None, warn=warn)
+    index = CorpusIndex(Corpus(corpus), cache=None, warn=warn)
 
     def find(query: str) -> list[SearchHit]:
         return [

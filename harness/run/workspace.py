@@ -13,13 +13,11 @@ from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content
 from harness.run.checkouts import clean_checkout, offer_as_spare
 from harness.run.engine_report import blank_outbox
-from harness.run.guard.inventory import take_baseline
+from harness.run.guard.inventory import BASELINE_STEP, take_baseline
 from harness.run.journal import Journal
 from harness.run.plan import Attempt, Plan
 from harness.run.work import Work
 from harness.state.project import Project
-
-BASELINE_STEP = "baseline"
 
 
 def prepare(attempt: Attempt, journal: Journal, project: Project) -> None:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.contract import paths
-from harness.contract.documents import Document, parse_json
+from harness.contract.documents import JsonDocument, parse_json
 from harness.contract.ids import next_task_id, task_id_fault
 from harness.contract.inbox import parse_inbox
 from harness.contract.markdown import fenced, parse_sections
@@ -124,7 +124,7 @@ def test_no_text_crashes_a_parser(text):
 @given(values)
 def test_json_reads_back_and_each_member_has_its_line(value):
     text = json.dumps({"before": value, "marker": [value, "here"]}, indent=1)
-    document = Document("file", text, parse_json(text))
+    document = JsonDocument("file", text, parse_json(text))
 
     assert document.data["before"] == value
     assert text.split("\n")[document.line_of("marker", 1) - 1].strip() == '"here"'

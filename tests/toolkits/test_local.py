@@ -98,7 +98,7 @@ def test_a_damaged_or_unusable_cache_costs_only_time(search, monkeypatch):
 
 def test_any_text_is_a_safe_query(tmp_path):
     write_files(tmp_path, {"a.txt": "needle"})
-    index = indexing.Index(Corpus(tmp_path / "a.txt"), tmp_path, pytest.fail)
+    index = indexing.CorpusIndex(Corpus(tmp_path / "a.txt"), tmp_path, pytest.fail)
     syntax = st.sampled_from(
         [*'"*^:(){}+-;\0\ud800', "NEAR(", " AND ", " NOT ", "title:", "word " * 5000]
     )

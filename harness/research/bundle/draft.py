@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.bundle import SUPPORTED, Bundle, fold_typography, parse_bundle
-from harness.contract.documents import Document
+from harness.contract.documents import JsonDocument
 from harness.contract.problems import Findings, Problem
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree
@@ -56,7 +56,7 @@ def read_retrieved(saved_notebook: Path) -> list[Source]:
     return [Source(**each) for each in saved["sources"]]
 
 
-def _check_sources(document: Document, retrieved: Sequence[Source], findings: Findings) -> None:
+def _check_sources(document: JsonDocument, retrieved: Sequence[Source], findings: Findings) -> None:
     origins = _origins(document.data, retrieved)
     for index, source in enumerate(document.data["sources"]):
         if source["id"] not in origins:
@@ -65,7 +65,7 @@ def _check_sources(document: Document, retrieved: Sequence[Source], findings: Fi
             findings.error("bundle", DRAFT, document.line_of("sources", index), message, hint)
 
 
-def _check_claims(document: Document, findings: Findings) -> None:
+def _check_claims(document: JsonDocument, findings: Findings) -> None:
     for index, claim in enumerate(document.data["claims"]):
         if claim["confidence"] == SUPPORTED and not claim.get("quotes"):
             message = f"claims[{index}] is supported, but has no quote"

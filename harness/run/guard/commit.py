@@ -18,14 +18,13 @@ from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
 from harness.run.engine_report import MAX_REPORT_BYTES, EngineReport, read_engine_report
-from harness.run.guard.inventory import Inventory, size_of, take_inventory
+from harness.run.guard.inventory import BASELINE_STEP, Inventory, size_of, take_inventory
 from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
 from harness.run.job import EXCHANGE
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
 from harness.run.work import Work
-from harness.run.workspace import BASELINE_STEP
 from harness.state.project import Project
 from harness.system.disk import read_regular, scratch_folder
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.contract.frozen import frozen
 
+BASELINE_STEP = "baseline"  # In the journal: the clone's inventory before the engine ran.
 MAX_DEPTH = 50
 MAX_PATH_BYTES = 1000
 

@@ -3,7 +3,7 @@
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.toolkits import Document, Retrieved, Setup, Tool
 from harness.toolkits.local.corpus import SCHEME, TABLE_SUFFIXES, Corpus, read_whole
-from harness.toolkits.local.index import Index
+from harness.toolkits.local.index import CorpusIndex
 from harness.toolkits.local.tables import read_table
 
 MAX_RESULTS = 20
@@ -14,7 +14,7 @@ MAX_LISTED = 50
 def tools(setup: Setup) -> list[Tool]:
     assert setup.corpus is not None
     corpus = Corpus(setup.corpus)
-    index = Index(corpus, setup.cache, setup.warn)
+    index = CorpusIndex(corpus, setup.cache, setup.warn)
 
     def whole(name: str) -> Retrieved:
         path = corpus.files[name]

@@ -47,7 +47,7 @@ class Hit:
         return self.file.lower().endswith(TABLE_SUFFIXES)
 
 
-class Index:
+class CorpusIndex:
     def __init__(self, corpus: Corpus, cache: Path | None, warn: Callable[[str], None]) -> None:
         self._corpus = corpus
         self._lock = threading.Lock()
