@@ -1,5 +1,6 @@
 """The little Markdown that the formats use: headings, labels, code blocks and comments."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -46,7 +47,7 @@ class Section:
     def name(self) -> str:
         return fold_name(self.title)
 
-    @property
+    @functools.cached_property
     def labels(self) -> list[Label]:
         labels = []
         for line in self.prose:
@@ -56,6 +57,7 @@ class Section:
         return labels
 
 
+@functools.lru_cache(maxsize=1024)  # A long file uses the same few names again and again.
 def fold_name(name: str) -> str:
     """A heading's or label's name, whatever its letter case, emphasis and spacing."""
     return " ".join(re.sub(r"[`*_:-]", " ", name).casefold().split())
