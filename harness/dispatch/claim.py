@@ -66,7 +66,8 @@ def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]
     mirror = remote_state.project.mirror
     commit = mirror.commit(note.message(), [remote_state.snapshot.tip], edits)
     claim_ref = Update(Refs.CLAIM.of(note.task_id), commit)
-    return Decision(commit, commit=commit if uses_ledger else None, refs=(claim_ref,))
+    new_tip = commit if uses_ledger else None
+    return Decision(result=commit, commit=new_tip, refs=(claim_ref,))
 
 
 def claim_failure(push: Push, moves_base: bool, base_branch: str) -> HarnessError:

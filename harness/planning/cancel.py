@@ -23,7 +23,7 @@ def cancel(task_id: str, project: Project) -> Cancellation:
     push = change.failed_push
     if push is None:
         return cancellation
-    if cancellation.was_claimed or push.answer == Answer.OUTRACED:
+    if cancellation.was_claimed or push.answer in (Answer.OUTRACED, Answer.BUSY):
         message = f"cannot cancel {task_id}: {push.detail}"
         raise HarnessError("push", message, "check that `git push` works")
     raise claim_failure(push, change.decision.commit is not None, change.base_branch)

@@ -20,10 +20,10 @@ from harness.repository.mirror import Mirror
 from harness.system.disk import locked
 
 ATTEMPTS = 4
+SENDS = 5
 HEADS = "refs/heads/"
 
 _NAME = "harness-origin"
-_SENDS = 5
 _FETCH_BATCH = 1000
 _SEEN = "refs/seen/base"  # Only tells the next fetch what is here already.
 _FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -91,7 +91,8 @@ class Update(NamedTuple):
 
 class Answer(Enum):
     ACCEPTED = "accepted"
-    OUTRACED = "outraced"  # A ref was not where we last saw it, or the server was busy.
+    BUSY = "busy"  # The server could not update a ref just then, or says that one has moved.
+    OUTRACED = "outraced"  # The refs show that someone else came first.
     DECLINED = "declined"  # The remote will not have it: a hook, a protected branch, no access.
     UNCLEAR = "unclear"  # It may have landed, or may yet.
 
@@ -172,13 +173,14 @@ class Remote:
         reply = self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
         return _read_push(reply)
 
-    def push_until_known(self, *updates: Update) -> Push:
-        """Sends the same push again until its fate is known. The first ref is its witness.
+    def push_until_known(self, *updates: Update, sends: int = SENDS) -> Push:
+        """Sends the same push again until its fate is known.
 
+        Put first the ref that only this push could set: where that points tells if it landed.
         OUTRACED means that it can never land, and UNCLEAR that it may have, or may yet.
         """
         may_be_in_flight = False
-        for _ in attempts(_SENDS):
+        for _ in attempts(sends):
             push = self.push(*updates)
             if push.answer == Answer.ACCEPTED:
                 return push
@@ -189,7 +191,7 @@ class Remote:
                 return Push(fate, push.detail)
             if push.answer == Answer.DECLINED and not may_be_in_flight:
                 break
-        return Push(Answer.UNCLEAR if may_be_in_flight else Answer.DECLINED, push.detail)
+        return Push(Answer.UNCLEAR if may_be_in_flight else push.answer, push.detail)
 
     def _fate_of(self, updates: Sequence[Update], was_answered: bool) -> Answer | None:
         """None while the refs leave it open."""
@@ -282,6 +284,6 @@ def _read_push(reply: Reply) -> Push:
     detail = "; ".join([*dict.fromkeys(reasons), reply.complaint])
     if reasons:
         contended = all(map(_CONTENTION.search, reasons))
-        return Push(Answer.OUTRACED if contended else Answer.DECLINED, detail)
+        return Push(Answer.BUSY if contended else Answer.DECLINED, detail)
     is_final = _NO_ACCESS.search(detail) or "does not support --atomic" in detail
     return Push(Answer.DECLINED if is_final else Answer.UNCLEAR, detail)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from harness.contract.frozen import frozen
-from harness.repository.remote import HEADS, Answer, Push, Update, attempts
+from harness.repository.remote import HEADS, SENDS, Answer, Push, Update, attempts
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState, read_remote_state
 
@@ -19,7 +19,9 @@ class Decision(Generic[T]):
 
     result: T  # The caller's own. It comes back with the decision that stood.
     commit: str | None = None  # The base branch's new tip.
-    refs: tuple[Update, ...] = ()  # They change with it, or not at all.
+    refs: tuple[
+        Update, ...
+    ] = ()  # They change with it, or not at all. The first tells if it landed.
 
 
 @frozen
@@ -44,16 +46,16 @@ def change_base(
             ):
                 return BaseChange(earlier, base_branch)
         decision = decide(remote_state)
-        push = push_decision(decision, remote_state)
+        push = push_decision(decision, remote_state, sends=1)
         if push.answer == Answer.ACCEPTED:
             return BaseChange(decision, base_branch)
-        if push.answer != Answer.OUTRACED:
+        if push.answer == Answer.DECLINED:
             break
         sent.append(decision)
     return BaseChange(decision, base_branch, push)
 
 
-def push_decision(decision: Decision[T], remote_state: RemoteState) -> Push:
+def push_decision(decision: Decision[T], remote_state: RemoteState, sends: int = SENDS) -> Push:
     """One round of `change_base`. A worker calls it directly, since it reads its queue anew."""
     snapshot = remote_state.snapshot
     updates = list(decision.refs)
@@ -61,4 +63,4 @@ def push_decision(decision: Decision[T], remote_state: RemoteState) -> Push:
         updates.append(Update(HEADS + snapshot.base_branch, decision.commit, snapshot.tip))
     if not updates:
         return Push(Answer.ACCEPTED, "")
-    return remote_state.project.remote.push_until_known(*updates)
+    return remote_state.project.remote.push_until_known(*updates, sends=sends)

@@ -34,3 +34,21 @@ def test_a_push_that_landed_unheard_under_a_later_commit_is_not_made_twice(lab):
     assert "Published TASK-001" in said
     subjects = lab.remote_git("log", "--format=%s", "main", "--", TRIGGER).split("\n")
     assert subjects[:-1] == ["harness: publish TASK-002", "harness: publish TASK-001"]
+
+
+def test_a_publish_outlasts_six_dropped_connections(lab):
+    drops = " || ".join(f"once drop-{number}" for number in range(6))
+    dropping = flaky_git(lab, f'if [[ " $* " == *" push "* ]] && ({drops}); then exit 1; fi')
+
+    said = lab.harness("publish", "Ours", "--command", "true", **dropping).said
+
+    assert "Published TASK-001" in said
+
+
+def test_a_protected_base_gets_its_pull_request_after_a_dropped_connection(lab):
+    lab.protect_base()
+    dropping = flaky_git(lab, FIRST_PUSH.format("exit 1"))
+
+    said = lab.harness("publish", "Ours", "--command", "true", **dropping).said
+
+    assert "Proposed TASK-001" in said
