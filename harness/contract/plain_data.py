@@ -27,7 +27,7 @@ class Stored:
     So writing it again keeps the keys that this version does not know, and adds none.
     """
 
-    stored: Mapping[str, Any] | None = field(default=None, kw_only=True, repr=False)
+    stored: Mapping[str, Any] | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def was_given(self, key: str) -> bool:
         """False if the file left this key out, so that the field holds its default."""

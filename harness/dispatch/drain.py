@@ -154,7 +154,7 @@ def _next_runnable(
     """Returns the first task that may run, and yields a result for each before it."""
 
     def skip(version: TriggerVersion) -> bool:
-        return version in settled or not worker.minds(version.task_id)
+        return version in settled or not worker.handles(version.task_id)
 
     for waiting in standings(queue, worker.project.settings, skip):
         if waiting.why is None:

@@ -23,7 +23,7 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
     for journal in Journal.all(worker.project.state_folder, TRASH):
         remove_tree(journal.folder)
     for journal in Journal.all(worker.project.state_folder):
-        if worker.interrupted or not worker.minds(journal.task_id):
+        if worker.interrupted or not worker.handles(journal.task_id):
             continue
         if not journal.take():  # A live worker has it.
             continue
@@ -50,7 +50,7 @@ def announce_pending(
         if journal.is_alive():
             left_alone.add(task_key(journal.task_id))
     for key in sorted(pending):
-        if key in left_alone or not worker.minds(key):
+        if key in left_alone or not worker.handles(key):
             continue
         try:
             result = _announce(key, pending[key], remote_state, worker)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from harness.dispatch.results import Result
-from harness.run.journal import Journal
+from harness.run.journal import TRASH, Journal
 from harness.run.worker import Worker
 from harness.system.background import Background
 
 
 def run_queue(worker: Worker) -> Iterator[Result]:
     project = worker.project
-    # An interrupted run is finished first, whatever the remote says, and changes what it says.
-    may_have_to_recover = any(Journal.all(project.state_folder))
-    asking = None if may_have_to_recover else Background(project.snapshot)
+    # What an earlier worker left is dealt with first, and by then the answer would be old.
+    leftovers = [*Journal.all(project.state_folder), *Journal.all(project.state_folder, TRASH)]
+    asking = None if leftovers else Background(project.snapshot)
     from harness.dispatch.drain import drain
 
     yield from drain(worker, asking.result() if asking else None)

@@ -49,7 +49,7 @@ class Worker:
     def leaves_running(self, executor: Executor) -> bool:
         return self.leaves_jobs and executor.OUTLIVES_WORKER
 
-    def minds(self, task_id: str) -> bool:
+    def handles(self, task_id: str) -> bool:
         """Whether the task is this worker's business."""
         return self.only is None or task_key(task_id) == task_key(self.only)
 

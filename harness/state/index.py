@@ -22,7 +22,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 # A change to any file in these could change what is stored.
-_RULES = ("contract", "contract/schemas", "system", "state", "backlog", "memory")
+RULES = ("contract", "contract/schemas", "system", "repository", "state", "backlog", "memory", "planning")
 _SHARDS = 256
 
 
@@ -117,7 +117,7 @@ def _seal(data: bytes) -> bytes:
 @functools.cache
 def _rules_checksum() -> str:
     checksum = hashlib.sha256()
-    for name in _RULES:
+    for name in RULES:
         for entry in sorted(os.scandir(PACKAGE_FOLDER / name), key=lambda each: each.name):
             if entry.is_file():
                 with open(entry, "rb") as file:

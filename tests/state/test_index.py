@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from harness.state import index as indexing
 from harness.state.index import Index, LazyTable
 from tests.support.faults import flaky_git
-from tests.support.lab import passing
+from tests.support.lab import PACKAGE, passing
 
 VERBS = [("status", "--json"), ("log",), ("context", "--json"), ("trace", "H1", "--json")]
 HYPOTHESIS = "## H1 — One\n\n**Status:** OPEN\n"
@@ -104,3 +105,11 @@ def test_a_stored_table_keeps_its_items_and_their_order(tmp_path):
     assert list(table.items()) == list(items.items())
     assert len(table) == 1000
     assert ("task", "other") not in table
+
+
+def test_all_code_that_stores_in_the_index_is_part_of_its_checksum():
+    stores = re.compile(r"\.remember(_each)?\(|index\.save\(")
+    modules = [path for path in PACKAGE.rglob("*.py") if stores.search(path.read_text())]
+
+    assert len(modules) > 5
+    assert {path.parent.name for path in modules} <= set(indexing.RULES)
