@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from harness.contract import paths
+from harness.contract.plain_data import to_plain
 from harness.contract.trees import SYMLINK, CommitTree
 from harness.repository.mirror import Mirror
 from harness.review.run_in_review import RunInReview
@@ -33,7 +34,7 @@ def _claim_faults(run: RunInReview) -> Iterator[str]:
         yield "the record names another publishing commit than the claim does"
     if run.is_settled:
         on_base = run.remote_state.evidence(run.key)
-        if on_base is None or on_base.record != record:
+        if on_base is None or to_plain(on_base.record) != to_plain(record):
             yield "the record on the base branch is not the one that the dispatcher wrote"
 
 
