@@ -52,15 +52,15 @@ def make_clone(
     """With `is_used`, the folder holds an earlier checkout, whose unchanged files are kept."""
     git = Git(folder, (("checkout.workers", "0"), *lfs_config(mirror, content)))
     if is_used:
-        from harness.repository.used_checkout import drop_doubtful_files, index_unchanged_files
+        from harness.repository.used_checkout import drop_doubtful_files, renew
 
         drop_doubtful_files(folder, mirror.modes_at(content.commit))
         _create_repository(mirror, content, branch, folder / ".git")
         attributes = _attributes_at(mirror, content.commit)
-        index_unchanged_files(git, content.commit, b"\n".join(attributes.values()))
+        renew(git, content.commit, b"\n".join(attributes.values()))
     else:
         _create_repository(mirror, content, branch, folder / ".git")
-    git.output("read-tree", "--reset", "-u", content.commit)
+        git.output("read-tree", "--reset", "-u", content.commit)
     for submodule in content.submodules:
         if submodule.content:
             make_clone(mirror, submodule.content, branch, folder / submodule.path)

@@ -13,20 +13,35 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from harness.contract.trees import EXECUTABLE, FILE
-from harness.repository.commands import Git, split
-from harness.system.disk import remove_tree
+from harness.repository.commands import Git, joined, split
+from harness.system.disk import remove_tree, scratch_folder
 
 # With one of these, a file on disk is not meant to equal its blob.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding", "eol")
 _NO_CONVERSION = "* -text -crlf -filter -ident !working-tree-encoding !eol\n"
-# Git reads a file again whenever it is as new as the index.
-_AGE_SECONDS = 2
+# Every file gets this time, so that no earlier job has a say in what `make` takes for new. It is
+# a little in the past, since git reads a file again whenever it is as new as the index.
+_WRITTEN_AT = int(time.time()) - 2
+_ONE_TIME = (_WRITTEN_AT, _WRITTEN_AT)
+
+
+def renew(git: Git, commit: str, attributes: bytes) -> None:
+    """Makes what `drop_doubtful_files` left, under a new repository, a checkout of the commit."""
+    git.output("read-tree", commit)
+    if any(word.startswith(_CONVERSIONS) for word in attributes.decode(errors="replace").split()):
+        for path in _converted_paths(git):
+            (git.folder / path).unlink(missing_ok=True)
+    differing = _differing_paths(git)
+    git.output("checkout-index", "--force", "-z", "--stdin", stdin=joined(differing))
+    for path in differing:
+        os.utime(git.folder / path, _ONE_TIME, follow_symlinks=False)
+    git.output("update-index", "-q", "--refresh")
 
 
 def drop_untracked(folder: Path, tracked: Collection[str]) -> list[str]:
     """Leaves only regular files at tracked paths, in folders like new ones. Returns those paths."""
     tracked_folders = _folders_of(tracked)
-    folder_mode = stat.S_IFDIR | _new_mode(0o777)
+    folder_mode = _mode_of_new_folder(folder.parent)
     kept = []
     waiting = [""]
     while waiting:
@@ -50,31 +65,29 @@ def drop_untracked(folder: Path, tracked: Collection[str]) -> list[str]:
 
 def drop_doubtful_files(folder: Path, git_modes: Mapping[str, str]) -> None:
     """Leaves only files that differ from a new checkout's in nothing but, perhaps, content."""
-    modes = {FILE: stat.S_IFREG | _new_mode(0o666), EXECUTABLE: stat.S_IFREG | _new_mode(0o777)}
-    written = time.time() - _AGE_SECONDS
+    allowed = _mode_of_new_folder(folder.parent)
+    modes = {FILE: stat.S_IFREG | allowed & 0o666, EXECUTABLE: stat.S_IFREG | allowed & 0o777}
     for path in drop_untracked(folder, git_modes):
         file = f"{folder}/{path}"
         info = os.lstat(file)
         # Through a second name, the file could be changed later.
         is_plain = info.st_mode == modes.get(git_modes[path]) and info.st_nlink == 1
         if is_plain and not path.endswith(".gitattributes") and not _added_attributes(file):
-            os.utime(file, (written, written))
+            os.utime(file, _ONE_TIME)
         else:
             os.unlink(file)
 
 
-def index_unchanged_files(git: Git, commit: str, attributes: bytes) -> None:
-    """Has git read each file. One that differs from its blob is left for the checkout to write."""
-    git.output("read-tree", commit)
-    if any(word.startswith(_CONVERSIONS) for word in attributes.decode(errors="replace").split()):
-        for path in _converted_paths(git):
-            (git.folder / path).unlink(missing_ok=True)
+def _differing_paths(git: Git) -> list[str]:
+    """Has git read each file, and compare it with its blob."""
     # Or git would take a file whose line endings were changed for the same.
     overrides = git.folder / ".git/info/attributes"
     overrides.parent.mkdir()
     overrides.write_text(_NO_CONVERSION)
     git.output("update-index", "-q", "--refresh")
+    differing = split(git.output("diff-files", "--name-only", "-z"))
     overrides.unlink()
+    return differing
 
 
 def _converted_paths(git: Git) -> set[str]:
@@ -96,8 +109,7 @@ def _folders_of(paths: Collection[str]) -> set[str]:
 
 
 def _reset_folder(folder: str, mode: int) -> None:
-    # A shared disk may hand a group down to every new folder.
-    if os.lstat(folder).st_mode & ~stat.S_ISGID != mode:
+    if os.lstat(folder).st_mode != mode:
         os.chmod(folder, stat.S_IMODE(mode))
     for name in _added_attributes(folder):
         os.removexattr(folder, name)
@@ -112,7 +124,7 @@ def _added_attributes(path: str) -> list[str]:
     return [name for name in names if name.startswith(("user.", "system.posix_acl"))]
 
 
-def _new_mode(wanted: int) -> int:
-    umask = os.umask(0o077)
-    os.umask(umask)
-    return wanted & ~umask
+def _mode_of_new_folder(parent: Path) -> int:
+    """It depends on the umask, and on what a shared disk hands down."""
+    with scratch_folder(parent, "mode") as folder:
+        return folder.stat().st_mode

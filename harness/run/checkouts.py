@@ -6,8 +6,12 @@ A spare changes hands by one rename, so no two workers ever hold the same.
 from contextlib import suppress
 from pathlib import Path
 
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
+from harness.executors import LOCAL, Ending
+from harness.executors.sandbox import BUBBLEWRAP
 from harness.repository.clone import Content, make_clone
+from harness.run.plan import Plan
 from harness.state.project import Project
 from harness.system.disk import remove_tree, scratch_folder
 
@@ -30,10 +34,14 @@ def clean_checkout(content: Content, branch: str, folder: Path, project: Project
     make_clone(project.mirror, content, branch, folder)
 
 
-def offer_as_spare(content: Content, folder: Path, project: Project) -> None:
-    """Takes a large checkout away. Its job must surely have ended, with all of its processes."""
-    if content.file_count >= MIN_FILES and not folder.is_symlink():
-        with suppress(OSError):
+def offer_as_spare(
+    plan: Plan, content: Content, folder: Path, ending: Ending, project: Project
+) -> None:
+    """Takes a large checkout away, if nothing of its job can be left to write there later."""
+    # Only a sandbox keeps a job from starting a process that outlives it, such as through tmux.
+    was_contained = plan.isolation == BUBBLEWRAP and plan.policy.executor == LOCAL
+    if was_contained and ending.ended_by == EndedBy.EXIT and content.file_count >= MIN_FILES:
+        with suppress(OSError, HarnessError):
             _keep_as_spare(content, folder, project)
 
 

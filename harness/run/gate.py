@@ -47,9 +47,9 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
         metrics = read_metrics(folder / _METRICS)
     except BadMetrics as fault:
         failure = failure or f"the gate's metrics {fault}"
-    if ending.ended_by == EndedBy.EXIT:
-        offer_as_spare(delivered_content(attempt.plan, work), folder / "clone", worker.project)
-    if work.left_behind:  # Or it goes with the journal, which is quicker.
+    content = delivered_content(attempt.plan, work)
+    offer_as_spare(attempt.plan, content, folder / "clone", ending, worker.project)
+    if work.left_behind:  # The journal will be kept, and need not hold this too.
         remove_tree(folder / "clone")
     redact = attempt.secrets.redact_text
     return GateResult(

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
-from harness.contract.outcome import EndedBy
 from harness.executors import Ending
 from harness.provenance.store import Artifact, place
 from harness.repository.clone import Content
@@ -48,8 +47,8 @@ def release(
     plan: Plan, work: Work, ending: Ending, journal: Journal, project: Project
 ) -> Path | None:
     """Deletes a delivered workspace. If it holds the only copy of something, returns its place."""
-    if ending.ended_by == EndedBy.EXIT and not work.left_behind:
-        offer_as_spare(delivered_content(plan, work), journal.clone, project)
+    if not work.left_behind:
+        offer_as_spare(plan, delivered_content(plan, work), journal.clone, ending, project)
     kept = journal.retire(keep=work.left_behind)
     if kept is None:
         return None

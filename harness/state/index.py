@@ -22,7 +22,16 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 # A change to any file in these could change what is stored.
-RULES = ("contract", "contract/schemas", "system", "repository", "state", "backlog", "memory", "planning")
+RULES = (
+    "contract",
+    "contract/schemas",
+    "system",
+    "repository",
+    "state",
+    "backlog",
+    "memory",
+    "planning",
+)
 _SHARDS = 256
 
 

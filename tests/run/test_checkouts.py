@@ -24,7 +24,7 @@ DAMAGE = {
     "an emptied and a filled file": ": > eval/score.py; echo x > empty",
     "line endings": r"sed -i 's/$/\r/' eval/deep/labels.csv; printf 'one\ntwo\n' > run.bat",
     "new and deleted files": "rm eval/score.py; mkdir -p new/a; touch new/a/b eval/shadow.py",
-    "modes": "chmod +x eval/score.py; chmod 400 run.bat; chmod 500 eval/deep",
+    "modes": "chmod +x eval/score.py; chmod 400 run.bat; chmod 500 eval/deep; chmod g+s eval",
     "links": "mv eval ../away; ln -s ../away eval; rm empty; ln -s run.bat empty",
     "a second name": "ln eval/score.py ../second",
     "a folder for a file, and a pipe": "rm empty run.bat; mkdir empty; mkfifo run.bat",
@@ -63,14 +63,15 @@ def test_a_used_checkout_becomes_the_same_as_a_new_one(tmp_path, shell, damage, 
         make_clone(mirror, content, "work", used, is_used=True)
 
     assert contents(used) == contents(new)
+    assert len({(used / name).stat().st_mtime for name in files}) == 1
     assert os.fstat(untouched).st_nlink == 1, "it was written again"
     os.close(untouched)
     shell("git diff-index --quiet HEAD", used)
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_large_project_reuses_checkouts_and_nothing_of_their_last_jobs(any_lab):
-    lab = any_lab
+def test_a_large_project_reuses_checkouts_and_nothing_of_their_last_jobs(sandboxed):
+    lab = sandboxed
     lab.push({f"data/{n}": "true\n" for n in range(MIN_FILES)} | {".gitignore": "__pycache__/\n"})
     litter = "mkdir __pycache__; touch __pycache__/left"
     lab.run_task(f"{litter}; git commit -q --allow-empty -m Own", f"{litter}; echo false > data/1")
@@ -97,3 +98,10 @@ def test_a_workspace_with_withheld_files_is_kept_and_not_reused(lab):
     (kept,) = lab.state.glob("projects/*/kept/*/clone")
     assert (kept / "notes.txt").read_text() == "mine\n"
     assert (kept / "data/1").exists()
+
+
+def test_without_a_sandbox_no_checkout_is_reused(unsandboxed):
+    unsandboxed.push({f"data/{n}": "" for n in range(MIN_FILES)})
+
+    assert unsandboxed.run_task(**passing())["outcome"] == "PASS"
+    assert not list(unsandboxed.state.glob("projects/*/spare/*"))
