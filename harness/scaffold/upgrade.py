@@ -59,7 +59,11 @@ def upgrade(folder: Path, force: bool = False, dry_run: bool = False) -> Upgrade
     if packed and not copy.is_packed:
         notes = _stale_schema_keys(checkout.root)
     elif not packed and changes:
-        notes = (f"{CODE}/ stays source and is not packed, since you edited or added {edits[0]}",)
+        more = f" and {len(edits) - 1} more" if edits[1:] else ""
+        notes = (
+            f"{CODE}/ stays source and is not packed, since you edited or added {edits[0]}{more}",
+            f"your edits act only in this copy: run it as `python {CODE}`",
+        )
     has_conflict = any(change.action == FileAction.CONFLICT for change in changes)
     return Upgrade(
         version=harness.__version__,
@@ -144,8 +148,10 @@ def _apply(changes: list[UpgradeStep], copy: InstalledCopy, new_files: Files, fo
     for name in copy.half_written:
         (root / name).unlink()
     packing.remove_litter(root / CODE)
-    if packing.ARCHIVE in new_files:
-        _keep_in_next_commit(copy.checkout, [packing.ARCHIVE, packing.CHECKSUM, packing.ATTRIBUTES])
+    # All of the code, and not only what is new: an upgrade that was cut off may have added some.
+    ours = [name for name in new_files if paths.is_within(name, [CODE]) and (root / name).is_file()]
+    ours += [change.path for change in changes if change.action == FileAction.ADDED]
+    _keep_in_next_commit(copy.checkout, ours)
     installed = fingerprints(new_files)
     for change in changes:
         if change.action == FileAction.KEPT and change.path not in copy.installed:
@@ -182,7 +188,7 @@ def _write(path: Path, data: bytes | None) -> None:
 
 
 def _keep_in_next_commit(checkout: Checkout, names: list[str]) -> None:
-    """Else `git commit -a`, or a .gitignore that names *.zip, would commit a copy with no code."""
+    """Else `git commit -a`, or a .gitignore that names *.zip, would commit half a harness."""
     checkout.git.output(
         "add",
         "--intent-to-add",
@@ -203,5 +209,5 @@ def _stale_schema_keys(root: Path) -> tuple[str, ...]:
     if not stale:
         return ()
     return (
-        f'the "$schema" of {", ".join(stale)} is now in ../docs/schemas/; only editors read it',
+        f'for your editor\'s sake, point the "$schema" of {", ".join(stale)} to ../docs/schemas/',
     )

@@ -72,6 +72,8 @@ def test_a_toolkit_that_was_added_by_the_released_manual_still_runs(released, mo
     released.environment["CATALOGUE_BASE_URL"] = catalogue.url
 
     assert "stays source" in released.run(*HARNESS, "upgrade")
+    untracked = released.git("ls-files", "--others", "--exclude-standard").split()
+    assert set(untracked) <= {"harness/toolkits/catalogue.py"}  # The user's own.
 
     assert "answer: 11.75 [retrieved" in released.harness("analyze", "Cost?", "--toolkit=catalogue")
     assert released.harness("--version") == released.run(*HARNESS, "--version")
