@@ -13,7 +13,7 @@ def clean(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Delete delivered workspaces, and the withheld files in them."""
+    """Delete delivered workspaces, the withheld files in them, and spare checkouts."""
     with current_project() as project:
         workspaces = api.clean(project, task_id, dry_run=dry_run)
     if as_json:

@@ -7,9 +7,11 @@ from pathlib import Path
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
-from harness.run.checkouts import delete_spares
+from harness.run.checkouts import SPARES, delete_spares
 from harness.run.journal import KEPT, Journal
 from harness.system.disk import remove_tree
+
+SPARE_NAME = "(spare checkouts)"  # Listed in the place of a task's ID.
 
 
 @frozen
@@ -29,6 +31,8 @@ def clean(state: Path, task_id: str | None, dry_run: bool) -> list[Workspace]:
             hint = "`harness clean --dry-run` lists those it keeps"
             raise HarnessError("no-workspace", message, hint)
     workspaces = [Workspace(each.task_id, each.clone, _size(each.folder)) for each in journals]
+    if not task_id and (state / SPARES).exists():
+        workspaces.append(Workspace(SPARE_NAME, state / SPARES, _size(state / SPARES)))
     if not dry_run:
         for journal in journals:
             remove_tree(journal.folder)

@@ -86,6 +86,8 @@ def test_a_large_project_reuses_checkouts_and_nothing_of_their_last_jobs(sandbox
 
     assert record["gate"]["metrics"]["inode"] in inodes
     assert record["files"] == record["withheld"] == []
+    assert str(spares) in lab.harness("clean", "--dry-run").said
+    assert spares.exists()
     lab.harness("clean")
     assert not spares.exists()
 
