@@ -42,7 +42,8 @@ def test_eight_workers_share_a_queue(lab, mode):
     assert sorted(lab.ledger) == (names if mode == "ledger" else [])
 
 
-def test_the_claim_is_on_the_base_branch_before_the_engine_starts(lab):
+def test_the_claim_is_on_the_base_branch_before_the_engine_starts(unsandboxed):
+    lab = unsandboxed
     lab.run_task(**passing(f"git -C {lab.remote} show main:{LEDGER} > reports/ledger"))
 
     assert json.loads(lab.delivered("reports/ledger"))["completed_task_ids"] == ["TASK-1"]

@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -89,13 +90,17 @@ def test_the_engine_dies_with_its_worker_and_its_partial_work_is_delivered(any_l
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 @pytest.mark.parametrize("worker_too", [False, True])
-def test_the_engine_ends_even_if_its_supervisor_is_killed(lab, worker_too):
+def test_the_engine_ends_even_if_its_supervisor_is_killed(unsandboxed, worker_too):
+    lab = unsandboxed
     lab.publish("TASK-1", f"echo $PPID > $OUTSIDE/supervisor; {LONG}")
     worker = lab.start_engine()
+    supervisor = int((lab.outside / "supervisor").read_text())
+    # In a sandbox that number would be another process's.
+    assert b"supervisor.py" in Path(f"/proc/{supervisor}/cmdline").read_bytes()
 
     if worker_too:
         worker.send_signal(signal.SIGSTOP)
-    os.kill(int((lab.outside / "supervisor").read_text()), signal.SIGKILL)
+    os.kill(supervisor, signal.SIGKILL)
     if worker_too:
         worker.kill()
     worker.wait()
@@ -168,7 +173,8 @@ def test_a_damaged_journal_is_reported_kept_and_blocks_no_other_task(lab):
     assert (claim.parent / "clone/reports/out.txt").exists()
 
 
-def test_a_full_disk_is_exit_3_and_loses_nothing(lab):
+def test_a_full_disk_is_exit_3_and_loses_nothing(unsandboxed):
+    lab = unsandboxed
     need_working("unshare", "--map-root-user", "--mount", "true")
     lab.state.mkdir()
     fill = f"cat /dev/zero > {lab.state}/filler || true"

@@ -121,7 +121,8 @@ def test_attributes_cannot_rewrite_a_frozen_evaluator(lab):
     assert ".gitattributes" in reasons(record)
 
 
-def test_a_forged_record_or_metrics_file_does_not_stand(lab):
+def test_a_forged_record_or_metrics_file_does_not_stand(unsandboxed):
+    lab = unsandboxed
     forge = """
 mkdir -p provenance/runs/TASK-1 ../gate/exchange
 echo '{"outcome": "PASS"}' > provenance/runs/TASK-1/run.json

@@ -52,7 +52,8 @@ def test_a_protected_edit_is_fail_and_in_no_pushed_commit(lab, path, then):
         "cd ..; rm -rf clone",
     ],
 )
-def test_no_trick_changes_a_protected_path(lab, trick):
+def test_no_trick_changes_a_protected_path(unsandboxed, trick):
+    lab = unsandboxed
     record = lab.run_task(trick, gate="true", code=1)
 
     assert record["violations"]

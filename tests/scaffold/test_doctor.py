@@ -9,7 +9,8 @@ def findings(lab, code, status="problem", **options):
     return [f"{c['name']}: {c['message']} -> {c['fix']}" for c in checks if c["status"] == status]
 
 
-def test_a_sound_project_has_no_problem_and_nothing_is_changed(lab):
+def test_a_sound_project_has_no_problem_and_nothing_is_changed(unsandboxed):
+    lab = unsandboxed
     assert findings(lab, 0) == []
     assert "can reach all that you can" in findings(lab, 0, "warning")[0]
     lab.assert_unspent()

@@ -91,7 +91,8 @@ def test_the_entry_points_need_no_package(packed):
     lab.expect([*BARE, "harness/validate_bundle.py", ROOT / "docs/examples/bundle.json"], 0)
     lab.expect([*BARE, lab.root / "harness/validate_repository.py"], 0, cwd=lab.outside)
     lab.expect([sys.executable, "-m", "harness", "validate"], 0)
-    said = lab.expect([*BARE, "harness", "status"], 2).said
+    assert "in review" in lab.expect([*BARE, "harness", "status"], 0).said
+    said = lab.expect([*BARE, "harness", "log"], 2).said
     assert f"run `python3 {lab.root}/harness/install.py`" in said
     assert lab.git("status", "--short") == ""
 
