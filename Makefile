@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help setup dev quickstart test lint format bench soak live lock template reference
+.PHONY: help setup dev quickstart quick test lint format bench soak live lock template reference
 
 help: ## List the chores
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -15,6 +15,9 @@ dev:
 
 quickstart: setup ## Run a real experiment in a new local project
 	@$(BIN)/python docs/quickstart/run.py
+
+quick: dev ## Run the tests that build no project and start no server
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
 
 test: dev ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)

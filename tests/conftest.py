@@ -24,6 +24,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# A test with one of these builds a project, or starts a server or a model's client.
+SLOW_FIXTURES = {"lab", "released", "serve", "model", "alone", "gitea_server", "cluster"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def own_environment(tmp_path, monkeypatch):
     """No test sees the machine's keys, endpoints or git configuration."""

@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -11,6 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from tests.support.faults import dying_worker
 from tests.support.files import LEDGER, TRIGGER, trigger_text
 from tests.support.lab import Lab, wait_until
+
+pytestmark = pytest.mark.slow
 
 
 class Dispatching(RuleBasedStateMachine):
