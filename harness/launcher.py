@@ -35,7 +35,7 @@ def launch(entry: str) -> None:
     import importlib.util
 
     # Imports and parsed files make many objects and few cycles, so the default is mostly waste.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
 
     spec = importlib.util.spec_from_file_location("harness", os.path.join(package, "__init__.py"))
     assert spec is not None and spec.loader is not None

@@ -26,7 +26,7 @@ _FIXED_SETTINGS: Config = (
     ("safe.bareRepository", "all"),
     ("maintenance.auto", "false"),
 )
-_PROGRESS = re.compile(
+_PROGRESS = (
     r"(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) "
     r"(objects|deltas)|Delta compression|Total \d|Uploading LFS|$)|hint:|remote:( error:)?$"
 )
@@ -47,7 +47,7 @@ class Reply:
         if self.exit_code is None:
             return "no answer in time"
         lines = (line.strip() for line in self.stderr.decode(errors="replace").splitlines())
-        return shorten("; ".join(line for line in lines if not _PROGRESS.match(line)), 600)
+        return shorten("; ".join(line for line in lines if not re.match(_PROGRESS, line)), 600)
 
 
 @frozen

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import random
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,11 +26,12 @@ _NAME = "harness-origin"
 _FETCH_BATCH = 1000
 _SEEN = "refs/seen/base"  # Only tells the next fetch what is here already.
 _FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-_NO_ACCESS = re.compile(
+# Patterns, compiled only when a call has failed.
+_NO_ACCESS = (
     "Authentication failed|could not read (Username|Password)|Permission.{0,200} denied"
     "|returned error: 40[134]|not found|does not appear to be a git repo|Host key verification"
 )
-_CONTENTION = re.compile(
+_CONTENTION = (
     "stale info|fetch first|non-fast-forward|cannot lock|failed to lock|failed to update ref"
     "|atomic (push|transaction) fail|already exists|incorrect old value"
     r"|\(fail(ed|ure)\)|Internal Server Error"
@@ -220,7 +220,7 @@ class Remote:
             reply = self._git.using(**variables).transfer(*arguments, silence=self._silence)
             if reply.ok:
                 return os.fsdecode(reply.stdout)
-            if _NO_ACCESS.search(reply.complaint):
+            if re.search(_NO_ACCESS, reply.complaint):
                 hint = "check the remote's URL, and that your git login or token is valid for it"
                 break
         raise HarnessError("remote", f"cannot reach the remote: {reply.complaint}", hint)
@@ -243,6 +243,8 @@ def attempts(count: int = ATTEMPTS) -> Iterator[int]:
     """Counts attempts, with a growing pause between them. The jitter parts racing workers."""
     for attempt in range(count):
         if attempt:
+            import random
+
             time.sleep(min(0.1 * 3 ** (attempt - 1), 3) * random.uniform(0.5, 1.5))
         yield attempt
 
@@ -283,7 +285,7 @@ def _read_push(reply: Reply) -> Push:
     reasons = [row[2] for row in rows if row[0] == "!" and "rejected]" in row[-1]]
     detail = "; ".join([*dict.fromkeys(reasons), reply.complaint])
     if reasons:
-        contended = all(map(_CONTENTION.search, reasons))
+        contended = all(re.search(_CONTENTION, reason) for reason in reasons)
         return Push(Answer.BUSY if contended else Answer.DECLINED, detail)
-    is_final = _NO_ACCESS.search(detail) or "does not support --atomic" in detail
+    is_final = re.search(_NO_ACCESS, detail) or "does not support --atomic" in detail
     return Push(Answer.DECLINED if is_final else Answer.UNCLEAR, detail)

@@ -19,9 +19,9 @@ from harness.system.disk import remove_tree, scratch_folder
 # With one of these, a file on disk is not meant to equal its blob.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding", "eol")
 _NO_CONVERSION = "* -text -crlf -filter -ident !working-tree-encoding !eol\n"
-# Every file gets this time, so that no earlier job has a say in what `make` takes for new. It is
-# a little in the past, since git reads a file again whenever it is as new as the index.
-_WRITTEN_AT = int(time.time()) - 2
+# Every file gets one time, so that no earlier job has a say in what `make` takes for new. It is
+# yesterday's end, so most files have it already, and git does not take them for just written.
+_WRITTEN_AT = int(time.time()) // 86_400 * 86_400 - 60
 _ONE_TIME = (_WRITTEN_AT, _WRITTEN_AT)
 
 
@@ -72,10 +72,10 @@ def drop_doubtful_files(folder: Path, git_modes: Mapping[str, str]) -> None:
         info = os.lstat(file)
         # Through a second name, the file could be changed later.
         is_plain = info.st_mode == modes.get(git_modes[path]) and info.st_nlink == 1
-        if is_plain and not path.endswith(".gitattributes") and not _added_attributes(file):
-            os.utime(file, _ONE_TIME)
-        else:
+        if not is_plain or path.endswith(".gitattributes") or _added_attributes(file):
             os.unlink(file)
+        elif info.st_mtime != _WRITTEN_AT:
+            os.utime(file, _ONE_TIME)
 
 
 def _differing_paths(git: Git) -> list[str]:

@@ -1,6 +1,7 @@
 """Runs the task's gate on a clean checkout of exactly what will be delivered."""
 
 import os
+from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 from threading import Event
@@ -49,8 +50,8 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
         failure = failure or f"the gate's metrics {fault}"
     content = delivered_content(attempt.plan, work)
     offer_as_spare(attempt.plan, content, folder / "clone", ending, worker.project)
-    if work.left_behind:  # The journal will be kept, and need not hold this too.
-        remove_tree(folder / "clone")
+    with suppress(OSError):  # It became a spare, or the gate removed it.
+        journal.discard(folder / "clone")
     redact = attempt.secrets.redact_text
     return GateResult(
         ending=ending,

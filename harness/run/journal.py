@@ -119,11 +119,18 @@ class Journal:
 
     def retire(self, keep: bool) -> Path | None:
         """One rename ends the run, so that a crash cannot leave half a journal to recover."""
-        shelved = self.folder.parent.parent / (KEPT if keep else TRASH) / self.folder.name
-        shelved.parent.mkdir(exist_ok=True)
-        self.folder.rename(shelved)
         if keep:
-            return shelved / self.clone.name
-        # Nothing waits for this but the end of the process, and the next worker would do it too.
-        threading.Thread(target=remove_tree, args=[shelved]).start()
+            return self._shelve(self.folder, KEPT, self.folder.name) / self.clone.name
+        self.discard(self.folder)
         return None
+
+    def discard(self, folder: Path) -> None:
+        """Moves one of its folders away at once, and deletes it while the worker goes on."""
+        trash = self._shelve(folder, TRASH, os.urandom(8).hex())
+        # The process ends only after this thread. If it is killed, the next worker finishes this.
+        threading.Thread(target=remove_tree, args=[trash]).start()
+
+    def _shelve(self, folder: Path, shelf: str, name: str) -> Path:
+        shelved = self.folder.parent.parent / shelf / name
+        shelved.parent.mkdir(exist_ok=True)
+        return folder.rename(shelved)
