@@ -1,9 +1,6 @@
 """Runs a task's recorded commands and gate again. It starts no agent, and spends no ID."""
 
-import shutil
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
@@ -11,7 +8,6 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import Task, require_task
 from harness.dispatch.check import check_plan
 from harness.engines import SHELL
-from harness.executors import LOCAL
 from harness.executors.sandbox import NO_ISOLATION
 from harness.review.differences import environment_differences, file_differences, gate_differences
 from harness.review.replay import replay_differences
@@ -20,9 +16,10 @@ from harness.run.execute import run_engine
 from harness.run.gate import run_gate
 from harness.run.guard.commit import guard
 from harness.run.inputs import recorded_artifacts
-from harness.run.journal import REPRODUCTIONS, Journal
+from harness.run.journal import Journal
 from harness.run.make_plan import make_plan
 from harness.run.plan import Attempt, Plan
+from harness.run.unclaimed import for_this_machine, temporary_journal
 from harness.run.work import Work
 from harness.run.worker import Worker
 from harness.run.workspace import prepare
@@ -42,22 +39,17 @@ class Reproduction:
 
 def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
     worker.obeys_stops = False
-    state_folder = worker.project.state_folder
-    _remove_abandoned(state_folder)
     _require_repeatable(run)
     task = _task_for_this_machine(run)
-    with closing(Journal.begin(state_folder, run.task_id, REPRODUCTIONS)) as journal:
-        try:
-            plan = _plan(run, task, journal, worker)
-            attempt = Attempt(plan, worker.project.secrets)
-            prepare(attempt, journal, worker.project)
-            repetition = _Repetition(run, attempt, tolerance, journal, worker)
-            if run.engine.runs_commands:
-                differences = repetition.from_commands(_commands_argv(task))
-            else:
-                differences = repetition.from_delivered_files()
-        finally:
-            journal.retire(keep=False)
+    with temporary_journal(worker.project.state_folder, run.task_id) as journal:
+        plan = _plan(run, task, journal, worker)
+        attempt = Attempt(plan, worker.project.secrets)
+        prepare(attempt, journal, worker.project)
+        repetition = _Repetition(run, attempt, tolerance, journal, worker)
+        if run.engine.runs_commands:
+            differences = repetition.from_commands(_commands_argv(task))
+        else:
+            differences = repetition.from_delivered_files()
     if worker.interrupted:
         raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
     replayed = run.engine.replay(run.task_id) is not None
@@ -69,14 +61,6 @@ def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproductio
         environment=environment_differences(run.record, plan),
         replayed=replayed,
     )
-
-
-def _remove_abandoned(state_folder: Path) -> None:
-    """What earlier reproductions left, if they were killed."""
-    for journal in Journal.all(state_folder, REPRODUCTIONS):
-        if journal.take():
-            with closing(journal):
-                journal.retire(keep=False)
 
 
 def _require_repeatable(run: RunInReview) -> None:
@@ -105,11 +89,7 @@ def _task_for_this_machine(run: RunInReview) -> Task:
     # The published text runs, never the record's copy of it.
     task = require_task(run.remote_state.tree(run.record.commits.task))
     policy = task.policy.tightened_by(run.remote_state.require_policy())
-    if shutil.which("sbatch"):
-        return replace(task, policy=policy)
-    # With no cluster, a reviewer's own machine will do. It must still have the GPUs.
-    inbox = replace(task.inbox, cpus=None, memory_mb=None, partition=None)
-    return replace(task, inbox=inbox, policy=replace(policy, executor=LOCAL))
+    return for_this_machine(replace(task, policy=policy))
 
 
 def _commands_argv(task: Task) -> list[str]:
