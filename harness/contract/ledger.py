@@ -3,8 +3,9 @@
 import functools
 
 from harness.contract import paths
-from harness.contract.documents import JsonDocument, dump_json, parse_document
+from harness.contract.documents import JsonDocument, parse_document
 from harness.contract.ids import task_key
+from harness.contract.json_edits import with_item
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
@@ -13,8 +14,9 @@ IDS_KEY = "completed_task_ids"
 
 
 class Ledger:
-    def __init__(self, document: JsonDocument) -> None:
+    def __init__(self, document: JsonDocument, saved: bytes) -> None:
         self.document = document
+        self._saved = saved
         self.task_ids: list[str] = [each.strip() for each in document.data[IDS_KEY]]
 
     @functools.cached_property
@@ -22,7 +24,7 @@ class Ledger:
         return frozenset(map(task_key, self.task_ids))
 
     def with_task(self, task_id: str) -> bytes:
-        return dump_json(self.document.data | {IDS_KEY: [*self.task_ids, task_id]})
+        return with_item(self._saved, IDS_KEY, task_id)
 
 
 def read_ledger(tree: Tree, findings: Findings) -> Ledger | None:
@@ -33,4 +35,4 @@ def read_ledger(tree: Tree, findings: Findings) -> Ledger | None:
     document = parse_document(text, paths.LEDGER, "completed", findings)
     if document is None or findings.error_count != errors_before:
         return None
-    return Ledger(document)
+    return Ledger(document, tree.read(paths.LEDGER) or b"")

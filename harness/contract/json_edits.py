@@ -1,0 +1,69 @@
+"""Changes values in a JSON object's file. Every other byte stays as it was saved."""
+
+import codecs
+import json
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_KEY = re.compile(r'\s*,?(\s*)("(?:[^"\\]|\\.)*+")\s*:\s*')
+_SPACE = " \t\r\n"
+# These codecs take a byte order mark for a character, and so write it back.
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class _Member(NamedTuple):
+    margin: str  # The line break and the indent before its key.
+    start: int  # Of its value.
+    end: int
+    value: object
+
+
+def with_members(saved: bytes, values: Mapping[str, object]) -> bytes:
+    """Sets these keys of a valid object that has at least one. A new key goes last."""
+    encoding = _UTF16.get(saved[:2], "utf-8")
+    text = saved.decode(encoding)
+    for key, value in values.items():
+        members = _members(text)
+        member = members.get(key)
+        if member is None:
+            last = list(members.values())[-1]
+            added = f",{last.margin or ' '}{_as_json(key)}: {_as_json(value)}"
+            text = text[: last.end] + added + text[last.end :]
+        elif _as_json(member.value) != _as_json(value):
+            text = text[: member.start] + _as_json(value) + text[member.end :]
+    return text.encode(encoding, errors="backslashreplace")
+
+
+def with_item(saved: bytes, key: str, item: str) -> bytes:
+    """Adds a text to the list under this key, laid out like the list's first."""
+    encoding = _UTF16.get(saved[:2], "utf-8")
+    text = saved.decode(encoding)
+    member = _members(text)[key]
+    inside = text[member.start + 1 : member.end - 1]
+    if member.value:
+        margin = inside[: len(inside) - len(inside.lstrip(_SPACE))]
+        position = member.start + 1 + len(inside.rstrip(_SPACE))
+        added = f",{margin or ' '}{_as_json(item)}"
+    else:
+        indent = member.margin.lstrip("\r\n")
+        position = member.start + 1
+        added = member.margin + indent + _as_json(item)
+        if not inside:
+            added += member.margin
+    return (text[:position] + added + text[position:]).encode(encoding)
+
+
+def _members(text: str) -> dict[str, _Member]:
+    members = {}
+    decoder = json.JSONDecoder()
+    match = _KEY.match(text, text.index("{") + 1)
+    while match:
+        value, end = decoder.raw_decode(text, match.end())
+        members[json.loads(match[2])] = _Member(match[1], match.end(), end, value)
+        match = _KEY.match(text, end)
+    return members
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
