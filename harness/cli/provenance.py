@@ -16,6 +16,7 @@ from harness.contract import paths
 from harness.contract.problems import HarnessError, shorten
 from harness.provenance.audit import Audit
 from harness.provenance.content import OnProgress
+from harness.system.escaping import one_line
 from harness.system.settings import variable
 
 Text = str | None
@@ -53,6 +54,7 @@ def add_source(
             source_id=source_id,
             progress=progress,
         )
+    _warn_of_left_out(added.left_out)
     if as_json:
         say_json({"ok": True, "sources": [added.item]})
         return
@@ -102,6 +104,8 @@ def add_artifact(
             in_place=in_place,
             progress=progress,
         )
+    for each in added:
+        _warn_of_left_out(each.left_out)
     if as_json:
         say_json({"ok": True, "artifacts": [each.item for each in added]})
         return
@@ -137,6 +141,11 @@ def _root() -> Path:
 
 def _warn(error: HarnessError) -> None:
     say(f"warning: only your checkout was read: {error.message}", aside=True)
+
+
+def _warn_of_left_out(remarks: Sequence[str]) -> None:
+    for remark in remarks:
+        say(f"warning: left out {one_line(remark)}", aside=True)
 
 
 def _say_table(rows: Sequence[Sequence[str]], if_empty: str = "") -> None:

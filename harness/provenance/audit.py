@@ -6,7 +6,16 @@ from typing import Literal
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.contract.registries import RegistryItem, RegistryKind
-from harness.provenance.content import OnProgress, is_stored, local_file, measure
+from harness.provenance.content import (
+    OnProgress,
+    covered_by,
+    is_stored,
+    list_content,
+    local_file,
+    read_members,
+    storage_errors,
+)
+from harness.provenance.listing import Listing, describe_left_out
 from harness.repository.upstream import has_commit, is_commit
 
 
@@ -51,13 +60,24 @@ def _audit_commit(name: str, item: RegistryItem) -> Audit:
 def _audit_content(
     name: str, item: RegistryItem, location: str, machine: str, progress: OnProgress | None
 ) -> Audit:
-    found = measure(location, progress)
-    if found is None:
-        scope = str(item.get("storage_scope"))
-        on_another_host = scope.startswith("host ") and scope != f"host {machine}"
-        if local_file(location) and on_another_host:
-            return Audit(name, "unchecked", f"it is kept on {scope}; check it there")
-        return Audit(name, "missing", f"nothing is at {location}")
+    with storage_errors(location):
+        listing = list_content(location)
+        if not item.get("covers_links"):
+            listing = covered_by(item["sha256"], listing)
+        if not listing.members:
+            return _audit_absent(name, item, location, machine, listing)
+        found = read_members(listing.members, progress)
+    left_out = describe_left_out(listing)
     if found.sha256 != item["sha256"]:
-        return Audit(name, "changed", f"{location} no longer has its registered checksum")
-    return Audit(name, "intact", f"{found.size_bytes:,} bytes")
+        return Audit(name, "changed", f"{location} no longer has its registered checksum{left_out}")
+    return Audit(name, "intact", f"{found.size_bytes:,} bytes{left_out}")
+
+
+def _audit_absent(
+    name: str, item: RegistryItem, location: str, machine: str, listing: Listing
+) -> Audit:
+    scope = str(item.get("storage_scope"))
+    on_another_host = scope.startswith("host ") and scope != f"host {machine}"
+    if local_file(location) and on_another_host:
+        return Audit(name, "unchecked", f"it is kept on {scope}; check it there")
+    return Audit(name, "missing", f"nothing is at {location}{describe_left_out(listing)}")

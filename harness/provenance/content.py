@@ -3,21 +3,18 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
+from harness.provenance.listing import LeftOut, Listing, Member, list_folder, local_member
 from harness.system.disk import CHUNK_BYTES, open_copy
 
 OnProgress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 
-
-class Member(NamedTuple):
-    name: str  # Within the folder; empty for a single file.
-    size: int
-    open: Callable[[], BinaryIO]
+_NOT_COVERED = "it is a linked folder, which this checksum never covered; register it again"
 
 
 class Measure(NamedTuple):
@@ -30,7 +27,7 @@ def local_file(location: str) -> Path | None:
     if location.startswith("file:"):
         from urllib.parse import unquote, urlsplit
 
-        return Path(unquote(urlsplit(location).path))
+        return Path(unquote(urlsplit(location).path, errors="surrogateescape"))
     if location.startswith(("/", "~/")):
         return Path(location).expanduser()
     return None
@@ -51,41 +48,71 @@ def base_name(location: str) -> str:
 def measure(
     location: str, progress: OnProgress | None = None, copy_to: Path | None = None
 ) -> Measure | None:
-    """None if nothing is there. A folder's checksum is that of its sorted `sha256sum` listing."""
+    """None if nothing is there."""
     with storage_errors(location):
-        members = list_members(location)
+        members = list_content(location).members
         if not members:
             return None
-        total = sum(member.size for member in members)
-        done = 0
-        listing = hashlib.sha256()
-        for member in members:
-            target = None
-            if copy_to:
-                target = copy_to / member.name
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.unlink(missing_ok=True)
-            digest = hashlib.sha256()
-            with member.open() as source, open_copy(target) as copy:
-                while chunk := source.read(CHUNK_BYTES):
-                    digest.update(chunk)
-                    done += len(chunk)
-                    if copy:
-                        copy.write(chunk)
-                    if progress:
-                        progress(done, total)
-            if not member.name:  # The location is a single file.
-                return Measure(digest.hexdigest(), done)
-            listing.update(os.fsencode(f"{digest.hexdigest()}  {member.name}\n"))
-    return Measure(listing.hexdigest(), done)
+        return read_members(members, progress, lambda name: copy_to / name if copy_to else None)
 
 
-def list_members(location: str) -> list[Member]:
-    """The files at a location, sorted by name."""
+def read_members(
+    members: Sequence[Member],
+    progress: OnProgress | None = None,
+    copy_to: Callable[[str], Path | None] | None = None,
+) -> Measure:
+    """`copy_to` says, by a member's name, where a copy of it goes."""
+    total = sum(member.size for member in members)
+    done = 0
+    checksums = {}
+    for member in members:
+        target = copy_to(member.name) if copy_to else None
+        if target:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+        digest = hashlib.sha256()
+        with member.open() as source, open_copy(target) as copy:
+            while chunk := source.read(CHUNK_BYTES):
+                digest.update(chunk)
+                done += len(chunk)
+                if copy:
+                    copy.write(chunk)
+                if progress:
+                    progress(done, total)
+        checksums[member.name] = digest.hexdigest()
+    return Measure(combined_checksum(checksums), done)
+
+
+def combined_checksum(checksums: Mapping[str, str]) -> str:
+    """From its members'. A folder's checksum is that of its sorted `sha256sum` listing."""
+    if "" in checksums:
+        return checksums[""]
+    listing = "".join(f"{checksums[name]}  {name}\n" for name in sorted(checksums))
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+
+def list_content(location: str) -> Listing:
+    """On this disk, links are followed. So never give it a path in an engine's clone."""
     root = local_file(location)
     if root is None:
-        return _remote_members(location)
-    return _local_members(root)
+        return _list_remote(location)
+    if root.is_file():
+        return Listing([local_member("", root)])
+    if not root.is_dir():
+        return Listing()
+    return list_folder(root)
+
+
+def covered_by(sha256: str, listing: Listing) -> Listing:
+    """Without the linked folders, if the checksum is one that version 0.2.0 took without them."""
+    linked_folders = {member.linked_folder for member in listing.members} - {""}
+    if not linked_folders:
+        return listing
+    members = [member for member in listing.members if not member.linked_folder]
+    if not members or read_members(members).sha256 != sha256:
+        return listing
+    not_covered = [LeftOut(name, _NOT_COVERED) for name in linked_folders]
+    return Listing(members, listing.empty_folders, sorted([*listing.left_out, *not_covered]))
 
 
 def file_system(url: str) -> tuple[Any, str]:
@@ -110,30 +137,20 @@ def storage_errors(location: str) -> Iterator[None]:
         raise HarnessError("storage", message, hint) from None
 
 
-def _local_members(root: Path) -> list[Member]:
-    if root.is_file():
-        return [_local_member("", root)]
-    members = []
-    for file in root.rglob("*"):
-        name = file.relative_to(root).as_posix()
-        if file.is_file() and ".git" not in name.split("/"):
-            members.append(_local_member(name, file))
-    return sorted(members, key=lambda member: member.name)
-
-
-def _local_member(name: str, file: Path) -> Member:
-    return Member(name, file.stat().st_size, lambda: file.open("rb"))
-
-
-def _remote_members(url: str) -> list[Member]:
+def _list_remote(url: str) -> Listing:
     system, root = file_system(url)
     members: dict[str, Member] = {}
+    left_out = []
     for path, details in system.find(root, detail=True).items():
         # An object store may keep an empty marker for a folder, even after the folder is gone.
-        if details["type"] != "file" or path.endswith("/"):
+        if details["type"] == "directory" or path.endswith("/"):
             continue
         name = path.removeprefix(root).lstrip("/")
-        if ".." not in name.split("/"):
+        if details["type"] != "file":
+            left_out.append(LeftOut(name, "it is no regular file"))
+        elif ".." in name.split("/"):
+            left_out.append(LeftOut(name, "its name leads out of the folder"))
+        else:
             open_member = functools.partial(system.open, path, "rb")
             members[name] = Member(name, details["size"] or 0, open_member)
-    return [members[name] for name in sorted(members)]
+    return Listing([members[name] for name in sorted(members)], left_out=sorted(left_out))

@@ -17,7 +17,16 @@ from harness.contract.registries import (
 )
 from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator.provenance import is_moving
-from harness.provenance.content import OnProgress, base_name, list_members, local_file, measure
+from harness.provenance.content import (
+    Measure,
+    OnProgress,
+    base_name,
+    list_content,
+    local_file,
+    read_members,
+    storage_errors,
+)
+from harness.provenance.listing import Listing, describe_left_out
 from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.provenance.requests import write_request
 from harness.provenance.store import artifact_id, keep, storage_scope
@@ -121,7 +130,7 @@ def register_artifact(
 
     if requests_file and path and path.is_relative_to(root):
         requested = []
-        for member in list_members(location):
+        for member in list_content(location).members:
             name = (path / member.name).relative_to(root).as_posix()
             write_request(Path(requests_file), name, item["kind"], given.get("description", ""))
             request = {**item, "artifact_id": artifact_id(task_id, name), "location": name}
@@ -129,11 +138,9 @@ def register_artifact(
         if requested:
             return requested
 
-    found = measure(location, progress)
-    if found is None:
-        raise HarnessError("no-file", f"there is no file at {target}", "check the path")
+    listing, found = _read(location, target, progress)
     if path and not in_place and not requests_file:
-        location = keep(settings.artifact_store, path, found.sha256, may_link=False)
+        location = keep(settings.artifact_store, base_name(location), listing.members, found.sha256)
     stored = {
         "artifact_id": artifact_id(task_id, f"{base_name(location)} {found.sha256}"),
         **item,
@@ -141,6 +148,7 @@ def register_artifact(
         "storage_scope": storage_scope(location, settings.worker_name),
         "sha256": found.sha256,
         "size_bytes": found.size_bytes,
+        **_coverage(listing),
     }
     [registered] = _register(root, ARTIFACTS, [stored])
     return [RegisteredArtifact.of(registered)]
@@ -165,9 +173,7 @@ def _pin_repository(target: str, path: Path, revision: str) -> RegistryItem:
 
 def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> RegistryItem:
     path = path.resolve()
-    found = measure(str(path), progress)
-    if found is None:
-        raise HarnessError("no-file", f"{path} holds no file", "check the path")
+    listing, found = _read(str(path), str(path), progress)
     if path.is_relative_to(root):
         local_path = path.relative_to(root).as_posix()
         uri = local_path
@@ -181,7 +187,32 @@ def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> Registr
         "local_path": local_path,
         "sha256": found.sha256,
         "size_bytes": found.size_bytes,
+        **_coverage(listing),
     }
+
+
+def _read(location: str, as_typed: str, progress: OnProgress | None) -> tuple[Listing, Measure]:
+    with storage_errors(location):
+        listing = _list_files(location, as_typed)
+        return listing, read_members(listing.members, progress)
+
+
+def _list_files(location: str, as_typed: str) -> Listing:
+    listing = list_content(location)
+    if not listing.members:
+        message = f"there is no file at {as_typed}{describe_left_out(listing)}"
+        raise HarnessError("no-file", message, "check the path")
+    return listing
+
+
+def _coverage(listing: Listing) -> RegistryItem:
+    """What a folder's checksum covers, and what it does not."""
+    if not listing.is_folder:
+        return {}
+    coverage: RegistryItem = {"covers_links": True}
+    if listing.left_out:
+        coverage["left_out"] = [str(each) for each in listing.left_out]
+    return coverage
 
 
 def _with_id(source: RegistryItem) -> RegistryItem:

@@ -12,6 +12,7 @@ class RegisteredSource:
     uri: str
     revision: str
     sha256: str | None
+    left_out: tuple[str, ...]  # Of a folder: each name that its checksum lacks, and why.
     item: RegistryItem  # All that the registry holds of it, unknown keys included.
 
     @staticmethod
@@ -23,6 +24,7 @@ class RegisteredSource:
             uri=_text(item, "uri"),
             revision=_text(item, "revision"),
             sha256=_checksum(item),
+            left_out=texts_of(item, "left_out"),
             item=item,
         )
 
@@ -35,6 +37,7 @@ class RegisteredArtifact:
     description: str
     location: str
     sha256: str | None  # None also while a run's request waits for the worker to store the file.
+    left_out: tuple[str, ...]  # Of a folder: each name that its checksum lacks, and why.
     item: RegistryItem  # All that the registry holds of it, unknown keys included.
 
     @staticmethod
@@ -46,8 +49,15 @@ class RegisteredArtifact:
             description=_text(item, "description"),
             location=_text(item, "location"),
             sha256=_checksum(item),
+            left_out=texts_of(item, "left_out"),
             item=item,
         )
+
+
+def texts_of(item: RegistryItem, key: str) -> tuple[str, ...]:
+    """Empty unless the item has a list there: the key may have been someone's own."""
+    values = item.get(key)
+    return tuple(map(str, values)) if isinstance(values, list) else ()
 
 
 def _text(item: RegistryItem, key: str) -> str:

@@ -4,19 +4,22 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.provenance.content import (
-    Measure,
+    covered_by,
     file_system,
-    list_members,
+    list_content,
     local_file,
     measure,
+    read_members,
     storage_errors,
 )
+from harness.provenance.listing import Listing, Member
 from harness.system.disk import CHUNK_BYTES, remove_tree
 
 MISSING = "artifact-missing"
@@ -60,44 +63,53 @@ def check_store(store: str) -> None:
         system.pipe_file(f"{root}/.harness-store", b"Research Harness keeps artifacts here.\n")
 
 
-def keep(store: str, source: Path, sha256: str, may_link: bool = True) -> str:
+def keep(store: str, name: str, members: Sequence[Member], sha256: str) -> str:
     """Stores a file or folder, and returns its location. Safe to repeat; the original stays."""
     folder = local_file(store)
     if folder:
-        target = folder / sha256 / source.name
+        target = folder / sha256 / name
         location = target.as_uri()
         if not _holds(location, sha256):
-            _keep_here(source, target, may_link)
+            _keep_here(members, target)
     else:
-        plain_name = re.sub(r"[^\w.+=-]", "_", source.name)  # fsspec reads "::" and "?" as syntax.
+        plain_name = re.sub(r"[^\w.+=-]", "_", name)  # fsspec reads "::" and "?" as syntax.
         location = f"{store}/{sha256}/{plain_name}"
         if not _holds(location, sha256):
-            _upload(source, location)
+            _upload(members, location)
     return location
 
 
 def verify(artifact: Artifact) -> None:
-    _require_same(artifact, measure(artifact.location))
+    _read(artifact)
 
 
 def place(artifact: Artifact, folder: Path, read_only: bool) -> None:
     """A copy, never a link: whatever the run does to it, what is stored stays as it is."""
     target = folder / artifact.path
-    _require_same(artifact, measure(artifact.location, copy_to=target))
+    listing = _read(artifact, lambda name: target / name)
     if read_only:
-        for member in list_members(str(target)):
+        for member in listing.members:
             (target / member.name).chmod(_READ_ONLY)
 
 
-def _require_same(artifact: Artifact, found: Measure | None) -> None:
-    if found is None:
-        where = "not on this machine, at" if local_file(artifact.location) else "not at"
-        hint = "work where the file is, or share HARNESS_ARTIFACT_STORE between machines"
-        raise HarnessError(MISSING, f"{artifact.artifact_id} is {where} {artifact.location}", hint)
+def _read(artifact: Artifact, copy_to: Callable[[str], Path | None] | None = None) -> Listing:
+    """Raises unless it is what was registered."""
+    with storage_errors(artifact.location):
+        listing = covered_by(artifact.sha256, list_content(artifact.location))
+        if not listing.members:
+            raise _missing(artifact)
+        found = read_members(listing.members, copy_to=copy_to)
     if found.sha256 != artifact.sha256:
         message = f"{artifact.artifact_id} has changed since it was registered"
         hint = f"restore {artifact.location}, or register the new content under a new ID"
         raise HarnessError(CHANGED, message, hint)
+    return listing
+
+
+def _missing(artifact: Artifact) -> HarnessError:
+    where = "not on this machine, at" if local_file(artifact.location) else "not at"
+    hint = "work where the file is, or share HARNESS_ARTIFACT_STORE between machines"
+    return HarnessError(MISSING, f"{artifact.artifact_id} is {where} {artifact.location}", hint)
 
 
 def _holds(location: str, sha256: str) -> bool:
@@ -105,31 +117,35 @@ def _holds(location: str, sha256: str) -> bool:
     return found is not None and found.sha256 == sha256
 
 
-def _upload(source: Path, location: str) -> None:
+def _upload(members: Sequence[Member], location: str) -> None:
     with storage_errors(location):
         system, root = file_system(location)
-        for member in list_members(str(source)):
+        for member in members:
             name = f"{root}/{member.name}".rstrip("/")
             with member.open() as content, system.open(name, "wb") as upload:
                 shutil.copyfileobj(content, upload, CHUNK_BYTES)
 
 
-def _keep_here(source: Path, target: Path, may_link: bool) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
+def _keep_here(members: Sequence[Member], target: Path) -> None:
     partial = target.with_name(f".partial-{os.urandom(4).hex()}")
     try:
-        # With a second name elsewhere, a linked file could be changed through that.
-        if may_link and source.is_file() and source.stat().st_nlink == 1:
-            with suppress(OSError):
-                os.link(source, partial)
-        if not partial.exists():
-            measure(str(source), copy_to=partial)
-        for member in list_members(str(partial)):
-            (partial / member.name).chmod(_READ_ONLY)
-            with member.open() as written:
-                os.fsync(written.fileno())
+        for member in members:
+            _keep_file(member, partial / member.name)
         remove_tree(target)
         partial.replace(target)
     finally:
         remove_tree(partial)
         partial.unlink(missing_ok=True)
+
+
+def _keep_file(member: Member, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # With a second name elsewhere, a linked file could be changed through that.
+    if member.spare_file and member.spare_file.stat().st_nlink == 1:
+        with suppress(OSError):
+            os.link(member.spare_file, file)
+    if not file.exists():
+        read_members([member], copy_to=lambda _: file)
+    file.chmod(_READ_ONLY)
+    with file.open("rb") as written:
+        os.fsync(written.fileno())

@@ -12,6 +12,7 @@ from harness.contract.record import FileChange, Remark
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
+from harness.provenance.listing import local_member
 from harness.provenance.requests import REQUESTS_FILE, ArtifactRequest, read_requests
 from harness.provenance.store import Artifact, artifact_id, keep
 from harness.repository.engine_history import read_engine_history
@@ -189,12 +190,14 @@ class _CommitBuilder:
 
     def _store(self, path: str, found: Scan) -> None:
         request = self._requests.get(path, ArtifactRequest())
+        file = self._clone / path
+        member = local_member("", file)._replace(spare_file=file)
         artifact = Artifact(
             artifact_id=artifact_id(self._plan.task_id, path),
             path=path,
             sha256=found.sha256,
             size_bytes=found.size,
-            location=keep(self._plan.artifact_store, self._clone / path, found.sha256),
+            location=keep(self._plan.artifact_store, file.name, [member], found.sha256),
             kind=request.kind,
             description=request.description,
         )
