@@ -25,6 +25,7 @@ EXPERIMENTS = "experiments"
 DISPATCH_WORKFLOW = ".github/workflows/harness-dispatch.yml"
 WORK_BRANCH_PREFIX = "harness/"
 PROPOSAL_BRANCH_PREFIX = "harness-task/"
+WITNESS_BRANCH_PREFIX = "harness-claimed/"  # It tells a copy that a claim's ref must exist.
 
 CANONICAL_STATE = (
     PROJECT_STATE,

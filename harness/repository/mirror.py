@@ -56,6 +56,14 @@ class Mirror:
         pairs = (line.partition(": ") for line in message.rpartition("\n\n")[2].splitlines())
         return {key: value for key, _, value in pairs}
 
+    def has_parent(self, commit: str) -> bool:
+        return self.objects.read(f"{commit}^", 0) is not None
+
+    def time_of(self, commit: str) -> int:
+        header = (self.objects.read(commit, 100_000) or b"").partition(b"\ncommitter ")[2]
+        *_, seconds, _zone = header.partition(b"\n")[0].split()
+        return int(seconds)
+
     def commits(self, *revisions: str) -> list[Commit]:
         """Parents before children."""
         options = ("--topo-order", "--reverse", "--timestamp", "--parents")

@@ -39,12 +39,15 @@ _CONTENTION = (
 
 
 class Refs(Enum):
-    """The harness's own refs. Each kind has one for a task."""
+    """The harness's own refs. Most kinds have one for a task."""
 
     CLAIM = "refs/harness/claims/"  # The ID is spent.
     RUN = "refs/harness/runs/"  # The record, whatever becomes of its branch.
     STOP = "refs/harness/stops/"  # Cancelled, or given up.
     PENDING = "refs/harness/pending/"  # Pushed, but its pull request is not yet confirmed.
+    QUEUED = "refs/harness/queued/"  # A waiting version's receipt, at the commit that published it.
+    PROPOSED = "refs/harness/proposed/"  # The same, for one that a pull request publishes.
+    MOVE = "refs/harness/moves/"  # Lists the tasks that came here without their refs.
 
     def of(self, task_id: str) -> str:
         return self.value + task_key(task_id)
@@ -57,7 +60,7 @@ class Snapshot:
         self.base_branch = base_branch
         self.tip = tip
         self._listing = listing
-        self._by_kind: dict[Refs, dict[str, str]] = {}
+        self._by_prefix: dict[str, dict[str, str]] = {}
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -70,14 +73,22 @@ class Snapshot:
 
     def all(self, kind: Refs) -> Mapping[str, str]:
         """By the task's key."""
-        if kind not in self._by_kind:
-            prefix = kind.value
-            self._by_kind[kind] = {
+        return self._under(kind.value)
+
+    def branches(self, prefix: str) -> Mapping[str, str]:
+        """By the rest of the branch's name."""
+        return self._under(HEADS + prefix)
+
+    def _under(self, prefix: str) -> Mapping[str, str]:
+        if prefix not in self._by_prefix:
+            if f"\t{prefix}" not in self._listing:  # Far quicker than a look at each ref.
+                return {}
+            self._by_prefix[prefix] = {
                 ref.removeprefix(prefix): at
                 for ref, at in self.refs.items()
                 if ref.startswith(prefix)
             }
-        return self._by_kind[kind]
+        return self._by_prefix[prefix]
 
     def get(self, kind: Refs, task_id: str) -> str | None:
         return self.refs.get(kind.of(task_id))
@@ -266,7 +277,7 @@ def _default_branch(listing: str) -> str:
         return named[1]
     # A new bare repository's HEAD often names a branch that was never pushed.
     branches = [ref[len(HEADS) :] for ref in _parse_refs(listing) if ref.startswith(HEADS)]
-    ours = (paths.WORK_BRANCH_PREFIX, paths.PROPOSAL_BRANCH_PREFIX)
+    ours = (paths.WORK_BRANCH_PREFIX, paths.PROPOSAL_BRANCH_PREFIX, paths.WITNESS_BRANCH_PREFIX)
     candidates = [name for name in branches if not name.startswith(ours)]
     if "main" in candidates:
         return "main"
