@@ -388,12 +388,21 @@ def reject(project: Project, task_id: str, reason: str, *, ruled_out: bool = Fal
     return reject(project, task_id, reason, ruled_out=ruled_out)
 
 
-def refresh(project: Project, task_id: str | None = None) -> RefreshResults:
-    """Merges the base into each evidence branch that collides with it, or into this task's."""
+def refresh(
+    project: Project, task_id: str | None = None, *, overwrite: bool = False
+) -> RefreshResults:
+    """Merges the base into each evidence branch that collides with it, or into this task's.
+
+    With `overwrite`, the task's version of a file that both sides changed replaces the base's.
+    """
+    from harness.contract.problems import HarnessError
     from harness.review.refresh import refresh_all, refresh_task
 
     if task_id:
-        return refresh_task(task_id, _read_remote(project))
+        return refresh_task(task_id, _read_remote(project), overwrite)
+    if overwrite:
+        hint = "name the task whose files should replace the base's"
+        raise HarnessError("usage", "--overwrite needs a task's ID", hint)
     return refresh_all(_read_remote(project))
 
 

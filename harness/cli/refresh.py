@@ -13,11 +13,17 @@ def refresh(
     task_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: all in review.")
     ] = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite", help="Where both changed a file, keep this task's version. Needs an ID."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Merge the base into evidence branches that collide with it, so that they can be merged."""
     with current_project() as project:
-        results = api.refresh(project, task_id)
+        results = api.refresh(project, task_id, overwrite=overwrite)
     for branch in results.branches:
         if branch.why:
             explain("warning", branch.why.message, branch.why)

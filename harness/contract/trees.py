@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -129,6 +129,10 @@ class CommitTree:
         _, object_id = self.entry(path) or (None, None)
         return object_id
 
+    def children(self, folder: str) -> Mapping[str, tuple[str, str]]:
+        """The mode and object ID of everything in a folder, by its name."""
+        return self._children(self.entry(folder))
+
     def _children(self, entry: tuple[str, str] | None) -> dict[str, tuple[str, str]]:
         if entry is None:
             return {}
@@ -161,7 +165,9 @@ class CommitTree:
             return None
         return lfs_checksum(data) or hashlib.sha256(data).hexdigest()
 
-    def changed_since(self, other: "CommitTree", folder: str = "") -> Iterator[str]:
+    def changed_since(
+        self, other: "CommitTree", folder: str = "", leave_out: Container[str] = ()
+    ) -> Iterator[str]:
         """Every file that differs. Folders that are the same are not entered."""
         ours = self._children(self.entry(folder))
         theirs = self._children(other.entry(folder))
@@ -171,10 +177,12 @@ class CommitTree:
             changed.setdefault(name, set()).add(mode)
         for name in sorted(changed):
             path = f"{folder}/{name}" if folder else name
+            if path in leave_out:
+                continue
             if changed[name] != {FOLDER}:
                 yield path
             if FOLDER in changed[name]:
-                yield from self.changed_since(other, path)
+                yield from self.changed_since(other, path, leave_out)
 
 
 class DraftTree:

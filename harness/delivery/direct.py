@@ -59,7 +59,7 @@ def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
     message = f"harness: deliver {evidence.record.task_id} directly"
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
-        raise NeedsReview(f"the base branch has since changed {merged.conflicts[0]} too")
+        raise NeedsReview(f"it conflicts with the base branch: {merged.conflicts[0]}")
     errors = new_errors(remote_state, merged.commit)
     if errors:
         raise NeedsReview(f"it would leave the base branch invalid ({errors[0]})")

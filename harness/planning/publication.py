@@ -20,6 +20,7 @@ from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.drafts import Draft
 from harness.planning.task_files import write_inbox, write_trigger
+from harness.run.inputs import continue_from, continued_run
 from harness.state.project import Project
 from harness.state.proposals import Proposal, commit_on_tip, land
 from harness.state.remote_state import RemoteState
@@ -107,6 +108,9 @@ def _check(publication: Publication, remote_state: RemoteState) -> list[str]:
     tree = DraftTree(remote_state.tip, publication.files)
     task = require_task(tree, findings)
     check_eligible(task, tree, remote_state)
+    earlier = continued_run(task.inbox, remote_state)
+    if earlier:
+        continue_from(earlier, task.inbox, remote_state.snapshot.tip, remote_state)
     warnings = [str(problem) for problem in findings.problems]
     warnings += _engine_warnings(task, tree, remote_state.project)
     waiting = Queue(remote_state).find(task.id)

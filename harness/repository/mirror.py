@@ -73,6 +73,13 @@ class Mirror:
             commits.append(Commit(commit, int(seconds), tuple(parents)))
         return commits
 
+    def parents_beyond(self, tip: str, heads: Iterable[str]) -> dict[str, list[str]]:
+        """The parents of each commit that one of the heads has, and `tip` lacks."""
+        revisions = "".join(f"{each}\n" for each in (*heads, f"^{tip}"))
+        listing = self.git.output("rev-list", "--parents", "--stdin", stdin=revisions.encode())
+        rows = [line.split() for line in listing.splitlines()]
+        return {row[0]: row[1:] for row in rows}
+
     def commits_touching(self, path: str, since: str, tip: str) -> list[str]:
         git = self.git.using(GIT_LITERAL_PATHSPECS="1")
         return git.output("rev-list", "--full-history", f"{since}..{tip}", "--", path).split()

@@ -9,11 +9,10 @@ from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update
 from harness.review.run_in_review import RunInReview, load_run_in_review
-from harness.state.merge import merge
+from harness.state.merge import Conflict, Sides, conflicts_of, merge
 from harness.state.remote_state import RemoteState
 from harness.state.validation import branch_errors
-
-_CONFLICT_CODE = "conflict"
+from harness.state.ways_out import CONFLICT, can_overwrite, conflict_error
 
 
 class RefreshState(StrEnum):
@@ -36,12 +35,12 @@ class RefreshResults:
     branches: list[BranchRefresh]
 
 
-def refresh_task(task_id: str, remote_state: RemoteState) -> RefreshResults:
+def refresh_task(task_id: str, remote_state: RemoteState, overwrite: bool) -> RefreshResults:
     run = load_run_in_review(task_id, remote_state)
     if run.is_settled or not run.has_branch:
         raise HarnessError("not-open", f"{task_id} is not in review", "see `harness status`")
     try:
-        branch = _refresh_branch(run)
+        branch = _refresh_branch(run, overwrite)
     except HarnessError as error:
         branch = _not_refreshed(run, error)
     return RefreshResults(ok=branch.why is None, branches=[branch])
@@ -62,26 +61,31 @@ def refresh_all(remote_state: RemoteState) -> RefreshResults:
     return RefreshResults(ok, branches)
 
 
-def merged_with_base(run: RunInReview, message: str) -> str:
+def conflicts_with_base(run: RunInReview) -> list[Conflict]:
+    return conflicts_of(Sides(old=run.before, ours=run.remote_state.tip, theirs=run.after))
+
+
+def merged_with_base(run: RunInReview, message: str, overwrite: bool = False) -> str:
     """The base is the first parent, so the queue's history stays on its own line."""
-    remote_state = run.remote_state
-    merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, run.head, message)
-    if merged.commit is None:
-        changed = ", ".join(merged.conflicts[:5])
-        why = f"{run.task_id} and the base both changed {changed}"
-        hint = f"nothing was changed; merge the base into {run.branch} by hand, or retry the task"
-        raise HarnessError(_CONFLICT_CODE, why, hint)
+    mirror = run.remote_state.project.mirror
+    merged = merge(mirror, run.remote_state.snapshot.tip, run.head, message, force=overwrite)
+    if merged.commit is None or not can_overwrite(merged.conflicts):
+        raise conflict_error(run.task_id, merged.conflicts)
     return merged.commit
 
 
-def refresh(run: RunInReview) -> str:
-    """Returns the branch's head. A branch that git could merge as it is stays untouched."""
+def refresh(run: RunInReview, overwrite: bool = False) -> str:
+    """Returns the branch's head. A branch that git could merge as it is stays untouched.
+
+    With `overwrite`, the branch's version of a file that both sides changed replaces the base's.
+    """
     remote_state = run.remote_state
     project = remote_state.project
     changed_on_branch = set(run.after.changed_since(run.before))
-    if changed_on_branch.isdisjoint(remote_state.tip.changed_since(run.before)):
+    is_apart = changed_on_branch.isdisjoint(remote_state.tip.changed_since(run.before))
+    if is_apart and not conflicts_with_base(run):
         return run.head
-    commit = merged_with_base(run, f"harness: refresh {run.task_id}")
+    commit = merged_with_base(run, f"harness: refresh {run.task_id}", overwrite)
     push = project.remote.push_until_known(Update(HEADS + run.branch, commit, run.head))
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {run.branch}: {push.detail}", "try again")
@@ -100,13 +104,13 @@ def _has_closed_pull_request(run: RunInReview) -> bool:
     return pull is not None and not pull.is_open
 
 
-def _refresh_branch(run: RunInReview) -> BranchRefresh:
-    if refresh(run) == run.head:
+def _refresh_branch(run: RunInReview, overwrite: bool = False) -> BranchRefresh:
+    if refresh(run, overwrite) == run.head:
         return BranchRefresh(run.task_id, RefreshState.CURRENT)
     return BranchRefresh(run.task_id, RefreshState.REFRESHED)
 
 
 def _not_refreshed(run: RunInReview, error: HarnessError) -> BranchRefresh:
-    if error.code == _CONFLICT_CODE:
+    if error.code == CONFLICT:
         return BranchRefresh(run.task_id, RefreshState.CONFLICT, error)
     return BranchRefresh(run.task_id, RefreshState.FAILED, error)

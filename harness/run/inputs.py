@@ -115,6 +115,7 @@ def continue_from(
 ) -> str:
     """The commit that the engine starts from: the publishing commit with the earlier work in it."""
     from harness.state.merge import merge
+    from harness.state.ways_out import cannot_continue
 
     task_id = earlier.record.task_id
     published = remote_state.tree(task_commit)
@@ -129,13 +130,12 @@ def continue_from(
     remote_state.project.remote.fetch([work])
     subject = f"harness: continue {task_id} as {inbox.task_id}"
     merged = merge(remote_state.project.mirror, base=task_commit, evidence=work, message=subject)
-    hint = f"merge or mend the branch of {task_id} first, or retry without --continue"
     if merged.commit is None:
-        message = f"{task_id} and the base branch both changed {merged.conflicts[0]}"
-        raise HarnessError("continue-conflict", message, hint)
+        raise cannot_continue(task_id, merged.conflicts)
     path = _protected_change(inbox, before=published, after=remote_state.tree(merged.commit))
     if path is not None:
         message = f"the branch of {task_id} changes {path}, which is protected for this task"
+        hint = f"undo that on its branch, or start afresh with `harness retry {task_id}`"
         raise HarnessError("continue-conflict", message, hint)
     return merged.commit
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.markdown import parse_sections
+from harness.contract.name_clashes import NameClash, TakenNames
 from harness.contract.problems import Findings
 from harness.contract.registries import REGISTRIES, is_same_thing, read_registry
 from harness.contract.state import PREFIXES, find_entries
@@ -12,54 +13,94 @@ from harness.contract.trees import FILE, FOLDER, CommitTree
 from harness.repository.mirror import Edit, Mirror, merge_text
 
 
+class BothChanged(NamedTuple):
+    path: str
+
+    def __str__(self) -> str:
+        return f"both changed {self.path}"
+
+
+Conflict = BothChanged | NameClash
+
+
 class Merged(NamedTuple):
     commit: str | None
-    conflicts: list[str]
+    conflicts: list[Conflict]
 
 
-class _Sides(NamedTuple):
+class Sides(NamedTuple):
     old: CommitTree  # Where the two parted.
     ours: CommitTree  # The base branch.
     theirs: CommitTree  # The evidence.
 
 
 def merge(mirror: Mirror, base: str, evidence: str, message: str, force: bool = False) -> Merged:
-    """With `force`, the evidence wins each conflict; such a commit is only for comparing."""
+    """With `force`, the evidence wins each conflict."""
     fork = mirror.merge_base(base, evidence)
     if fork is None:
-        return Merged(None, ["the whole history"])
-    sides = _Sides(old=mirror.tree(fork), ours=mirror.tree(base), theirs=mirror.tree(evidence))
-    changed_on_base = set(sides.ours.changed_since(sides.old))
-    folders_on_base = {folder for path in changed_on_base for folder in _folders_above(path)}
-    edits: dict[str, Edit] = {}
-    conflicts = []
-    for path in sides.theirs.changed_since(sides.old):
-        entry = sides.theirs.entry(path)
-        if path in changed_on_base and sides.ours.entry(path) == entry:
-            continue  # Both made the same change.
-        if sides.theirs.mode(path) == FOLDER:
-            edits[path] = None  # The file gives way to a folder, whose own files follow.
-        else:
-            edits[path] = entry
-        if path == paths.OUTBOX:
-            continue  # Each run keeps its own copy of the outbox, so the later one can simply win.
-        changed_here_or_above = not changed_on_base.isdisjoint([path, *_folders_above(path)])
-        if changed_here_or_above or path in folders_on_base:
-            combined = _combine(path, sides)
-            if combined is None:
-                conflicts.append(path)
-            else:
-                edits[path] = combined
+        return Merged(None, [BothChanged("the whole history")])
+    sides = Sides(old=mirror.tree(fork), ours=mirror.tree(base), theirs=mirror.tree(evidence))
+    edits, conflicts = _resolve(sides)
     if conflicts and not force:
         return Merged(None, conflicts)
     return Merged(mirror.commit(message, [base, evidence], edits), conflicts)
 
 
-def _folders_above(path: str) -> list[str]:
-    return [path[:index] for index, character in enumerate(path) if character == "/"]
+def conflicts_of(sides: Sides) -> list[Conflict]:
+    """What would stop a merge. Nothing is written."""
+    _, conflicts = _resolve(sides)
+    return conflicts
 
 
-def _combine(path: str, sides: _Sides) -> bytes | None:
+def can_combine(path: str, sides: Sides) -> bool:
+    return _combine(path, sides) is not None
+
+
+def name_clash(path: str, taken: TakenNames, old: CommitTree, new: CommitTree) -> NameClash | None:
+    """What is in the way of a file that the change from `old` to `new` brings."""
+
+    def is_removed(other: str) -> bool:
+        is_untouched = taken.tree.entry(other) == old.entry(other)
+        is_gone = new.entry(other) is None or _is_folder(other, new) != _is_folder(other, old)
+        return is_untouched and is_gone
+
+    return taken.clash(path, is_removed)
+
+
+def _resolve(sides: Sides) -> tuple[dict[str, Edit], list[Conflict]]:
+    taken = TakenNames(sides.ours)
+    edits: dict[str, Edit] = {}
+    conflicts: list[Conflict] = []
+    for path in sides.theirs.changed_since(sides.old):
+        # None also where the file gives way to a folder, whose own files follow.
+        file = file_at(path, sides.theirs)
+        if file == file_at(path, sides.ours):
+            continue  # Both made the same change.
+        edits[path] = file
+        if path == paths.OUTBOX:
+            continue  # Each run keeps its own copy of the outbox, so the later one can simply win.
+        clash = name_clash(path, taken, sides.old, sides.theirs) if file else None
+        if clash:
+            conflicts.append(clash)
+        elif file_at(path, sides.ours) != file_at(path, sides.old):
+            combined = _combine(path, sides)
+            if combined is None:
+                conflicts.append(BothChanged(path))
+            else:
+                edits[path] = combined
+    return edits, list(dict.fromkeys(conflicts))
+
+
+def file_at(path: str, tree: CommitTree) -> tuple[str, str] | None:
+    """The mode and object ID of anything but a folder."""
+    return None if _is_folder(path, tree) else tree.entry(path)
+
+
+def _is_folder(path: str, tree: CommitTree) -> bool:
+    return tree.mode(path) == FOLDER
+
+
+def _combine(path: str, sides: Sides) -> bytes | None:
     """The file with the changes of both sides, or None if they conflict."""
     if path in REGISTRIES:
         return _combine_registries(path, sides)
@@ -74,7 +115,7 @@ def _combine(path: str, sides: _Sides) -> bytes | None:
     return combined
 
 
-def _combine_texts(path: str, sides: _Sides) -> bytes | None:
+def _combine_texts(path: str, sides: Sides) -> bytes | None:
     old = sides.old.read(path) or b""
     ours = sides.ours.read(path) or b""
     theirs = sides.theirs.read(path) or b""
@@ -84,7 +125,7 @@ def _combine_texts(path: str, sides: _Sides) -> bytes | None:
     return merge_text(old, ours, theirs)
 
 
-def _combine_registries(path: str, sides: _Sides) -> bytes | None:
+def _combine_registries(path: str, sides: Sides) -> bytes | None:
     kind = REGISTRIES[path]
     old = read_registry(sides.old, kind, Findings())
     ours = read_registry(sides.ours, kind, Findings())

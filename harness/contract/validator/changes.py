@@ -11,21 +11,23 @@ from harness.contract.git import ObjectReader, ask_git
 from harness.contract.ids import task_key
 from harness.contract.ledger import IDS_KEY, read_ledger
 from harness.contract.markdown import parse_sections
+from harness.contract.name_clashes import TakenNames
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.project_files import ProjectFiles
 from harness.contract.registries import is_example, items_of
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.task import read_inbox, read_trigger
 from harness.contract.text import read_text
-from harness.contract.trees import CommitTree, Tree
+from harness.contract.trees import FOLDER, CommitTree, Tree
 
 _PUT_IT_BACK = "put it back; mark it as superseded or resolved instead"
 
 
 class Change(NamedTuple):
-    before: Tree
+    before: CommitTree
     paths: list[str]
     branch: str | None
+    base: CommitTree | None = None  # Where the base is today, if it may have moved on.
 
 
 @contextmanager
@@ -40,7 +42,12 @@ def change_since(root: Path, base: str) -> Iterator[Change]:
     untracked = _listed(root, "ls-files", "-z", "--others", "--exclude-standard")
     branch = _current_branch(root)
     with closing(ObjectReader(root)) as objects:
-        yield Change(CommitTree(objects, merge_base), sorted(edited + untracked), branch)
+        yield Change(
+            before=CommitTree(objects, merge_base),
+            paths=sorted(edited + untracked),
+            branch=branch,
+            base=CommitTree(objects, f"{base}^{{commit}}"),
+        )
 
 
 def _listed(root: Path, *arguments: str) -> list[str]:
@@ -66,6 +73,25 @@ def check_change(project: ProjectFiles, change: Change, findings: Findings) -> N
             hint = "restore it; a correction belongs in the context ledger, or in a new run"
             findings.error("record-altered", path, 1, "a merged record was altered", hint)
     _check_evidence_branch(project, change, old_records, findings)
+    if change.base:
+        _check_names_are_free(project.tree, change, change.base, findings)
+
+
+def _check_names_are_free(tree: Tree, change: Change, base: CommitTree, findings: Findings) -> None:
+    def is_removed(path: str) -> bool:
+        if base.entry(path) != change.before.entry(path):
+            return False  # The base changed it since, so a merge keeps it.
+        if base.mode(path) != FOLDER:
+            return path in change.paths and tree.read(path, 0) is None
+        parent, _, name = path.rpartition("/")
+        return name not in tree.folders(parent)
+
+    taken = TakenNames(base)
+    added = [path for path in change.paths if change.before.mode(path) in (None, FOLDER)]
+    for clash in dict.fromkeys(taken.clash(path, is_removed) for path in added):
+        if clash:
+            hint = "rename it: not every checkout could hold both this and what the base has"
+            findings.error("name-clash", clash.new.path, 1, str(clash), hint)
 
 
 def _check_ledger_grew(project: ProjectFiles, before: Tree, findings: Findings) -> None:
