@@ -115,7 +115,13 @@ class Backlog:
             else:
                 continue
             ranked.append((self._rank(status.task_id, self._spent_places[key]), status))
-        return sorted(ranked, key=operator.itemgetter(0))
+        ranked.sort(key=operator.itemgetter(0))
+        if not any(status.state == TaskState.IN_REVIEW for _, status in ranked):
+            return ranked
+        from harness.backlog.conflicts import with_conflicts
+
+        told = with_conflicts([status for _, status in ranked], remote_state)
+        return [(rank, status) for (rank, _), status in zip(ranked, told, strict=True)]
 
     def _read_open_claims(self) -> list[tuple[_Rank, ClaimNote]]:
         remote_state = self._remote_state

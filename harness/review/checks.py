@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import field
 
+from harness.backlog.conflicts import describe_rivals, rivals_of
+from harness.backlog.status import Backlog
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.markdown import parse_sections, sections_named
@@ -17,7 +19,9 @@ from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
 from harness.review.integrity import integrity_faults
+from harness.review.refresh import conflicts_with_base
 from harness.review.run_in_review import RunInReview
+from harness.state.ways_out import describe, ways_out
 
 
 @frozen
@@ -220,8 +224,24 @@ def _impact(run: RunInReview) -> Check:
         check.questions.append(f"It {_some(proposals)}, and its gate passed. Is that earned?")
     else:
         check.findings.append(f"it {_some(proposals)}, on a run that is {run.record.label}")
+    if not run.is_settled:
+        _add_conflicts(check, run)
     check.questions.append("Which hypotheses and decisions should change, and by how much?")
     return check
+
+
+def _add_conflicts(check: Check, run: RunInReview) -> None:
+    conflicts = conflicts_with_base(run)
+    if conflicts:
+        found = f"it conflicts with the base branch: {describe(conflicts)}"
+        check.findings.append(found)
+        check.questions.append(f"Which way out? {ways_out(run.task_id, conflicts)}")
+    else:
+        check.settled.append("it merges with the base branch")
+    rivals = rivals_of(run.task_id, Backlog(run.remote_state).tasks, run.remote_state)
+    if rivals:
+        question = f"Only one merges as it is: {describe_rivals(rivals)}. Which goes first?"
+        check.questions.append(question)
 
 
 def _proposals(path: str, run: RunInReview) -> list[str]:
