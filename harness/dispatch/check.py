@@ -30,6 +30,7 @@ from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.machine import search_path
 from harness.run.make_plan import make_plan
+from harness.run.own_code import find_own_code
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.state.remote_state import RemoteState
@@ -89,10 +90,19 @@ def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Pl
     check_store(plan.artifact_store)
     load_executor(plan.policy.executor).check(plan.resources, plan.wall_seconds)
     program = program.replace(f"{journal.clone}/", "./")
-    if plan.policy.setup.strip():
-        return replace(plan, search_path=_try_setup(plan, program, journal, worker))
-    _check_program(plan, program, worker)
-    return plan
+    plan = _with_own_code(plan, worker)
+    if not plan.policy.setup.strip():
+        _check_program(plan, program, worker)
+        return plan
+    # The setup lines may choose another Python, with installs of its own.
+    plan = replace(plan, search_path=_try_setup(plan, program, journal, worker))
+    return _with_own_code(plan, worker)
+
+
+def _with_own_code(plan: Plan, worker: Worker) -> Plan:
+    start = worker.project.mirror.tree(plan.start.commit)
+    either_path = os.pathsep.join([search_path(), plan.search_path])
+    return replace(plan, own_code=find_own_code(worker.project.checkout, start, either_path))
 
 
 def _check_time_fits(plan: Plan, worker: Worker) -> None:

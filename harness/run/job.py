@@ -84,8 +84,9 @@ def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
     environment = passed_variables(plan) | NO_USER_CONFIG
     if plan.gpus is not None:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(plan.gpus)
+    environment |= plan.own_code.python_variables(clone, environment.get("PYTHONPATH"))
     return environment | {
-        "PATH": f"{journal.tools}{os.pathsep}{search_path()}",
+        "PATH": f"{journal.tools}{os.pathsep}{plan.own_code.path_for(search_path(), clone)}",
         "PYTHONUNBUFFERED": "1",
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CEILING_DIRECTORIES": str(clone.parent),
@@ -109,7 +110,8 @@ def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -
     readable = [str(path) for path in ours]
     readable += map(os.path.expanduser, plan.policy.read_paths)
     named = [word for word in argv if not word.startswith(str(journal.folder))]
-    readable += tool_paths(search_path(), [sys.executable, *named], plan.policy.setup)
+    on_path = os.pathsep.join(plan.own_code.machine_folders(search_path()))
+    readable += tool_paths(on_path, [sys.executable, *named], plan.policy.setup)
     for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
         certificates = variable(name)
         if certificates:

@@ -10,6 +10,8 @@ import harness
 from harness.run.plan import Plan
 from harness.system.settings import variable
 
+OFF_RECORD = "code_off_record"  # In a record's environment.
+
 _PASSED = (
     # The user
     "HOME",
@@ -73,6 +75,7 @@ def describe_machine(plan: Plan) -> dict[str, object]:
         "harness": harness.__version__,
         "variables": sorted(variable_names),  # Never their values.
         "python_packages": _python_packages(plan.search_path),
+        OFF_RECORD: list(plan.own_code.off_record),
     }
 
 

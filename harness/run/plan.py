@@ -11,6 +11,7 @@ from harness.engines import Access
 from harness.executors import LOCAL
 from harness.provenance.store import Artifact
 from harness.repository.clone import Content
+from harness.run.own_code import OwnCode
 from harness.system.redaction import Secrets
 
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
@@ -50,6 +51,7 @@ class Plan:
     search_path: str  # The PATH that the engine has after the setup lines.
     access: Access = field(default_factory=Access)
     resources: Resources = field(default_factory=Resources)
+    own_code: OwnCode = field(default_factory=OwnCode)
 
     @property
     def branch(self) -> str:
