@@ -34,7 +34,9 @@ _PASSED = (
     # GPUs
     "CUDA_HOME",
     "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_ORDER",
     "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
     # Certificates and proxies
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -47,6 +49,31 @@ _PASSED = (
     "https_proxy",
     "no_proxy",
 )
+# These share out a machine or steady a result, so the record keeps their values too.
+_TUNING = (
+    "OMP_DYNAMIC",
+    "OMP_PLACES",
+    "OMP_PROC_BIND",
+    "OMP_SCHEDULE",
+    "OMP_STACKSIZE",
+    "OMP_THREAD_LIMIT",
+    "OMP_WAIT_POLICY",
+    "GOMP_CPU_AFFINITY",
+    "KMP_AFFINITY",
+    "KMP_BLOCKTIME",
+    "KMP_DUPLICATE_LIB_OK",
+    "MKL_CBWR",
+    "MKL_DYNAMIC",
+    "MKL_THREADING_LAYER",
+    "LOKY_MAX_CPU_COUNT",
+    "PYTHONHASHSEED",
+    "CUBLAS_WORKSPACE_CONFIG",
+    "PYTORCH_CUDA_ALLOC_CONF",
+    "TF_FORCE_GPU_ALLOW_GROWTH",
+    "XLA_PYTHON_CLIENT_MEM_FRACTION",
+    "XLA_PYTHON_CLIENT_PREALLOCATE",
+)
+_THREAD_COUNT = "_THREADS"  # Ends OMP_NUM_THREADS, and its like in each numerical library.
 
 
 def search_path() -> str:
@@ -60,7 +87,15 @@ def passed_variables(plan: Plan) -> dict[str, str]:
     for name, value in os.environ.items():
         if name in allowed or name.startswith("LC_"):
             passed[name] = value
-    return passed
+    return passed | _tuning()
+
+
+def _tuning() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if name in _TUNING or name.endswith(_THREAD_COUNT)
+    }
 
 
 def describe_machine(plan: Plan) -> dict[str, object]:
@@ -73,7 +108,8 @@ def describe_machine(plan: Plan) -> dict[str, object]:
         "gpus": plan.gpus,
         "worker_python": sys.version.split()[0],
         "harness": harness.__version__,
-        "variables": sorted(variable_names),  # Never their values.
+        "variables": sorted(variable_names),  # A value may be a secret.
+        "tuning": [f"{name}={value}" for name, value in _tuning().items()],
         "python_packages": _python_packages(plan.search_path),
         OFF_RECORD: list(plan.own_code.off_record),
     }

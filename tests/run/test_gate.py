@@ -202,3 +202,16 @@ def test_freezing_everything_still_leaves_a_valid_branch(lab):
     lab.run_task(says("PASS"), labels={"Frozen": "."})
 
     lab.validate_branch()
+
+
+def test_thread_counts_reach_engine_and_gate_and_the_record(lab):
+    shown = "$OMP_NUM_THREADS $VECLIB_MAXIMUM_THREADS $PYTHONHASHSEED ${OMP_LICENCE-unset}"
+    lab.publish("TASK-1", f'echo "{shown}" > reports/out', f'test "{shown}" = "2 3 0 unset"')
+
+    lab.run_worker(
+        OMP_NUM_THREADS="2", VECLIB_MAXIMUM_THREADS="3", PYTHONHASHSEED="0", OMP_LICENCE="mine"
+    )
+
+    assert lab.delivered("reports/out") == "2 3 0 unset"
+    tuning = ["OMP_NUM_THREADS=2", "PYTHONHASHSEED=0", "VECLIB_MAXIMUM_THREADS=3"]
+    assert lab.record()["environment"]["tuning"] == tuning
