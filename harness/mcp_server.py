@@ -13,13 +13,13 @@ from typing import Annotated, Any, cast
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from pydantic import Field
 
 import harness
 from harness import api
 from harness.contract.option import Option, reordered
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.request import OPTIONS
 from harness.engines import ENGINES
 from harness.memory import trace_formats
@@ -138,9 +138,33 @@ class Planner:
             return _reply(vars(api.cancel(project, task_id)), project)
 
 
+class _StrictServer(MCPServer[Any]):
+    """The SDK drops an argument that it does not know, and a misspelt limit is no limit."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            if tool.name == name:
+                _require_known(arguments, tool)
+        return await super().call_tool(name, arguments, context)
+
+
+def _require_known(arguments: dict[str, Any], tool: Tool) -> None:
+    known = tool.input_schema["properties"]
+    for name in arguments:
+        if name not in known:
+            message = f'{tool.name} has no argument "{shorten(name)}", so nothing was done'
+            raise ToolError(f"{message}\nhint: {choice_hint(name, known)}")
+
+
 def serve(root: Path, read_only: bool) -> None:
     instructions = (PACKAGE_FOLDER / "planning" / "planner.md").read_text(encoding="utf-8")
-    server = MCPServer(
+    server = _StrictServer(
         "harness", instructions=instructions, version=harness.__version__, log_level="WARNING"
     )
     planner = Planner(root)

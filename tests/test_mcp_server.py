@@ -68,7 +68,8 @@ def test_a_planner_cannot_free_a_held_task_or_retry_for_ever(lab):
             "cancel",
         }
         task = {"objective": "**Task ID:** HELD", "commands": "false", "failure_budget": 1}
-        assert (await call("publish", task_id="HELD", **task))["task_id"] == "TASK-001"
+        assert 'no argument "task_id"' in await call("publish", fails=True, task_id="HELD", **task)
+        assert (await call("publish", **task))["task_id"] == "TASK-001"
         await call("cancel", task_id="HELD")
         assert "only a person" in await call("retry", fails=True, task_id="HELD")
         lab.run_worker(code=1)
@@ -88,5 +89,18 @@ def test_read_only_offers_nothing_that_writes(lab):
         await call("publish", fails=True, objective="x", commands="true")
 
     converse(lab, conversation, "--read-only")
+
+    assert lab.status() == {}
+
+
+def test_no_tool_drops_an_argument_that_it_does_not_know(lab):
+    async def conversation(client, call):
+        for tool in (await client.list_tools()).tools:
+            assert tool.input_schema["additionalProperties"] is False
+            assert 'no argument "extra"' in await call(tool.name, fails=True, extra=1)
+        said = await call("publish", fails=True, objective="x", commands="true", frozn=["docs"])
+        assert "did you mean frozen?" in said
+
+    converse(lab, conversation)
 
     assert lab.status() == {}
