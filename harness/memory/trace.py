@@ -63,11 +63,13 @@ def _find(name: str, graph: Graph) -> Target:
     for target in candidates:
         if target in graph:
             return target
-    is_pull_number = re.fullmatch(r"#\d+", name) is not None
+    pull_endings: tuple[str, ...] = ()
+    if re.fullmatch(r"#\d+", name):
+        pull_endings = (f"/pull/{name[1:]}", f"/pulls/{name[1:]}")  # GitHub's, and Gitea's.
     for target, node in graph.items():
         if name in [node.facts.get(fact) for fact in ("url", "sha256", "uri")]:
             return target
-        if is_pull_number and node.facts.get("url", "").endswith(f"/pull/{name[1:]}"):
+        if node.facts.get("url", "").endswith(pull_endings):
             return target
     known = (node.id for node in graph.values())
     hint = "push it first, or add --local; `harness context` lists IDs"
