@@ -1,15 +1,14 @@
 """Changes values in a JSON object's file. Every other byte stays as it was saved."""
 
-import codecs
 import json
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from harness.contract.saved_text import encoding_of
+
 _KEY = re.compile(r'\s*,?(\s*)("(?:[^"\\]|\\.)*+")\s*:\s*')
 _SPACE = " \t\r\n"
-# These codecs take a byte order mark for a character, and so write it back.
-_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class _Member(NamedTuple):
@@ -21,7 +20,7 @@ class _Member(NamedTuple):
 
 def with_members(saved: bytes, values: Mapping[str, object]) -> bytes:
     """Sets these keys of a valid object that has at least one. A new key goes last."""
-    encoding = _UTF16.get(saved[:2], "utf-8")
+    encoding = encoding_of(saved)
     text = saved.decode(encoding)
     for key, value in values.items():
         members = _members(text)
@@ -37,7 +36,7 @@ def with_members(saved: bytes, values: Mapping[str, object]) -> bytes:
 
 def with_item(saved: bytes, key: str, item: str) -> bytes:
     """Adds a text to the list under this key, laid out like the list's first."""
-    encoding = _UTF16.get(saved[:2], "utf-8")
+    encoding = encoding_of(saved)
     text = saved.decode(encoding)
     member = _members(text)[key]
     inside = text[member.start + 1 : member.end - 1]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.contract import paths
-from harness.contract.documents import dump_json
+from harness.contract.json_edits import with_members
 from harness.contract.markdown import parse_sections
 from harness.contract.problems import Findings, HarnessError
+from harness.contract.saved_text import SavedText
 from harness.contract.task import read_trigger
-from harness.contract.text import clean_text, saved_like
+from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree
 from harness.scaffold.manifest import CODE, TEMPLATE, WORKFLOWS, Files
 from harness.scaffold.packing import ARCHIVE, PACKAGE_MARK
@@ -81,8 +82,7 @@ def _set_idle(root: Path, plan: Adoption) -> None:
     assert trigger is not None
     if not trigger.ready:
         return
-    idle = dump_json(trigger.document.data | {"status": "IDLE"}).decode()
-    plan.files[paths.TRIGGER] = saved_like(tree.read(paths.TRIGGER) or b"", idle)
+    plan.files[paths.TRIGGER] = with_members(tree.read(paths.TRIGGER) or b"", {"status": "IDLE"})
     plan.changed[paths.TRIGGER] = f"set to IDLE; if {trigger.task_id} never ran, publish it again"
 
 
@@ -110,10 +110,15 @@ def _add_limits(root: Path, wanted: Files, plan: Adoption) -> None:
     policy = DiskTree(root).read(paths.POLICY)
     if not policy or _toml_blocks(policy):
         return
-    prose = clean_text(policy, "replace").rstrip("\n")
-    limits = _toml_blocks(wanted[paths.POLICY])[0]
-    text = f"{prose}\n\n## Enforced limits\n\n```toml\n{limits}\n```\n"
-    plan.files[paths.POLICY] = saved_like(policy, text)
+    saved = SavedText(policy)
+    gap = "\n" if saved.text.endswith("\n") else "\n\n"
+    limits = _toml_blocks(wanted[paths.POLICY])
+    section = f"## Enforced limits\n\n```toml\n{limits[0]}\n```\n"
+    edited = saved.changed_to(saved.text + gap + section)
+    if _toml_blocks(edited) != limits:
+        message = f"{paths.POLICY} ends inside a code block or comment, so no limits can follow"
+        raise HarnessError("unsafe-edit", message, "close it; nothing was changed")
+    plan.files[paths.POLICY] = edited
     plan.changed[paths.POLICY] = "gained the block of enforced limits"
 
 

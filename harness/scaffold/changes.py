@@ -6,7 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
-from harness.contract.text import clean_text, saved_like
+from harness.contract.saved_text import SavedText
+from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree
 from harness.repository.mirror import merge_text
 from harness.scaffold import packing
@@ -107,7 +108,7 @@ def _merge(name: str, old: bytes | None, theirs: bytes, new: bytes) -> UpgradeSt
         return _conflict(name, new)
     by_lines = merge_text(old_text.encode(), their_text.encode(), new_text.encode())
     if by_lines is not None:
-        return _merged(name, saved_like(theirs, by_lines.decode()))
+        return _merged(name, SavedText(theirs).changed_to(by_lines.decode()))
     if not paths.is_within(name, [WORKFLOWS]):
         return _conflict(name, new)
     from harness.scaffold.merge_workflow import merge_workflow
@@ -115,7 +116,7 @@ def _merge(name: str, old: bytes | None, theirs: bytes, new: bytes) -> UpgradeSt
     by_keys = merge_workflow(old=old_text, theirs=their_text, new=new_text)
     if by_keys.text is None:
         return _conflict(name, new, place=", ".join(by_keys.conflicts))
-    return _merged(name, saved_like(theirs, by_keys.text))
+    return _merged(name, SavedText(theirs).changed_to(by_keys.text))
 
 
 def _merged(name: str, data: bytes) -> UpgradeStep:

@@ -9,6 +9,7 @@ from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import parse_policy, read_policy
 from harness.contract.problems import Findings, HarnessError, Problem
+from harness.contract.saved_text import SavedText
 from harness.contract.task import read_trigger
 from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree
@@ -223,14 +224,16 @@ def _fill_in(template: Files, answers: Answers, root: Path, branch: str) -> File
     placeholders = {"[PROJECT NAME]": answers.name or root.name, "[PROJECT GOAL]": answers.goal}
     filled = {}
     for name, data in template.items():
-        text = manifest.on_branch(name, clean_text(data), branch)
+        saved = SavedText(data)
+        text = manifest.on_branch(name, saved.text, branch)
         if name == paths.POLICY:
             text = _with_limits(text, answers)
         for placeholder, answer in placeholders.items():
             safe_answer = one_line(answer or "").replace("<!--", "<! --")
+            safe_answer = safe_answer.encode(errors="replace").decode()
             if safe_answer:
                 text = text.replace(placeholder, safe_answer)
-        filled[name] = text.encode(errors="replace")
+        filled[name] = saved.changed_to(text)
     return filled
 
 

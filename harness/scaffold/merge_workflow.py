@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from harness.repository.mirror import merge_text
+
 _ABSENT = object()
 
 
@@ -26,9 +28,26 @@ def merge_workflow(old: str, theirs: str, new: str) -> MergedWorkflow:
         return MergedWorkflow(None, ["its YAML, which cannot be read"])
     if conflicts:
         return MergedWorkflow(None, conflicts)
+    # Dumping lays the whole file out anew, so only what the merge changed is taken from it.
+    in_their_layout = merge_text(
+        _dump(yaml.load(theirs), yaml), theirs.encode(), _dump(merged, yaml)
+    )
+    if in_their_layout is None or not _reads_as(in_their_layout, merged, yaml):
+        return MergedWorkflow(None, ["lines whose layout a merge would not keep"])
+    return MergedWorkflow(in_their_layout.decode(), [])
+
+
+def _dump(workflow: Any, yaml: YAML) -> bytes:
     text = io.StringIO()
-    yaml.dump(merged, text)
-    return MergedWorkflow(text.getvalue(), [])
+    yaml.dump(workflow, text)
+    return text.getvalue().encode()
+
+
+def _reads_as(data: bytes, workflow: Any, yaml: YAML) -> bool:
+    try:
+        return bool(yaml.load(data.decode()) == workflow)
+    except YAMLError:
+        return False
 
 
 def _merge(old: Any, theirs: Any, new: Any, place: str, conflicts: list[str]) -> Any:

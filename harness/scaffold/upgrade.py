@@ -177,7 +177,10 @@ def _carry_out(change: UpgradeStep, root: Path, force: bool) -> None:
 
 def _take_new_version(path: Path, new: bytes | None) -> None:
     if new is None or fingerprint(path.read_bytes()) != fingerprint(new):
-        path.replace(f"{path}{SET_ASIDE}")
+        aside = Path(f"{path}{SET_ASIDE}")
+        while aside.exists():  # From an earlier upgrade, and perhaps the only copy.
+            aside = Path(f"{aside}{SET_ASIDE}")
+        path.replace(aside)
         _write(path, new)
 
 
