@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _BURST_BYTES = 1_000_000
 _BYTES_A_SECOND = 10_000
 _METRICS_SHOWN = 10
-_WITHHELD_SHOWN = 5
+_FILES_SHOWN = 5
 _TOO_MUCH = "[too much output to show; the log keeps its start and end]"
 
 
@@ -68,10 +68,8 @@ class Progress:
         lines = [f"{result.task_id}: {_verdict(record)}"]
         for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
             lines.append(f"  {one_line(name)} = {value}")
-        for remark in record.withheld[:_WITHHELD_SHOWN]:
-            lines.append(f"  withheld: {one_line(remark.path)}: {remark.reason}")
-        if len(record.withheld) > _WITHHELD_SHOWN:
-            lines.append(f"  and {count(len(record.withheld) - _WITHHELD_SHOWN, 'other')}")
+        lines += _stored_lines(record)
+        lines += _withheld_lines(record)
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
         if record.was_direct:
@@ -102,6 +100,21 @@ class Progress:
             return
         if under_actions():
             annotate(level, f"{headline}\nhint: {why.hint}", aside=True, title=why.code)
+
+
+def _stored_lines(record: RunRecord) -> list[str]:
+    return _first_files([f"  stored: {one_line(each.path)}" for each in record.artifacts])
+
+
+def _withheld_lines(record: RunRecord) -> list[str]:
+    remarks = record.not_delivered
+    return _first_files([f"  withheld: {one_line(each.path)}: {each.reason}" for each in remarks])
+
+
+def _first_files(lines: list[str]) -> list[str]:
+    if len(lines) <= _FILES_SHOWN:
+        return lines
+    return [*lines[:_FILES_SHOWN], f"  and {count(len(lines) - _FILES_SHOWN, 'other')}"]
 
 
 def _summary(result: Result) -> str:

@@ -4,6 +4,7 @@ Keys are written in the order of the fields. A new field needs a default, for ol
 """
 
 from dataclasses import KW_ONLY, field
+from itertools import takewhile
 
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, JsonDocument, parse_document
@@ -14,6 +15,8 @@ from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 from harness.contract.trigger import DeliveryMode
+
+_STORED = "it is stored as ART-"
 
 
 @frozen
@@ -164,7 +167,7 @@ class RunRecord(Stored):
     isolation: Isolation = Isolation()
     files: tuple[FileChange, ...] = ()
     artifacts: tuple[RecordedArtifact, ...] = ()
-    withheld: tuple[Remark, ...]  # All that is not in the commit: violations and artifacts too.
+    withheld: tuple[Remark, ...]  # What is neither in the commit nor stored: violations too.
     violations: tuple[Remark, ...] = ()
 
     @property
@@ -172,10 +175,15 @@ class RunRecord(Stored):
         return self.gate.metrics if self.gate else {}
 
     @property
+    def not_delivered(self) -> list[Remark]:
+        """`withheld`, without the stored files with which version 0.2.0 ended that list."""
+        return list(takewhile(lambda each: not each.reason.startswith(_STORED), self.withheld))
+
+    @property
     def left_on_worker(self) -> list[Remark]:
-        """What was withheld, and is neither a stored artifact nor a violation."""
-        others = {each.path for each in self.artifacts} | {each.path for each in self.violations}
-        return [each for each in self.withheld if each.path not in others]
+        """What was withheld, and is no violation."""
+        violations = {each.path for each in self.violations}
+        return [each for each in self.not_delivered if each.path not in violations]
 
     @property
     def was_direct(self) -> bool:

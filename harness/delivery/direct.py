@@ -47,7 +47,9 @@ def _require_allowed(run: FinishedRun, remote_state: RemoteState) -> None:
         raise NeedsReview("that takes a PASS with a gate")
     if plan.start.commit != plan.task_commit:
         raise NeedsReview("it continues work that nobody has reviewed")
-    touched = [each.path for each in run.work.files] + [each.path for each in run.work.withheld]
+    touched = [each.path for each in run.work.files]
+    touched += [each.path for each in run.work.artifacts]
+    touched += [each.path for each in run.work.withheld]
     for path in touched:
         if path in paths.CANONICAL_STATE or path in REGISTRIES:
             raise NeedsReview(f"the engine changed {path}, which always needs a review")

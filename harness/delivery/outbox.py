@@ -94,7 +94,7 @@ def files_text(record: RunRecord) -> str:
             _path(each.path) for each in record.files if each.path in paths.CANONICAL_STATE
         ],
         "Changed files": [f"{_path(each.path)} ({each.change})" for each in record.files],
-        "Withheld from git, and stored as artifacts": [
+        "Stored as artifacts": [
             f"{_path(each.path)}: {each.artifact_id}, {each.size_bytes:,} bytes"
             for each in record.artifacts
         ],

@@ -70,8 +70,8 @@ def _account(outbox: str) -> str:
 
 def _alerts(record: RunRecord, errors: Sequence[Problem]) -> list[str]:
     alerts = []
-    if record.withheld:
-        first = code_span(shorten(record.withheld[0].path))
+    if record.not_delivered:
+        first = code_span(shorten(record.not_delivered[0].path))
         alerts.append(f"**Not everything is on this branch**, such as {first}. See Files below.")
     if any(each.path in paths.CANONICAL_STATE for each in record.files):
         alerts.append("**The engine proposes changes to canonical state.** See Files below.")

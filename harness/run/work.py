@@ -13,7 +13,7 @@ class Work:
     commit: str | None = None  # None when no file changed.
     files: tuple[FileChange, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
-    withheld: tuple[Remark, ...] = ()  # All that is not in the commit: the next two as well.
+    withheld: tuple[Remark, ...] = ()  # What is neither in the commit nor stored: violations too.
     violations: tuple[Remark, ...] = ()
     left_behind: bool = False  # The workspace holds something that is nowhere else.
     lfs_objects: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from harness.provenance.content import local_file
-from tests.support.lab import passing, reasons
+from tests.support.lab import passing
 
 CHECKPOINT = passing("echo weights > experiments/model.pt")
 
@@ -21,7 +21,10 @@ def test_large_and_ignored_outputs_are_stored_registered_and_seen_by_the_gate(an
 
     record = lab.run_task(commands, gate="grep -q weights experiments/model.pt && test -s big.txt")
 
-    assert set(reasons(record)) == {"big.txt", "experiments/model.pt"}
+    assert [each["path"] for each in record["artifacts"]] == ["big.txt", "experiments/model.pt"]
+    assert "stored: big.txt" in lab.said
+    assert record["withheld"] == []
+    assert "withheld" not in (lab.said + lab.delivered("HARNESS_OUTBOX.md")).lower()
     assert {"big.txt", "experiments/model.pt"}.isdisjoint(lab.files())
     registered = json.loads(lab.delivered("provenance/artifacts.json"))["artifacts"]
     assert len(registered) == 2

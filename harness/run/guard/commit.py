@@ -87,12 +87,11 @@ class _CommitBuilder:
         if edits:
             message = f"harness: work of {self._plan.task_id}"
             commit = self._mirror.commit(message, [self._start.commit], edits)
-        stored = {each.path: f"it is stored as {each.artifact_id}" for each in self._artifacts}
         return Work(
             commit=commit,
             files=files,
             artifacts=tuple(self._artifacts),
-            withheld=self._remarks(self._chosen.withheld) + self._remarks(stored),
+            withheld=self._remarks(self._chosen.withheld),
             violations=self._remarks(self._chosen.violations),
             left_behind=bool(self._chosen.withheld),
             lfs_objects=lfs_objects,
