@@ -13,6 +13,15 @@ from harness.contract.policy import Policy
 from harness.contract.problems import HarnessError, shorten
 from harness.contract.task import Task
 from harness.contract.trees import EXECUTABLE, SYMLINK
+from harness.dispatch.programs import (
+    Call,
+    calls_in,
+    check_first_script,
+    link_targets,
+    not_on_path,
+    on_path,
+    require_on_path,
+)
 from harness.engines import (
     OWN_COMMAND,
     SHELL,
@@ -22,8 +31,9 @@ from harness.engines import (
     load_engine,
     recorded_engine,
 )
-from harness.executors import Watch, load_executor, local
+from harness.executors import LOCAL, Watch, load_executor, local
 from harness.executors.log import read_log
+from harness.executors.sandbox import BUBBLEWRAP
 from harness.provenance.store import check_store, verify
 from harness.repository.clone import make_clone
 from harness.run.job import make_job
@@ -41,6 +51,7 @@ NO_TIME_LEFT = "no-time-left"
 
 _PROBE_SECONDS = 600
 _PROBE = """command -v -- "$0" >/dev/null || { echo "$0: not found" >&2; exit 127; }
+for each in "$@"; do command -v -- "$each" >/dev/null || { printf '\\n%s' "$each"; exit 127; }; done
 printf '\\n%s' "$PATH"
 """
 
@@ -73,7 +84,8 @@ def check_machine(
     _check_time_fits(plan, worker)
     check_scripts(task, engine)
     program = launch.program or launch.argv[0]
-    return CheckedTask(check_plan(plan, program, journal, worker), launch.argv)
+    commands = task.inbox.commands if engine.runs_commands else None
+    return CheckedTask(check_plan(plan, program, commands, journal, worker), launch.argv)
 
 
 def _without_this_machine(argv: list[str], journal: Journal) -> list[str]:
@@ -82,7 +94,10 @@ def _without_this_machine(argv: list[str], journal: Journal) -> list[str]:
     return [word.replace(str(journal.clone), "{repo}") for word in argv]
 
 
-def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Plan:
+def check_plan(
+    plan: Plan, program: str, commands: str | None, journal: Journal, worker: Worker
+) -> Plan:
+    """`program` starts the engine, and `commands` are the shell lines that it runs, if any."""
     _check_policy_paths(plan.policy)
     _check_disk(plan, journal.folder)
     for artifact in (*plan.inputs, *plan.restored):
@@ -91,12 +106,20 @@ def check_plan(plan: Plan, program: str, journal: Journal, worker: Worker) -> Pl
     load_executor(plan.policy.executor).check(plan.resources, plan.wall_seconds)
     program = program.replace(f"{journal.clone}/", "./")
     plan = _with_own_code(plan, worker)
-    if not plan.policy.setup.strip():
-        _check_program(plan, program, worker)
-        return plan
-    # The setup lines may choose another Python, with installs of its own.
-    plan = replace(plan, search_path=_try_setup(plan, program, journal, worker))
-    return _with_own_code(plan, worker)
+    calls = calls_in(commands, plan.gate, is_sandboxed=plan.isolation == BUBBLEWRAP)
+    plan = replace(plan, programs=link_targets(calls, plan.search_path))
+    # A cluster's nodes have programs that this machine lacks, and a task may build its own.
+    is_path_known = plan.policy.executor == LOCAL and not plan.own_code.program_folders
+    wanted = on_path(calls) if is_path_known else []
+    if plan.policy.setup.strip():
+        # The setup lines may choose another Python, with installs of its own.
+        plan = replace(plan, search_path=_try_setup(plan, program, wanted, journal, worker))
+        return _with_own_code(plan, worker)
+    _check_program(plan, program, worker)
+    require_on_path(wanted, plan.search_path)
+    added = [artifact.path for artifact in plan.restored]
+    check_first_script(calls, worker.project.mirror.tree(plan.start.commit), added)
+    return plan
 
 
 def _with_own_code(plan: Plan, worker: Worker) -> Plan:
@@ -173,16 +196,21 @@ def _check_program(plan: Plan, program: str, worker: Worker) -> None:
     raise HarnessError("engine-missing", f'the engine "{shorten(program)}" {fault}', hint)
 
 
-def _try_setup(plan: Plan, program: str, journal: Journal, worker: Worker) -> str:
+def _try_setup(
+    plan: Plan, program: str, wanted: list[Call], journal: Journal, worker: Worker
+) -> str:
     """Returns the PATH that the setup lines leave. Only running them can tell."""
     with scratch_folder(journal.folder, "setup") as folder:
         clone = folder / "clone"
         make_clone(worker.project.mirror, plan.start, plan.branch, clone)
         journal.inputs.mkdir(exist_ok=True)
-        argv = [*SHELL, _PROBE, program]
+        argv = [*SHELL, _PROBE, program, *(call.program for call in wanted)]
         job = make_job(plan, argv, clone, folder, _PROBE_SECONDS, journal, worker.project)
         ending = local.run_job(job, Watch(worker.project.secrets, worker.own_stop))
         said = read_log(folder).decode(errors="replace").strip().rpartition("\n")[2]
+    for call in wanted:
+        if call.program == said:
+            raise not_on_path(call, plan.search_path)
     if not ending.succeeded:
         message = f'the setup lines do not lead to "{shorten(program)}": '
         hint = f"correct the engine's name or the setup in {paths.POLICY}"

@@ -103,7 +103,8 @@ def _plan(run: RunInReview, task: Task, journal: Journal, worker: Worker) -> Pla
     plan = replace(plan, artifact_store=str(journal.folder / "store"))
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
-    return check_plan(plan, SHELL[0], journal, worker)
+    commands = task.inbox.commands if run.engine.runs_commands else None
+    return check_plan(plan, SHELL[0], commands, journal, worker)
 
 
 @frozen

@@ -111,7 +111,7 @@ def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -
     readable += map(os.path.expanduser, plan.policy.read_paths)
     named = [word for word in argv if not word.startswith(str(journal.folder))]
     on_path = os.pathsep.join(plan.own_code.machine_folders(search_path()))
-    readable += tool_paths(on_path, [sys.executable, *named], plan.policy.setup)
+    readable += tool_paths(on_path, [sys.executable, *named, *plan.programs], plan.policy.setup)
     for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
         certificates = variable(name)
         if certificates:

@@ -52,6 +52,7 @@ class Plan:
     access: Access = field(default_factory=Access)
     resources: Resources = field(default_factory=Resources)
     own_code: OwnCode = field(default_factory=OwnCode)
+    programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
 
     @property
     def branch(self) -> str:

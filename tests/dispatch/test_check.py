@@ -3,7 +3,16 @@ import sys
 
 import pytest
 
-from tests.support.files import INBOX, LEDGER, POLICY, TEMPLATE, TRIGGER, inbox_text, policy_text
+from tests.support.files import (
+    INBOX,
+    LEDGER,
+    POLICY,
+    TEMPLATE,
+    TRIGGER,
+    inbox_text,
+    policy_text,
+    write_files,
+)
 from tests.support.lab import WORKER, passing
 
 BAD_TASKS = {
@@ -202,3 +211,43 @@ def test_a_worker_for_plain_git_needs_no_package(lab):
     lab.expect([WORKER[0], "-S", WORKER[1]], 0)
 
     assert lab.launches == ["TASK-1"]
+
+
+@pytest.mark.parametrize("setup", ["", "export GREETING=hello"])
+def test_a_program_that_is_not_on_path_spends_no_id_and_installing_it_is_enough(lab, setup):
+    lab.set_policy(setup=setup)
+    lab.publish("TASK-1", "echo 1 | simulate-lab > reports/out", "true")
+
+    done = lab.run_worker(code=2)
+
+    assert_refused(lab, done, 'the Commands block runs "simulate-lab", which is not on PATH')
+    # As pipx installs a program: a link on PATH, to a folder that the sandbox would hide.
+    program = lab.folder / "tool/bin/simulate-lab"
+    write_files(lab.folder, {"tool/bin/simulate-lab": "#!/bin/sh\ncat\n", "links/README": ""})
+    program.chmod(0o755)
+    (lab.folder / "links/simulate-lab").symlink_to(program)
+    lab.run_worker(PATH=f"{lab.folder / 'links'}:{lab.environment['PATH']}")
+    assert lab.delivered("reports/out") == "1"
+
+
+def test_a_gates_misspelt_program_spends_no_id(lab):
+    lab.publish("TASK-1", gate="pyhton3 -c pass")
+
+    done = lab.run_worker(code=2)
+
+    assert_refused(lab, done, 'the Gate block runs "pyhton3", which is not on PATH')
+    assert "did you mean python3?" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("python3 experiments/trian.py --fast", "experiments/trian.py, which is not in the repos"),
+        ("./experiments/go.sh", "which git does not hold as executable"),
+    ],
+)
+def test_a_first_script_that_cannot_run_spends_no_id(lab, command, cause):
+    inbox = inbox_text("TASK-1", command)
+    lab.push(lab.task_files("TASK-1") | {INBOX: inbox, "experiments/go.sh": "true\n"})
+
+    assert_refused(lab, lab.run_worker(code=2), cause)

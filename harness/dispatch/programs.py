@@ -1,0 +1,106 @@
+"""Notices before the claim that a task's commands call a program or a script that is not there."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+
+from harness.contract import paths
+from harness.contract.frozen import frozen
+from harness.contract.problems import HarnessError, nearest, shorten
+from harness.contract.trees import FILE, FOLDER, CommitTree
+from harness.run.shell import Command, installs_something, sure_commands
+
+_INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|perl|ruby")
+_SCRIPT_NAME = re.compile(r"\w[\w./-]*\.\w+|\./[\w./-]+")
+_LENT_PROGRAM = "harness"
+
+
+@frozen
+class Call:
+    block: str  # "Commands" or "Gate"
+    command: Command
+
+    @property
+    def program(self) -> str:
+        return self.command.program
+
+
+def calls_in(commands: str | None, gate: str | None, is_sandboxed: bool) -> list[Call]:
+    """`commands` is None for an engine that runs none, and so may do anything."""
+    calls = [Call("Commands", each) for each in sure_commands(commands or "")]
+    may_install = commands is None or installs_something(commands)
+    if is_sandboxed or not may_install:
+        calls += [Call("Gate", each) for each in sure_commands(gate or "")]
+    return calls
+
+
+def on_path(calls: Sequence[Call]) -> list[Call]:
+    """Those whose program the shell looks for on PATH."""
+    return [call for call in calls if "/" not in call.program and call.program != _LENT_PROGRAM]
+
+
+def require_on_path(calls: Sequence[Call], search_path: str) -> None:
+    for call in on_path(calls):
+        if shutil.which(call.program, path=search_path) is None:
+            raise not_on_path(call, search_path)
+
+
+def link_targets(calls: Sequence[Call], search_path: str) -> tuple[str, ...]:
+    """Where the programs really are that PATH holds only a link to, as pipx leaves."""
+    files = (shutil.which(call.program, path=search_path) for call in on_path(calls))
+    return tuple(os.path.realpath(file) for file in files if file and os.path.islink(file))
+
+
+def not_on_path(call: Call, search_path: str) -> HarnessError:
+    message = f'the {call.block} block runs "{shorten(call.program)}", which is not on PATH'
+    hint = (
+        "install it, or start the worker in the environment that has it; "
+        f"the setup in {paths.POLICY} can activate one"
+    )
+    guess = nearest(call.program, _programs_on(search_path))
+    if guess:
+        hint = f"did you mean {guess}? If not, {hint}"
+    return HarnessError("command-missing", message, hint)
+
+
+def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Sequence[str]) -> None:
+    """Any later one may have been made by then. `supplied` are the paths added to the clone."""
+    if not calls or calls[0].block != "Commands" or not calls[0].command.is_first:
+        return
+    command = calls[0].command
+    named = _script_of(command)
+    path = paths.normalize(named) if named else None
+    if not path or paths.is_within(path, supplied) or not _parents_are_folders(path, start):
+        return
+    mode = start.mode(path)
+    if mode is None:
+        message = f"the Commands block runs {path}, which is not in the repository"
+        hint = "correct its name, or commit and push it; then publish again"
+        raise HarnessError("script-missing", message, hint)
+    if named == command.program and mode == FILE:
+        message = f"the Commands block runs {path}, which git does not hold as executable"
+        hint = f"run `git add --chmod=+x {path}`, commit and push; then publish again"
+        raise HarnessError("script-missing", message, hint)
+
+
+def _script_of(command: Command) -> str | None:
+    if "/" in command.program:
+        return command.program
+    if _INTERPRETER.fullmatch(command.program) and command.arguments:
+        first = command.arguments[0]
+        if _SCRIPT_NAME.fullmatch(first):
+            return first
+    return None
+
+
+def _parents_are_folders(path: str, start: CommitTree) -> bool:
+    """False if the way to it leads through a link or a submodule, whose inside is unknown."""
+    parts = path.split("/")
+    parents = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
+    return all(start.mode(parent) in (FOLDER, None) for parent in parents)
+
+
+def _programs_on(search_path: str) -> list[str]:
+    folders = filter(os.path.isdir, search_path.split(os.pathsep))
+    return [name for folder in folders if os.access(folder, os.R_OK) for name in os.listdir(folder)]
