@@ -119,6 +119,9 @@ class RecordedArtifact(Stored):
     location: str = ""
     kind: str = "output"
     description: str = ""
+    executable: bool | None = optional()  # Of a single file.
+    executables: tuple[str, ...] | None = optional()  # Of a folder, by their names in it.
+    empty_folders: tuple[str, ...] | None = optional()
 
 
 @frozen

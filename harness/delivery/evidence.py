@@ -9,6 +9,7 @@ from harness.contract.registries import ARTIFACTS, RegistryItem, read_registry
 from harness.delivery.outbox import render_outbox
 from harness.delivery.record import FinishedRun, describe
 from harness.executors.log import read_log
+from harness.provenance.entries import layout_entry
 from harness.provenance.store import Artifact, storage_scope
 from harness.repository.mirror import Edit
 from harness.run.journal import Journal
@@ -67,4 +68,5 @@ def _registration(artifact: Artifact, claim: Claim) -> RegistryItem:
         "sha256": artifact.sha256,
         "generated_by": paths.record_path(claim.plan.task_id),
         "source_commit": claim.plan.start.commit,
+        **layout_entry(artifact),
     }

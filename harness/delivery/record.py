@@ -10,13 +10,13 @@ from harness.contract.record import (
     EngineRecord,
     GateRecord,
     Isolation,
-    RecordedArtifact,
     RunLimits,
     RunRecord,
     Times,
     judge,
 )
 from harness.contract.trigger import DeliveryMode
+from harness.provenance.entries import as_recorded
 from harness.run.execute import Execution
 from harness.run.gate import GateResult
 from harness.run.plan import Claim
@@ -79,7 +79,7 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
         environment=claim.environment,
         isolation=Isolation(kind=plan.isolation, network=plan.policy.network),
         files=work.files,
-        artifacts=tuple(RecordedArtifact(**asdict(each)) for each in work.artifacts),
+        artifacts=tuple(as_recorded(each) for each in work.artifacts),
         withheld=work.withheld,
         violations=work.violations,
     )

@@ -26,10 +26,11 @@ from harness.provenance.content import (
     read_members,
     storage_errors,
 )
+from harness.provenance.entries import layout_entry
 from harness.provenance.listing import Listing, describe_left_out
 from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.provenance.requests import write_request
-from harness.provenance.store import artifact_id, keep, storage_scope
+from harness.provenance.store import Artifact, artifact_id, keep, storage_scope, with_layout
 from harness.repository.upstream import looks_like_git, resolve_revision
 from harness.system.clock import timestamp
 from harness.system.disk import locked, write_atomically
@@ -111,7 +112,7 @@ def register_artifact(
 ) -> list[RegisteredArtifact]:
     """Stores and registers a file, a folder or a URL.
 
-    An engine cannot reach the store. In a run, each file in its clone is only requested, and the
+    An engine cannot reach the store. In a run, what is in its clone is only requested, and the
     worker stores it afterwards.
     """
     settings = read_settings()
@@ -122,36 +123,52 @@ def register_artifact(
     if "://" not in target:
         path = (local_file(target) or Path(target)).resolve()
         location = path.as_uri()
+    noun = "folder" if path and path.is_dir() else "file"
     item = {
         "task_id": task_id,
         "kind": given.get("kind", "output"),
-        "description": given.get("description", f"The file {base_name(location)}"),
+        "description": given.get("description", f"The {noun} {base_name(location)}"),
     }
+    own_path = base_name(location)
+    if path and root in path.parents:
+        own_path = path.relative_to(root).as_posix()
 
     if requests_file and path and path.is_relative_to(root):
+        members = _list_files(location, target).members
+        # The whole clone cannot be one artifact, so its files are requested one by one.
+        names = [member.name for member in members] if path == root else [own_path]
         requested = []
-        for member in list_content(location).members:
-            name = (path / member.name).relative_to(root).as_posix()
+        for name in names:
             write_request(Path(requests_file), name, item["kind"], given.get("description", ""))
             request = {**item, "artifact_id": artifact_id(task_id, name), "location": name}
             requested.append(RegisteredArtifact.of(request))
-        if requested:
-            return requested
+        return requested
 
     listing, found = _read(location, target, progress)
     if path and not in_place and not requests_file:
         location = keep(settings.artifact_store, base_name(location), listing.members, found.sha256)
+    artifact = Artifact("", own_path, found.sha256, found.size_bytes, location)
+    artifact = with_layout(artifact, listing)
     stored = {
-        "artifact_id": artifact_id(task_id, f"{base_name(location)} {found.sha256}"),
+        "artifact_id": artifact_id(task_id, _identity(artifact)),
         **item,
         "location": location,
         "storage_scope": storage_scope(location, settings.worker_name),
         "sha256": found.sha256,
         "size_bytes": found.size_bytes,
+        **layout_entry(artifact),
         **_coverage(listing),
     }
     [registered] = _register(root, ARTIFACTS, [stored])
     return [RegisteredArtifact.of(registered)]
+
+
+def _identity(artifact: Artifact) -> str:
+    """The same bytes at another path, or with other modes, are another artifact."""
+    words = [artifact.path, artifact.sha256, *artifact.executables, *artifact.empty_folders]
+    if artifact.executable:
+        words.append("executable")
+    return " ".join(words)
 
 
 def _given(**values: str | None) -> dict[str, str]:

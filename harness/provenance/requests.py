@@ -1,4 +1,4 @@
-"""How an engine asks for a file to become an artifact. It cannot reach the store itself."""
+"""How an engine asks for a file or a folder to be stored. It cannot reach the store itself."""
 
 import json
 from contextlib import suppress
@@ -30,9 +30,9 @@ def read_requests(file: Path) -> dict[str, ArtifactRequest]:
     requests = {}
     for line in data.splitlines():
         with suppress(ValueError, TypeError):
-            path, kind, description = [str(each).strip() for each in parse_json(line.decode())]
+            path, kind, description = map(str, parse_json(line.decode()))
             requests[path] = ArtifactRequest(
-                kind=shorten(kind) or "output",
-                description=shorten(description, 1000),
+                kind=shorten(kind.strip()) or "output",
+                description=shorten(description.strip(), 1000),
             )
     return requests

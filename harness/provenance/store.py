@@ -1,11 +1,14 @@
 """Keeps large outputs outside git, by checksum, and hands them to later runs."""
 
+import functools
 import hashlib
 import os
 import re
 import shutil
+import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from harness.contract.frozen import frozen
@@ -37,12 +40,23 @@ class Artifact:
     location: str
     kind: str = "output"
     description: str = ""
+    # A store holds bytes alone, and the same bytes once. So the rest is kept here.
+    executable: bool = False  # Of a single file.
+    executables: tuple[str, ...] = ()  # Of a folder, by their names in it.
+    empty_folders: tuple[str, ...] = ()
 
 
 def artifact_id(task_id: str, name: str) -> str:
     """Holds the task's ID, so that parallel tasks cannot make the same one."""
     digest = hashlib.sha256(os.fsencode(name)).hexdigest()
     return f"ART-{task_id}-{digest[:8]}"
+
+
+def with_layout(artifact: Artifact, listing: Listing) -> Artifact:
+    executables = tuple(member.name for member in listing.members if member.executable)
+    if not listing.is_folder:
+        return replace(artifact, executable=bool(executables))
+    return replace(artifact, executables=executables, empty_folders=tuple(listing.empty_folders))
 
 
 def storage_scope(location: str, machine: str) -> str:
@@ -86,10 +100,38 @@ def verify(artifact: Artifact) -> None:
 def place(artifact: Artifact, folder: Path, read_only: bool) -> None:
     """A copy, never a link: whatever the run does to it, what is stored stays as it is."""
     target = folder / artifact.path
-    listing = _read(artifact, lambda name: target / name)
-    if read_only:
-        for member in listing.members:
-            (target / member.name).chmod(_READ_ONLY)
+    _copy(artifact, lambda name: target / name, read_only)
+
+
+def restore(artifact: Artifact, clone: Path) -> None:
+    """Into a checkout, and through none of its links. In a folder, git's own files stay."""
+    target = clone.resolve() / artifact.path
+
+    def destination(name: str) -> Path | None:
+        path = target / name
+        if os.path.realpath(path.parent) != str(path.parent):
+            return None
+        if name and os.path.lexists(path):
+            return None
+        return path
+
+    _copy(artifact, functools.cache(destination), read_only=False)
+
+
+def _copy(artifact: Artifact, destination: Callable[[str], Path | None], read_only: bool) -> None:
+    executables = {""} if artifact.executable else set(artifact.executables)
+    for member in _read(artifact, destination).members:
+        file = destination(member.name)
+        if file is None:
+            continue
+        mode = _READ_ONLY if read_only else stat.S_IMODE(file.stat().st_mode)
+        if member.name in executables:
+            mode |= (mode & _READ_ONLY) >> 2  # Whoever may read it may run it.
+        file.chmod(mode)
+    for name in artifact.empty_folders:
+        folder = destination(name)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
 
 
 def _read(artifact: Artifact, copy_to: Callable[[str], Path | None] | None = None) -> Listing:
@@ -141,7 +183,8 @@ def _keep_here(members: Sequence[Member], target: Path) -> None:
 def _keep_file(member: Member, file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     # With a second name elsewhere, a linked file could be changed through that.
-    if member.spare_file and member.spare_file.stat().st_nlink == 1:
+    # And a link shares its mode, so a repeated guard would not find an executable's bit.
+    if member.spare_file and member.spare_file.stat().st_nlink == 1 and not member.executable:
         with suppress(OSError):
             os.link(member.spare_file, file)
     if not file.exists():

@@ -9,7 +9,7 @@ from harness.contract.problems import HarnessError, nearest, shorten, unknown_id
 from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, items_of
 from harness.contract.trees import CommitTree, Tree
-from harness.provenance.content import base_name, is_stored
+from harness.provenance.entries import from_entry, from_record, is_in_storage, under_its_id
 from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
 from harness.state.remote_state import Evidence, RemoteState
@@ -32,19 +32,11 @@ def _declared_input(name: str, known: dict[str, RegistryItem], place: str) -> Ar
         message = f'{place}: the input "{shorten(name)}" is not in {paths.ARTIFACTS}'
         raise HarnessError("unknown-input", message, hint)
     item = known[name]
-    location = str(item.get("location"))
-    if not is_stored(location) or not isinstance(item.get("sha256"), str):
+    if not is_in_storage(item):
         message = f"{place}: the input {name} has no checksum, or is not in storage"
         hint = "register it with `harness artifact add`; a file in git needs no Inputs line"
         raise HarnessError("unusable-input", message, hint)
-    size = item.get("size_bytes")
-    return Artifact(
-        artifact_id=name,
-        path=f"{name}/{base_name(location)}",
-        sha256=item["sha256"],
-        size_bytes=size if isinstance(size, int) else 0,
-        location=item["location"],
-    )
+    return under_its_id(from_entry(item))
 
 
 def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
@@ -97,17 +89,7 @@ def continued_run(inbox: Inbox, remote_state: RemoteState) -> Evidence | None:
 
 
 def recorded_artifacts(record: RunRecord) -> tuple[Artifact, ...]:
-    return tuple(
-        Artifact(
-            artifact_id=each.artifact_id,
-            path=each.path,
-            sha256=each.sha256 or "",
-            size_bytes=each.size_bytes or 0,
-            location=each.location,
-        )
-        for each in record.artifacts
-        if paths.normalize(each.path) == each.path
-    )
+    return tuple(from_record(each) for each in record.artifacts)
 
 
 def continue_from(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.contract import paths
 from harness.executors import Ending
-from harness.provenance.store import Artifact, place
+from harness.provenance.store import Artifact, place, restore
 from harness.repository.clone import Content
 from harness.run.checkouts import clean_checkout, offer_as_spare
 from harness.run.engine_report import blank_outbox
@@ -53,9 +53,22 @@ def release(
     if kept is None:
         return None
     for artifact in work.artifacts:
-        with suppress(OSError):  # Its second name would let someone edit the stored file.
-            (kept / artifact.path).unlink()
+        with suppress(OSError):
+            _drop_second_names(kept.resolve() / artifact.path)
     return kept
+
+
+def _drop_second_names(stored: Path) -> None:
+    """The store may hold the same file by a hard link, and nobody must edit it through this one."""
+    if os.path.realpath(stored) != str(stored):
+        return  # What is behind a link was copied.
+    if stored.is_file():
+        stored.unlink()
+    for folder, _, names in os.walk(stored):
+        for name in names:
+            file = Path(folder, name)
+            if file.lstat().st_nlink > 1:
+                file.unlink()
 
 
 def _check_out(plan: Plan, content: Content, clone: Path, project: Project) -> None:
@@ -71,8 +84,7 @@ def _check_out(plan: Plan, content: Content, clone: Path, project: Project) -> N
 
 def _restore(artifacts: Sequence[Artifact], clone: Path) -> None:
     for artifact in artifacts:
-        if _stays_inside(clone, os.path.dirname(artifact.path)):
-            place(artifact, clone, read_only=False)
+        restore(artifact, clone)
 
 
 def _write_outbox(clone: Path, text: str) -> None:

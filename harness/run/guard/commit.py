@@ -12,9 +12,8 @@ from harness.contract.record import FileChange, Remark
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
-from harness.provenance.listing import local_member
-from harness.provenance.requests import REQUESTS_FILE, ArtifactRequest, read_requests
-from harness.provenance.store import Artifact, artifact_id, keep
+from harness.provenance.requests import REQUESTS_FILE, read_requests
+from harness.provenance.store import Artifact
 from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
@@ -72,7 +71,6 @@ class _CommitBuilder:
             attempt.plan, self._start, self._clone, staging, set(self._requests)
         )
         self._chosen = self._selector.select(before, self._after, staged)
-        self._artifacts: list[Artifact] = []
 
     def build(self, subjects: list[str]) -> Work:
         edits = self._take_files()
@@ -81,6 +79,7 @@ class _CommitBuilder:
         new_sources = self._take_registry(paths.SOURCES, edits)
         self._take_registry(paths.ARTIFACTS, edits)
         report = self._take_report()
+        artifacts = self._store()
 
         files, lfs_objects = self._describe(edits)
         commit = None
@@ -90,7 +89,7 @@ class _CommitBuilder:
         return Work(
             commit=commit,
             files=files,
-            artifacts=tuple(self._artifacts),
+            artifacts=artifacts,
             withheld=self._remarks(self._chosen.withheld),
             violations=self._remarks(self._chosen.violations),
             left_behind=bool(self._chosen.withheld),
@@ -102,7 +101,7 @@ class _CommitBuilder:
 
     def _take_files(self) -> dict[str, Edit]:
         must_be_same = set(self._chosen.must_be_same)
-        copied = self._copy_or_store(must_be_same)
+        copied = self._copy_for_git(must_be_same)
         links = [path for path, found in copied.items() if found.mode == SYMLINK]
         files = sorted(copied.keys() - links)
         blobs = self._staging.store(files=files, links=links)
@@ -117,26 +116,25 @@ class _CommitBuilder:
                 edits[path] = entry
         return edits
 
-    def _copy_or_store(self, must_be_same: set[str]) -> dict[str, Scan]:
-        """Copies the changed files that git may take, and returns them. Stores the others."""
-        for_storage = set(self._chosen.for_storage)
-        in_lfs = self._staging.in_lfs([*self._chosen.for_git, *must_be_same])
+    def _copy_for_git(self, must_be_same: set[str]) -> dict[str, Scan]:
+        """Copies the changed files that git may take. Those that are too large go to storage."""
+        candidates = sorted([*self._chosen.for_git, *must_be_same])
+        in_lfs = self._staging.in_lfs(candidates)
         copied: dict[str, Scan] = {}
-        for path in sorted([*self._chosen.for_git, *must_be_same, *for_storage]):
-            limit = self._size_limit(path, in_lfs)
-            for_git = path not in for_storage and size_of(self._after.files[path]) <= limit
-            copy = self._staging.new_copy(path) if for_git else None
-            found = self._scan(path, copy)
+        for path in candidates:
+            fits = size_of(self._after.files[path]) <= self._size_limit(path, in_lfs)
+            if not fits and self._start.entry(path) is None:
+                self._chosen.for_storage.append(path)  # It is new, so it need not be compared.
+                continue
+            found = self._scan(path, self._staging.new_copy(path) if fits else None)
             if found is None:
                 continue
-            if for_git:
+            if fits:
                 copied[path] = found
             elif path in must_be_same:
                 self._selector.refuse(path)
-            elif found.mode == SYMLINK:
-                self._selector.refuse(path, "it is a link that git ignores")
             else:
-                self._store(path, found)
+                self._chosen.for_storage.append(path)
         return copied
 
     def _size_limit(self, path: str, in_lfs: set[str]) -> int:
@@ -187,20 +185,33 @@ class _CommitBuilder:
             leaked |= self._secrets.found_in(os.fsencode(path))
         return leaked
 
-    def _store(self, path: str, found: Scan) -> None:
-        request = self._requests.get(path, ArtifactRequest())
-        file = self._clone / path
-        member = local_member("", file)._replace(spare_file=file)
-        artifact = Artifact(
-            artifact_id=artifact_id(self._plan.task_id, path),
-            path=path,
-            sha256=found.sha256,
-            size_bytes=found.size,
-            location=keep(self._plan.artifact_store, file.name, [member], found.sha256),
-            kind=request.kind,
-            description=request.description,
+    def _store(self) -> tuple[Artifact, ...]:
+        if not self._chosen.for_storage:
+            return ()
+        from harness.run.guard.storing import Storer
+
+        storer = Storer(
+            plan=self._plan,
+            clone=self._clone,
+            inventory=self._after,
+            requests=self._requests,
+            selector=self._selector,
+            scan_file=self._scan_for_storage,
         )
-        self._artifacts.append(artifact)
+        stored = [storer.store(path) for path in sorted(set(self._chosen.for_storage))]
+        return tuple(artifact for artifact in stored if artifact)
+
+    def _scan_for_storage(self, path: str, real: str) -> Scan | None:
+        """None if it must be withheld. `real` is the file that links lead to from `path`."""
+        found = scan(self._clone / real, self._secrets, self._mirror.object_format, None)
+        if found is None:
+            self._selector.refuse(path, "it cannot be read")
+            return None
+        leaked = self._new_secrets(path, found)
+        if leaked:
+            self._violation(path, self._leak_reason(leaked))
+            return None
+        return found
 
     def _take_registry(self, path: str, edits: dict[str, Edit]) -> list[str]:
         """The IDs that the engine added. If it did more than add, its edit leaves `edits`."""

@@ -13,6 +13,8 @@ from harness.contract.trees import EXECUTABLE, FILE, SYMLINK
 from harness.system.disk import CHUNK_BYTES, open_copy, open_regular
 from harness.system.redaction import MAX_SECRET_BYTES, Secrets
 
+LEADS_OUT = "it is a link that leads out of the repository"
+
 _MAX_SECRETS_KEPT = 1000
 
 
@@ -68,7 +70,7 @@ def link_fault(clone: Path, path: str) -> str | None:
     as_written = os.path.normpath(os.path.join(os.path.dirname(path), target))
     as_reached = os.path.relpath(os.path.realpath(clone / path), clone)  # Through other links.
     if _leads_out(as_written) or _leads_out(as_reached):
-        return "it is a link that leads out of the repository"
+        return LEADS_OUT
     if os.path.basename(path).lower().startswith(".git"):
         return "git does not accept this file as a link"
     return None

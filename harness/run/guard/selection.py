@@ -1,6 +1,7 @@
 """Decides, by name alone, what becomes of each path that an engine touched."""
 
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from pathlib import Path
 from harness.contract import paths
 from harness.contract.registries import REGISTRIES
 from harness.contract.trees import CommitTree
+from harness.provenance.entries import is_safe_path
 from harness.repository.staging import Staging
 from harness.run.guard.inventory import Inventory, is_litter, size_of
 from harness.run.plan import Plan
@@ -24,7 +26,7 @@ _MAX_IGNORE_BYTES = 1_000_000
 @dataclass
 class Selection:
     for_git: list[str] = field(default_factory=list)
-    for_storage: list[str] = field(default_factory=list)
+    for_storage: list[str] = field(default_factory=list)  # Files, links and folders.
     deleted: list[str] = field(default_factory=list)
     # Tracked files that may not change. Only their content can tell whether they did.
     must_be_same: list[str] = field(default_factory=list)
@@ -43,6 +45,7 @@ class Selector:
         self._staging = staging
         self._protection = paths.Protection([plan.inbox_path, *plan.frozen])
         self._submodules = [submodule.path for submodule in plan.start.submodules]
+        self._requested = requested
         self._artifacts = requested | {artifact.path for artifact in plan.restored}
         self._chosen = Selection()
 
@@ -52,7 +55,9 @@ class Selector:
 
         appeared = after.files.keys() - before.files.keys()
         new = sorted(path for path in appeared if not is_litter(path))
-        self._select_new(_without_outbox(new), before, after, staged)
+        folders = self._artifacts.intersection(after.folders) - {""}
+        loose = [path for path in new if not paths.is_within(path, folders)]
+        self._select_new(_without_outbox(loose), before, after, staged)
 
         for path, reason in after.skipped.items():
             if not is_litter(path):
@@ -63,7 +68,10 @@ class Selector:
             if self._protection.covers(path) and not is_litter(path):
                 self.refuse(path, PROTECTED)
 
+        self._bundle_stored_files()
         self._withhold_floods(after)
+        self._chosen.for_storage += folders
+        self._select_requested(self._requested - folders, before, after)
         return self._chosen
 
     def refuse(self, path: str, reason: str | None = None) -> None:
@@ -71,6 +79,13 @@ class Selector:
         self._chosen.withheld[path] = reason
         if reason == PROTECTED:
             self._chosen.violations[path] = reason
+
+    def admit(self, path: str) -> bool:
+        """Whether a path may be in an artifact. If not, it is refused."""
+        fault = None if self._start.entry(path) else self._fault_of_new(path)
+        if fault:
+            self.refuse(path, fault)
+        return fault is None
 
     def objection(self, path: str) -> str | None:
         """Why an engine may not change this path, if it may not."""
@@ -81,6 +96,22 @@ class Selector:
         if self._protection.steers_checkout(path) or path.lower().endswith(".gitmodules"):
             return "it changes how git checks files out, which takes a person's own commit"
         return None
+
+    def _fault_of_new(self, path: str) -> str | None:
+        objection = self.objection(path)
+        if objection is None and not is_safe_path(path):
+            return "its name is not safe on every file system"
+        return objection
+
+    def _select_requested(self, requested: set[str], before: Inventory, after: Inventory) -> None:
+        """The engine was given an ID for each of these, so each is stored, or else named."""
+        for path in sorted(requested - self._chosen.withheld.keys()):
+            if path not in after.files:
+                self.refuse(path, "it was to be an artifact, but is gone or in a withheld folder")
+            elif path in paths.CORE_FILES or (path in before.files and self.objection(path)):
+                self.refuse(path, "it was to be an artifact, but belongs in git alone")
+            else:
+                self._chosen.for_storage.append(path)
 
     def _select_touched(self, touched: list[str], after: Inventory) -> None:
         for path in touched:
@@ -110,11 +141,9 @@ class Selector:
         for path in new:
             if path in litter:
                 continue
-            objection = self.objection(path)
-            if objection:
-                self.refuse(path, objection)
-            elif not path.isprintable() or "\\" in path or paths.is_git_internal(path):
-                self.refuse(path, "its name is not safe on every file system")
+            fault = self._fault_of_new(path)
+            if fault:
+                self.refuse(path, fault)
             elif path not in staged and path not in outputs:
                 self.refuse(path, "it is new, not committed, and outside the task's Outputs")
             elif path in for_storage:
@@ -149,6 +178,19 @@ class Selector:
 
     def _rules_in_clone(self, path: str) -> bytes:
         return read_regular(self._clone / path, _MAX_IGNORE_BYTES) or b""
+
+    def _bundle_stored_files(self) -> None:
+        """Too many to register one by one are stored as folders, the fullest first."""
+        chosen = self._chosen
+        counts = Counter(_group(path) for path in chosen.for_storage)
+        if counts.total() + len(chosen.for_git) <= MAX_FILES:
+            return
+        for group in _floods(counts, MAX_FILES // 2, "files"):
+            files = {path for path in chosen.for_storage if _group(path) == group}
+            folder = posixpath.commonpath(list(files))
+            if paths.is_within(folder, self._plan.outputs):
+                chosen.for_storage = [path for path in chosen.for_storage if path not in files]
+                chosen.for_storage.append(folder)
 
     def _withhold_floods(self, after: Inventory) -> None:
         """Withholds whole folders, the fullest first, so that a flood does not sink the report."""
