@@ -113,7 +113,11 @@ def parse_sections(text: str) -> list[Section]:
         if heading:
             title = (heading[2] or "").strip().rstrip("#").strip()
             level = len(heading[1])
-            sections.append(Section(title, level, visible.number))
+            # A comment that opens on the heading's line belongs to the new section.
+            sections.append(
+                Section(title, level, visible.number, unclosed_line=section.unclosed_line)
+            )
+            section.unclosed_line = None
         elif visible.text.strip():
             section.prose.append(visible)
 

@@ -11,7 +11,7 @@ from harness.contract.policy import Policy, read_policy
 from harness.contract.problems import Findings
 from harness.contract.registries import ARTIFACTS, SOURCES, Registry, read_registry
 from harness.contract.run_summary import RunFolder
-from harness.contract.state import PREFIXES, Entry, find_entries
+from harness.contract.state import PREFIXES, Entry, find_entries, read_state_text
 from harness.contract.task import read_inbox, read_trigger
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
@@ -35,7 +35,10 @@ class ProjectFiles:
 
     @functools.cached_property
     def texts(self) -> dict[str, str]:
-        texts = {path: read_text(self.tree, path, self.findings) for path in paths.CORE_FILES}
+        texts = {}
+        for path in paths.CORE_FILES:
+            read = read_state_text if path in paths.CANONICAL_STATE else read_text
+            texts[path] = read(self.tree, path, self.findings)
         return {path: text for path, text in texts.items() if text is not None}
 
     @functools.cached_property
@@ -100,6 +103,12 @@ class ProjectFiles:
         """So that `findings` holds the faults of every file, whichever a rule asks for."""
         for name in ("texts", "trigger", "ledger", "policy", "sources", "artifacts"):
             getattr(self, name)
+
+    def require_state(self) -> None:
+        """To whoever reports what the project believes, an unreadable file must not seem empty."""
+        for path in paths.CANONICAL_STATE:
+            if path not in self.texts:
+                self.findings.about(path).raise_errors()
 
     def can_judge(self, target: Target) -> bool:
         """False when the file that would define the target is unreadable, which is said once."""

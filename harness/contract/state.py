@@ -1,13 +1,15 @@
 """Canonical state: its entries, and the vocabulary of each file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import entry_id
 from harness.contract.markdown import Label, Section, with_subsections
-from harness.contract.text import as_term
+from harness.contract.problems import Findings
+from harness.contract.text import as_term, read_text
+from harness.contract.trees import Tree, lfs_checksum
 
 PREFIXES = {
     paths.HYPOTHESES: "H",
@@ -61,6 +63,23 @@ class Entry(NamedTuple):
         return first_label(self.sections, name)
 
 
+def read_state_text(tree: Tree, path: str, findings: Findings) -> str | None:
+    """Any text is valid Markdown, so these faults would otherwise read as a lack of entries."""
+    text = read_text(tree, path, findings)
+    if text is None:
+        return None
+    if lfs_checksum(text[:200].encode()):
+        hint = f"take it out of LFS in .gitattributes, then run `git add --renormalize {path}`"
+        findings.error("missing-file", path, 1, "this is a Git LFS pointer, not the file", hint)
+        return None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        message = "this line has NUL bytes, as UTF-16 does that PowerShell's `>>` appends"
+        findings.error("encoding", path, line, message, "remove them, and save the file as UTF-8")
+        return None
+    return text
+
+
 def find_entries(path: str, sections: Sequence[Section]) -> list[Entry]:
     prefixes = PREFIXES.get(path, "")
     entries = []
@@ -74,6 +93,15 @@ def find_entries(path: str, sections: Sequence[Section]) -> list[Entry]:
         else:
             index += 1
     return entries
+
+
+def check_unique_ids(entries: Iterable[Entry], findings: Findings) -> None:
+    first_lines: dict[str, int] = {}
+    for entry in entries:
+        first_line = first_lines.setdefault(entry.id, entry.line)
+        if first_line != entry.line:
+            message = f"{entry.id} is already defined on line {first_line}"
+            findings.error("duplicate-id", entry.path, entry.line, message, "give it a new number")
 
 
 def _id_in_heading(section: Section) -> str | None:
@@ -101,3 +129,8 @@ def term_of(label: Label | None) -> str:
         return ""
     before_remark = _REMARK.split(label.value, maxsplit=1)[0]
     return as_term(before_remark)
+
+
+def lists_every_choice(value: str, choices: Iterable[str]) -> bool:
+    """As a template's "OPEN / SUPPORTED / ..." does."""
+    return set(map(as_term, re.split("[/|]", value))) == set(map(as_term, choices))

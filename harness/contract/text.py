@@ -7,6 +7,7 @@ from harness.contract.problems import Findings
 from harness.contract.trees import Tree
 
 MAX_FILE_BYTES = 64_000_000
+BOM = "\ufeff"
 
 # "=======" alone is left out: it also underlines a heading.
 CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
@@ -18,7 +19,7 @@ def read_text(tree: Tree, path: str, findings: Findings, limit: int = MAX_FILE_B
     data = tree.read(path, limit + 1)
     if data is None:
         hint = "restore it from git history, as a regular file with exactly this name"
-        findings.error("missing-file", path, 1, "the file is missing", hint)
+        findings.error("missing-file", path, 1, "the file is missing, or is a link", hint)
         return None
     return decode(data, path, findings, limit)
 
@@ -37,10 +38,18 @@ def decode(data: bytes, path: str, findings: Findings, limit: int = MAX_FILE_BYT
 
 
 def clean_text(data: bytes, errors: str = "strict") -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "utf-16" if is_utf16 else "utf-8"
-    text = data.decode(encoding, errors).lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = data.decode(encoding_of(data), errors).lstrip(BOM)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n" + BOM, "\n")  # Where two saved files were joined.
+
+
+def encoding_of(data: bytes) -> str:
+    """A codec that keeps the byte order mark, as the first character."""
+    if data.startswith(codecs.BOM_UTF16_LE):
+        return "utf-16-le"
+    if data.startswith(codecs.BOM_UTF16_BE):
+        return "utf-16-be"
+    return "utf-8"
 
 
 def saved_like(original: bytes, text: str) -> bytes:

@@ -24,11 +24,13 @@ class Memory:
 
     @functools.cached_property
     def files(self) -> "ProjectFiles":
-        if not self._local:
-            return self.remote_state.files
-        from harness.contract.project_files import ProjectFiles
+        files = self.remote_state.files
+        if self._local:
+            from harness.contract.project_files import ProjectFiles
 
-        return ProjectFiles(DiskTree(self.remote_state.project.checkout.root))
+            files = ProjectFiles(DiskTree(self.remote_state.project.checkout.root))
+        files.require_state()
+        return files
 
     @functools.cached_property
     def runs(self) -> dict[str, RunSummary]:

@@ -7,7 +7,14 @@ from harness.contract.links import Link, Target, find_links
 from harness.contract.markdown import Label, header_of, sections_named, without_bullet
 from harness.contract.problems import Findings, choice_hint, shorten
 from harness.contract.project_files import ProjectFiles
-from harness.contract.state import VOCABULARY, Entry, first_label, term_of
+from harness.contract.state import (
+    VOCABULARY,
+    Entry,
+    check_unique_ids,
+    first_label,
+    lists_every_choice,
+    term_of,
+)
 from harness.contract.text import as_term, is_placeholder, says_nothing
 from harness.contract.trees import Tree
 
@@ -72,12 +79,8 @@ def _check_project_status(project: ProjectFiles, findings: Findings) -> None:
 
 
 def _check_entries(project: ProjectFiles, findings: Findings) -> None:
-    first_lines: dict[str, int] = {}
+    check_unique_ids(project.entries, findings)
     for entry in project.entries:
-        first_line = first_lines.setdefault(entry.id, entry.line)
-        if first_line != entry.line:
-            message = f"{entry.id} is already defined on line {first_line}"
-            findings.error("duplicate-id", entry.path, entry.line, message, "give it a new number")
         for name in VOCABULARY[entry.path]:
             _check_term(entry.path, entry.label(name), findings)
 
@@ -89,8 +92,7 @@ def _check_term(path: str, label: Label | None, findings: Findings) -> None:
     terms = {as_term(choice) for choice in choices}
     if term_of(label) in terms:
         return
-    lists_every_choice = {as_term(part) for part in re.split("[/|]", label.value)} == terms
-    if is_placeholder(label.value) or lists_every_choice:
+    if is_placeholder(label.value) or lists_every_choice(label.value, choices):
         message = f"the {label.name} is still a placeholder"
         findings.warning("placeholder", path, label.line, message, choice_hint("", choices))
     else:
