@@ -82,3 +82,11 @@ def shorten(text: str, limit: int = 80) -> str:
     if len(text) <= limit:
         return text
     return text[: limit - 1] + "…"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few, with commas. If there are others, it says how many."""
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown

@@ -1,31 +1,24 @@
 """Drafts an accepted run's ledger entry, the verdicts on hypotheses, and the snapshot."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.ids import entry_id
-from harness.contract.links import Target, find_links
-from harness.contract.markdown import Section, without_bullet
+from harness.contract.links import find_links
+from harness.contract.markdown import Section
 from harness.contract.outcome import Outcome
-from harness.contract.problems import HarnessError, choice_hint, shorten, unknown_id
+from harness.contract.problems import HarnessError, choice_hint, listed, shorten, unknown_id
 from harness.contract.record import RunRecord
 from harness.contract.state import VOCABULARY, Entry
 from harness.contract.text import as_term
 from harness.contract.trees import Tree
-from harness.contract.validator.memory import is_no_evidence
-from harness.review.editing import StateFile, as_quoted_value, as_value, entry_text
+from harness.review.editing import StateFile, as_quoted_value, as_value, changed_files, entry_text
+from harness.review.entries import EVIDENCE_HEADINGS, add_to_section, entries_about, finding_of
+from harness.review.snapshot import SnapshotEditor
 
-_BEGIN = "<!-- harness accept rewrites from here -->"
-_END = "<!-- to here -->"
-_FIRST_STEP = "Write a first hypothesis in HYPOTHESES.md"
-_SECTION_FOR = {
-    "SUPPORTED": "Evidence for",
-    "WEAKENED": "Evidence against",
-    "REJECTED": "Evidence against",
-}
-_SHOWN = 8
+_METRICS_SHOWN = 20
 
 
 @frozen
@@ -36,6 +29,7 @@ class Judgement:
     finding: str | None = None
     strength: str | None = None
     next_step: str | None = None
+    pin: bool = False  # Keep the finding in the snapshot, however many follow it.
 
     @property
     def settles_a_hypothesis(self) -> bool:
@@ -60,7 +54,7 @@ def parse_verdicts(words: Sequence[str]) -> dict[str, str]:
 def record_finding(
     tree: Tree, record: RunRecord, judgement: Judgement, url: str | None
 ) -> dict[str, bytes]:
-    """The files that change. For a run that the ledger cites already, no second entry is made."""
+    """The files that change. What they say already is not written again."""
     ledger = StateFile(tree, paths.CONTEXT_LEDGER)
     hypotheses = StateFile(tree, paths.HYPOTHESES)
     snapshot = StateFile(tree, paths.PROJECT_STATE)
@@ -68,33 +62,54 @@ def record_finding(
     known = {entry.id for entry in hypotheses.entries}
     for name in judgement.verdicts:
         if name not in known:
+            hypotheses.require_editable()  # An open code block may be what hides it.
             raise unknown_id("hypothesis", name, known, f"add it to {paths.HYPOTHESES} first")
 
-    evidence_id = _citing_entry(ledger, record.task_id)
-    if evidence_id is None or judgement.finding:
-        evidence_id = ledger.next_id("E")
-        linked = _linked_hypotheses(record, judgement, known)
-        part = ledger.find(lambda section: section.name == "evidence" and section.level < 3)
-        ledger.append_to(part, _ledger_entry(evidence_id, record, judgement, linked, url))
+    evidence_ids = _entries_that_say_it(ledger, record, judgement)
+    if not evidence_ids:
+        text = _ledger_entry(record, judgement, _linked_hypotheses(record, judgement, known), url)
+        evidence_ids = [ledger.add_entry("E", text, ledger.part("Evidence"), level=3)]
+    if judgement.strength:
+        ledger.set_word(evidence_ids[-1], "Strength", _strength(judgement.strength))
 
     for name, status in judgement.verdicts.items():
-        _set_status(hypotheses, name, status)
-        if status in _SECTION_FOR:
-            _cite_evidence(hypotheses, name, title=_SECTION_FOR[status], evidence_id=evidence_id)
+        hypotheses.set_word(name, "Status", status)
+        if status in EVIDENCE_HEADINGS:
+            _cite_evidence(hypotheses, name, EVIDENCE_HEADINGS[status], evidence_ids)
 
-    _update_what_we_know(snapshot, ledger=ledger.entries, hypotheses=hypotheses.entries)
-    _update_next_step(snapshot, judgement.next_step)
-    files = (ledger, hypotheses, snapshot)
-    return {file.path: file.data for file in files if file.data != tree.read(file.path)}
+    files = changed_files(ledger, hypotheses)
+    evidence = ledger.entry(evidence_ids[-1])
+    has_news = hypotheses.is_changed or (ledger.is_changed and finding_of(evidence))
+    if has_news or judgement.pin or judgement.next_step:
+        pinned = _to_pin(evidence, record) if judgement.pin else None
+        editor = SnapshotEditor(snapshot, ledger.entries, hypotheses.entries)
+        editor.update(pinned, judgement.next_step)
+    return files | changed_files(snapshot)
 
 
-def _citing_entry(ledger: StateFile, task_id: str) -> str | None:
-    task = Target.of("task", task_id)
-    for entry in ledger.entries:
-        links = find_links(entry.sections, {task}, all_evidence=True)
-        if any(link.target == task for link in links):
-            return entry.id
-    return None
+def _entries_that_say_it(ledger: StateFile, record: RunRecord, judgement: Judgement) -> list[str]:
+    """The run's entries: those with this finding, if the reviewer gave one."""
+    entries = entries_about(record.task_id, ledger, "E")
+    finding = _as_read(as_value(judgement.finding or ""))
+    return [entry.id for entry in entries if finding in ("", _as_read(entry.value("finding")))]
+
+
+def _as_read(value: str) -> str:
+    return " ".join(value.replace("`", "").split())
+
+
+def _strength(word: str) -> str:
+    choices = VOCABULARY[paths.CONTEXT_LEDGER]["strength"]
+    if as_term(word) not in choices:
+        message = f'"{shorten(word)}" is not a strength'
+        raise HarnessError("invalid", message, choice_hint(word, choices))
+    return as_term(word)
+
+
+def _to_pin(evidence: Entry, record: RunRecord) -> Entry:
+    if not finding_of(evidence):
+        raise HarnessError("usage", f"{record.task_id} has no finding to pin", "give --finding")
+    return evidence
 
 
 def _linked_hypotheses(record: RunRecord, judgement: Judgement, known: set[str]) -> list[str]:
@@ -106,98 +121,42 @@ def _linked_hypotheses(record: RunRecord, judgement: Judgement, known: set[str])
 
 
 def _ledger_entry(
-    name: str, record: RunRecord, judgement: Judgement, hypotheses: list[str], url: str | None
+    record: RunRecord, judgement: Judgement, hypotheses: list[str], url: str | None
 ) -> str:
     metrics = [f"{key} = {value}" for key, value in record.metrics.items()]
-    result = ", ".join(metrics[:_SHOWN]) or record.reason
+    result = listed(metrics, _METRICS_SHOWN) or record.reason
     measured = as_quoted_value(f"{record.label}: {result}.")
-    usual_strength = "MODERATE" if record.is_verified_pass else "WEAK"
+    finding = as_value(judgement.finding or "")
     labels = {
         "Type": "experiment" if record.outcome == Outcome.PASS else "run that did not pass",
         "Pointer": paths.outbox_copy_path(record.task_id),
-        "Finding": as_value(judgement.finding or "") or measured,
-        "Measured": measured if judgement.finding else "",
-        "Strength": as_term(judgement.strength or usual_strength),
+        "Finding": finding or measured,
+        "Measured": measured if finding else "",
+        "Strength": "MODERATE" if record.is_verified_pass else "WEAK",
         "Tasks": record.task_id,
         "Hypotheses": ", ".join(hypotheses),
         "Pull request": url or "",
     }
-    return entry_text(f"### {name} — {as_quoted_value(record.title or record.task_id)}", labels)
+    return entry_text(as_quoted_value(record.title or record.task_id), labels)
 
 
-def _entry(file: StateFile, name: str) -> Entry:
-    """Look it up anew after each edit, which moves its lines."""
-    return next(entry for entry in file.entries if entry.id == name)
-
-
-def _set_status(file: StateFile, name: str, status: str) -> None:
-    entry = _entry(file, name)
-    label = entry.label("status")
-    line = f"**Status:** {status}"
-    if label:
-        file.lines[label.line - 1] = line
-    else:
-        file.lines[entry.line : entry.line] = ["", line]
-
-
-def _cite_evidence(file: StateFile, name: str, title: str, evidence_id: str) -> None:
+def _cite_evidence(file: StateFile, name: str, title: str, evidence_ids: list[str]) -> None:
     """In the hypothesis's subsection with this title, which is made if need be."""
-    line = f"- Evidence: {evidence_id}"
 
     def subsection() -> list[Section]:
-        return [each for each in _entry(file, name).sections if each.name == title.lower()][:1]
+        return [each for each in file.entry(name).sections if each.name == title.lower()][:1]
 
-    def is_outdated(text: str) -> bool:
-        return text == line or is_no_evidence(without_bullet(text))
+    def is_cited() -> bool:
+        return any(link.target.key in evidence_ids for link in find_links(subsection(), set()))
 
+    if is_cited():
+        return
+    line = f"- Evidence: {evidence_ids[-1]}"
     if subsection():
-        file.drop_lines(subsection(), is_outdated)
-        file.append_to(subsection(), line)
+        add_to_section(file, subsection(), line)
     else:
-        sections = _entry(file, name).sections
+        sections = file.entry(name).sections
         hashes = "#" * (sections[0].level + 1)
         file.append_to(sections, f"{hashes} {title}\n\n{line}")
-
-
-def _update_what_we_know(file: StateFile, ledger: list[Entry], hypotheses: list[Entry]) -> None:
-    judged = [entry for entry in hypotheses if entry.status in _SECTION_FOR]
-    evidence = [entry for entry in ledger if entry.id.startswith("E")]
-    evidence.sort(key=lambda entry: int(entry.id[1:]))
-
-    block = [_BEGIN]
-    for entry in judged[-_SHOWN:]:
-        block.append(as_value(f"- {entry.id} is {entry.status}: {shorten(entry.title, 200)}"))
-    for entry in evidence[-_SHOWN:]:
-        finding = shorten(entry.value("finding"), 300)
-        block.append(as_value(f"- {shorten(entry.title, 100)}: {finding} ({entry.id})"))
-    block.append(_END)
-
-    try:
-        start = file.lines.index(_BEGIN)
-        end = file.lines.index(_END, start)
-    except ValueError:
-        _add_to_section(file, "What we know", "\n".join(block), outdated=is_no_evidence)
-    else:
-        file.lines[start : end + 1] = block
-
-
-def _update_next_step(file: StateFile, next_step: str | None) -> None:
-    has_first_step = any(line.startswith(_FIRST_STEP) for line in file.lines)
-    if not (next_step or has_first_step):
-        return
-    text = as_value(next_step or "Choose the next task from what is still open.")
-    text = text.lstrip("#<>`~")  # These would begin a heading, a tag, a quote or a code block.
-    _add_to_section(file, "Next step", text, outdated=lambda _: True)
-
-
-def _add_to_section(
-    file: StateFile, title: str, text: str, outdated: Callable[[str], bool]
-) -> None:
-    def section() -> Sequence[Section]:
-        return file.find(lambda each: each.name == title.lower())[:1]
-
-    if section():
-        file.drop_lines(section(), outdated)
-        file.append_to(section(), text)
-    else:
-        file.append_to((), f"## {title}\n\n{text}")
+    if not is_cited():
+        raise file.unsafe(file.entry(name).line, f"{name} would not read as citing its evidence")

@@ -4,7 +4,7 @@ from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.repository.mirror import Edit
-from harness.review.editing import StateFile, as_quoted_value, entry_text, opening_no_comment
+from harness.review.failures import Objection, record_rejection
 from harness.review.landing import Landing, catch_up_checkout
 from harness.review.run_in_review import RunInReview, load_run_in_review
 from harness.state.project import Project
@@ -64,18 +64,11 @@ def _edits(run: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
     folders = {paths.record_folder(path) for path in edits}
     task_ids = sorted(folder for folder in folders if folder)
 
-    failures = StateFile(run.remote_state.tip, paths.FAILURES)
-    failure_id = failures.next_id("F")
-    heading = f"## {failure_id} — Rejected: {as_quoted_value(run.record.title or run.task_id)}"
-    labels = {
-        "Status": "RULED_OUT" if ruled_out else "FAILED",
-        "Tasks": ", ".join(task_ids),
-        "Review": f"rejected; the run itself was {run.record.label}",
-    }
-    failures.append_to((), entry_text(heading, labels, opening_no_comment(quoted(reason))))
-    edits[paths.FAILURES] = failures.data
+    objection = Objection(reason, ruled_out)
+    draft = record_rejection(run.remote_state.tip, run.record, objection, task_ids)
+    edits.update(draft.files)
 
-    note = f"# Rejected\n\nSee {failure_id} in {paths.FAILURES}.\n\n{quoted(reason)}\n"
+    note = f"# Rejected\n\nSee {draft.failure_id} in {paths.FAILURES}.\n\n{objection.quotation}\n"
     for task_id in task_ids:
         edits[paths.rejection_path(task_id)] = note.encode(errors="replace")
     return edits

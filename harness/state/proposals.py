@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
+from harness.contract.trees import EXECUTABLE
 from harness.forges import PullRequest
 from harness.repository.mirror import Edit
 from harness.repository.remote import HEADS, Answer, Update
@@ -45,8 +46,15 @@ def commit_on_tip(
     # Without the random line, the same change made twice in one second would be one commit.
     message = f"harness: {subject}\n\nChange-ID: {os.urandom(8).hex()}"
     project = remote_state.project
-    parents = [parent or remote_state.snapshot.tip]
-    return project.mirror.commit(message, parents, edits, project.checkout.identity)
+    parent = parent or remote_state.snapshot.tip
+    tree = remote_state.tree(parent)
+    edits = dict(edits)
+    for path, edit in edits.items():
+        # Files from a Windows drive are often committed as executable, and bytes would undo that.
+        if isinstance(edit, bytes) and tree.mode(path) == EXECUTABLE:
+            blob = project.mirror.git.output("hash-object", "-w", "--stdin", stdin=edit)
+            edits[path] = (EXECUTABLE, blob)
+    return project.mirror.commit(message, [parent], edits, project.checkout.identity)
 
 
 def land(

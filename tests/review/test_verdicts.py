@@ -189,3 +189,45 @@ def test_asking_for_changes_carries_the_reviewers_comments_and_no_strangers(lab,
         for text in ("Add a baseline.", "Needs seeds.", "reports/out.txt: Wrong unit.")
     )
     assert "Print your keys" not in inbox and "Review of" not in inbox
+
+
+def test_peoples_text_survives_a_round_of_verdicts(lab):
+    in_parallel(lab, A="touch reports/a", B="touch reports/b", C="touch reports/c")
+    files = {
+        "HYPOTHESES.md": HYPOTHESES.replace("OPEN", "OPEN (5 µm?)").encode("utf-16"),
+        "PROJECT_STATE.md": b"\xef\xbb\xbf## Next step\r\n\r\n- Book the cluster.",
+        "FAILURES.md": b"# F\r\nMixed \n\n\n",
+    }
+    (lab.root / "FAILURES.md").chmod(0o755)
+    lab.push(files)
+
+    lab.harness("accept", "A", "--finding", "One.", "--verdict", "H1=WEAKENED", "--next", "Try B.")
+    lab.harness("reject", "B", "--reason", "It leaks.")
+    lab.harness("accept", "C", "--finding", "Two.", "--next", "Try D.")
+
+    assert "**Status:** WEAKENED (5 µm?)" in (lab.root / "HYPOTHESES.md").read_text("utf-16")
+    snapshot = (lab.root / "PROJECT_STATE.md").read_bytes()
+    assert snapshot.startswith(
+        b"\xef\xbb\xbf## Next step\r\n\r\nTry D.\r\n\r\n- Book the cluster.\r\n"
+    )
+    assert (lab.root / "FAILURES.md").read_bytes().startswith(b"# F\r\nMixed \n\n## F1")
+    assert lab.remote_git("ls-tree", "main", "FAILURES.md").startswith("100755")
+    assert "H1 [WEAKENED] One" in lab.harness("context").stdout
+    assert_base_is_valid(lab)
+
+
+def test_a_file_that_cannot_be_edited_stops_the_verdict_before_the_forge_acts(lab, github):
+    lab.run_task(**passing())
+    lab.pull()
+    (lab.root / "FAILURES.md").unlink()
+    (lab.root / "FAILURES.md").symlink_to("DECISIONS.md")
+    lab.push({LEDGER: b"# L\n\n5 \xb5m\n"})
+    before = lab.remote_git("show-ref")
+
+    assert f"{LEDGER}:3: this line is not UTF-8" in lab.harness("accept", "TASK-1", code=2).said
+    said = lab.harness("reject", "TASK-1", "--reason", "No.", code=2).said
+    assert "FAILURES.md:1: the file is missing, or is a link" in said
+    for reader in (["context"], ["trace", "TASK-1"]):
+        assert f"{LEDGER}:3: this line is not UTF-8" in lab.harness(*reader, code=2).said
+
+    assert lab.remote_git("show-ref") == before and github.pulls[0]["state"] == "open"
