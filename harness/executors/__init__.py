@@ -28,6 +28,7 @@ class Job:
     sandbox: Sandbox | None
     resources: Resources = field(default_factory=Resources)
     queue_seconds: float = 0
+    output_is_data: bool = False  # Its log keeps every byte, and not what a terminal would show.
 
 
 @frozen

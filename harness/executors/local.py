@@ -16,7 +16,7 @@ from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.contract.resources import Resources
 from harness.executors import Ending, Job, Watch, supervisor
-from harness.executors.log import BoundedLog
+from harness.executors.log import BoundedLog, TerminalLog
 from harness.executors.sandbox import WRAPPER_DEPTH
 from harness.system.disk import Lock
 from harness.system.redaction import StreamRedactor
@@ -63,7 +63,7 @@ def standing_by(folder: Path) -> Iterator[None]:
 
 
 def run_job(job: Job, watch: Watch) -> Ending:
-    log = BoundedLog(job.folder)
+    log = BoundedLog(job.folder) if job.output_is_data else TerminalLog(job.folder, watch.secrets)
     redactor = StreamRedactor(watch.secrets)
 
     def emit(data: bytes) -> None:
@@ -79,16 +79,20 @@ def run_job(job: Job, watch: Watch) -> Ending:
             for chunk in _follow(process, output, job.folder, watch):
                 emit(redactor.feed(chunk))
         process.wait()
+        emit(redactor.finish())
     finally:
         os.close(output)
-    emit(redactor.finish())
+        log.close()
     return attach(job.folder, watch)
 
 
 def _follow(
     process: subprocess.Popen[bytes], output: int, folder: Path, watch: Watch
 ) -> Iterator[bytes]:
-    """The job's output, to its end. Meanwhile, an order to stop is passed to the supervisor."""
+    """The job's output, to its end, with an empty piece for each pause.
+
+    Meanwhile, an order to stop is passed to the supervisor.
+    """
     assert process.stdin is not None
     was_told = False
     next_check = 0.0
@@ -98,6 +102,8 @@ def _follow(
             if not chunk:
                 return
             yield chunk
+        else:
+            yield b""
         if time.monotonic() < next_check:
             continue
         next_check = time.monotonic() + _TICK_SECONDS

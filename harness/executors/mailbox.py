@@ -32,6 +32,7 @@ class Mailbox:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.output = folder / "slurm.out"
+        self.live = folder / "live"  # The output as it comes, each state of a progress bar too.
 
     def post(self, orders: Orders, ticket: Ticket) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
 from harness.contract.record import BatchJob
 from harness.executors import Ending, Job, Watch, local, scheduler
+from harness.executors.log import LogFollower
 from harness.executors.mailbox import Mailbox, Orders, Ticket
 from harness.executors.scheduler import Listing, check
 from harness.system.disk import read_regular
@@ -108,7 +108,7 @@ class _Follower:
         self._watch = watch
         self._settings = read_settings()
         self._listing: Listing | None = None
-        self._bytes_shown = 0
+        self._output = LogFollower(box.live)
         self._last_asked = 0.0
         self._winding_up_since: float | None = None  # When it ended, or was told to.
 
@@ -187,11 +187,7 @@ class _Follower:
         scheduler.ask("scancel", f"--name={self._ticket.name}")
 
     def _show_output(self) -> None:
-        with suppress(FileNotFoundError), (self._box.folder / "log.0").open("rb") as head:
-            head.seek(self._bytes_shown)
-            data = head.read()
-            self._watch.show(data)
-            self._bytes_shown += len(data)
+        self._watch.show(self._output.read_new())
 
 
 def _conclude(box: Mailbox, ticket: Ticket, listing: Listing | None, watch: Watch) -> Ending:

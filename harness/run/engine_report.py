@@ -8,6 +8,8 @@ from harness.contract.markdown import Label, Section, header_of, parse_sections,
 from harness.contract.outcome import Outcome
 from harness.contract.state import term_of
 from harness.contract.text import clean_text, is_placeholder, says_nothing
+from harness.system.redaction import Secrets
+from harness.system.screen import last_state
 from harness.system.settings import TEMPLATE_FOLDER
 
 MAX_REPORT_BYTES = 500_000
@@ -27,6 +29,15 @@ class EngineReport:
 def blank_outbox(task_id: str) -> str:
     template = clean_text((TEMPLATE_FOLDER / paths.OUTBOX).read_bytes())
     return template.replace("**Task ID:** none", f"**Task ID:** {task_id}")
+
+
+def as_shown(data: bytes, secrets: Secrets) -> bytes:
+    """Redacted. If a program's output was sent there, with the last state of its progress bars."""
+    is_output = b"\n" in data and b"\0" not in data  # Neither a Mac's line ends, nor UTF-16.
+    # One that was not read to its end may end in half a secret, which must stay past the limit.
+    if is_output and len(data) < 2 * MAX_REPORT_BYTES and re.search(rb"\r[^\n]|[\b\x1b]", data):
+        return last_state(data, secrets)
+    return secrets.redact(data)
 
 
 def read_engine_report(data: bytes, task_id: str, earlier: bytes) -> EngineReport:

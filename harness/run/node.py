@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.contract.outcome import EndedBy
 from harness.executors import Ending, Watch, local
+from harness.executors.log import BoundedLog
 from harness.executors.mailbox import Mailbox
 from harness.run.spending import Spending
 
@@ -37,7 +38,9 @@ def carry_out_orders(folder: Path) -> Ending | None:
         return EndedBy.CANCEL if signalled.is_set() else mailbox.stop
 
     job = replace(orders.job, environment=_on_this_node(orders.job.environment))
-    watch = Spending.of_job(job).enforced_on(Watch(orders.secrets, should_stop))
+    mailbox.live.mkdir(exist_ok=True)
+    live = BoundedLog(mailbox.live)
+    watch = Spending.of_job(job).enforced_on(Watch(orders.secrets, should_stop, live.write))
     ending = local.run_job(job, watch)
     mailbox.write("ended", ending.ended_by)
     return ending

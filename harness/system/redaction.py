@@ -166,17 +166,17 @@ class StreamRedactor:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._held = b""
+        self.held = b""
 
     def feed(self, chunk: bytes) -> bytes:
-        data = self._held + chunk
+        data = self.held + chunk
         cut = self._before_split_secret(data, _end_of_whole_lines(data))
-        self._held = data[cut:]
+        self.held = data[cut:]
         return self._secrets.redact(data[:cut])
 
     def finish(self) -> bytes:
-        held = self._held
-        self._held = b""
+        held = self.held
+        self.held = b""
         return self._secrets.redact(held)
 
     def _before_split_secret(self, data: bytes, cut: int) -> int:

@@ -145,6 +145,7 @@ class PythonTool:
             seconds=self._limits.seconds,
             folder=folder,
             sandbox=sandbox,
+            output_is_data=True,
         )
 
     def _sandbox(self, folder: Path, exchange: Path) -> Sandbox:

@@ -17,7 +17,7 @@ from harness.provenance.store import Artifact
 from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
-from harness.run.engine_report import MAX_REPORT_BYTES, EngineReport, read_engine_report
+from harness.run.engine_report import MAX_REPORT_BYTES, EngineReport, as_shown, read_engine_report
 from harness.run.guard.inventory import BASELINE_STEP, Inventory, size_of, take_inventory
 from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
@@ -233,7 +233,7 @@ class _CommitBuilder:
         leaked = self._secrets.found_in(data) - self._secrets.found_in(earlier)
         if leaked:
             self._chosen.violations[paths.OUTBOX] = self._leak_reason(leaked)
-        return read_engine_report(self._secrets.redact(data), self._plan.task_id, earlier)
+        return read_engine_report(as_shown(data, self._secrets), self._plan.task_id, earlier)
 
     def _describe(
         self, edits: Mapping[str, Edit]
