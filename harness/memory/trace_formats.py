@@ -66,7 +66,10 @@ def _step_lines(step: Step, node: Node) -> list[str]:
 
 
 def _describe(node: Node) -> str:
-    text = f"{node.id} {node.kind}"
+    kind = node.kind
+    if kind == "pull request" and "url" not in node.facts:  # A plain git remote has none.
+        kind = "branch"
+    text = f"{node.id} {kind}"
     if node.state:
         text += f" [{node.state}]"
     if node.title:
