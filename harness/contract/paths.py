@@ -38,6 +38,41 @@ CANONICAL_STATE = (
 )
 CORE_FILES = (*CANONICAL_STATE, INBOX, OUTBOX, POLICY, TRIGGER, LEDGER, SOURCES, ARTIFACTS)
 ALWAYS_PROTECTED = (".harness", ".github", ".gitea", "harness", RUNS, POLICY, AGENT_RULES, INBOX)
+# A service runs these, with its secrets, as soon as a branch is pushed: before any review.
+OTHER_CI = (
+    ".appveyor.yml",
+    ".azure-pipelines",
+    ".azure-pipelines.yml",
+    ".build.yml",  # sourcehut
+    ".buildkite",
+    ".builds",  # sourcehut
+    ".circleci",
+    ".cirrus.star",
+    ".cirrus.yml",
+    ".drone.jsonnet",
+    ".drone.star",
+    ".drone.yaml",
+    ".drone.yml",
+    ".forgejo",
+    ".gitlab",
+    ".gitlab-ci.yml",
+    ".semaphore",
+    ".travis.yml",
+    ".woodpecker",
+    ".woodpecker.yaml",
+    ".woodpecker.yml",
+    "Jenkinsfile",
+    "appveyor.yml",
+    "azure-pipelines.yaml",
+    "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+    "buildkite.json",
+    "buildkite.yaml",
+    "buildkite.yml",
+    "buildspec.yml",  # AWS CodeBuild
+    "cloudbuild.yaml",  # Google Cloud Build
+    "cloudbuild.yml",
+)
 
 _CHECKOUT_SETTINGS = (".gitattributes", ".gitmodules", ".lfsconfig")
 _IGNORED_BY_HFS = "[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]"
@@ -95,13 +130,18 @@ class Protection:
     """Matches protected paths under every spelling that macOS or Windows takes for the same."""
 
     def __init__(self, also: Iterable[str] = ()) -> None:
-        self._roots = [_folded_parts(root) for root in (*ALWAYS_PROTECTED, *also)]
+        self._roots = [_folded_parts(root) for root in (*ALWAYS_PROTECTED, *OTHER_CI, *also)]
+        self._top_names = {root[0] for root in self._roots if root}
+        self._covers_all = [] in self._roots
 
     def covers(self, path: str) -> bool:
         """True inside a protected path, and for a file that would replace a folder above one."""
         if path in (OUTBOX, SOURCES, ARTIFACTS):  # The dispatcher writes them for every run.
             return False
         parts = _folded_parts(path)
+        is_elsewhere = parts and parts[0] not in self._top_names and "~" not in parts[0]
+        if is_elsewhere:  # Nearly every path, and a run may have very many.
+            return self._covers_all
         # map() stops at the shorter of the two, so either may be the start of the other.
         return any(all(map(_same_name, parts, root)) for root in self._roots)
 

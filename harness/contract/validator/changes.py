@@ -14,6 +14,7 @@ from harness.contract.markdown import parse_sections
 from harness.contract.name_clashes import TakenNames
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.project_files import ProjectFiles
+from harness.contract.record import read_record
 from harness.contract.registries import is_example, items_of
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.task import read_inbox, read_trigger
@@ -138,10 +139,26 @@ def _check_evidence_branch(
     own_records = project.lineage(owner) | old_records  # An old one is reported as altered.
     for path in change.paths:
         is_protected = protection.covers(path) or protection.steers_checkout(path)
-        if is_protected and paths.record_folder(path) not in own_records:
-            message = f"the evidence branch of {owner} changes this protected path"
-            hint = "undo it here, and make the change in a pull request of its own"
+        if not is_protected or paths.record_folder(path) in own_records:
+            continue
+        message = f"the evidence branch of {owner} changes this protected path"
+        hint = "undo it here, and make the change on a branch of its own"
+        if _is_recorded_ci_file(path, owner, project):
+            findings.warning("protected-path", path, 1, message, hint)
+        else:
             findings.error("protected-path", path, 1, message, hint)
+
+
+def _is_recorded_ci_file(path: str, task_id: str, project: ProjectFiles) -> bool:
+    """Version 0.2.0 delivered other services' CI files, and its evidence stays valid."""
+    if not paths.is_within(path, paths.OTHER_CI):
+        return False
+    for name in project.lineage(task_id):
+        record = read_record(project.tree, name)
+        recorded = {each.path: each.sha256 for each in record.files} if record else {}
+        if path in recorded and recorded[path] == project.tree.sha256(path):
+            return True
+    return False
 
 
 def _frozen_for(task_id: str, project: ProjectFiles, before: Tree, inbox_path: str) -> list[str]:
