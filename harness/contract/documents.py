@@ -25,7 +25,7 @@ class JsonDocument:
     def __init__(self, path: str, text: str, data: Any) -> None:
         self.path = path
         self.data = data
-        self._text = text
+        self.text = text
 
     def line_of(self, *pointer: str | int) -> int:
         """The line of a value or, if it is absent, of the nearest value that would hold it."""
@@ -39,7 +39,7 @@ class JsonDocument:
         pointer: list[str | int] = []  # The keys and indexes that lead to the current token.
         line = 1
         expects_key = False
-        for match in re.finditer(_TOKEN, self._text):
+        for match in re.finditer(_TOKEN, self.text):
             token = match[0]
             if token == "\n":
                 line += 1

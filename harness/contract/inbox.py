@@ -79,14 +79,9 @@ def stated_options(text: str) -> dict[str, Any]:
     return _InboxReader(text, "", Findings()).options()
 
 
-def label_lines(text: str, name: str) -> list[int]:
-    """Every line that sets a label, blank ones included."""
-    lines = []
-    for label in _task_labels(parse_sections(text)):
-        known = _SPELLINGS.get(label.name)
-        if known and known.name == name:
-            lines.append(label.line)
-    return lines
+def lines_setting(text: str, name: str) -> dict[int, list[int]]:
+    """Each line that gives a label the value that counts, with the lines of the list under it."""
+    return _InboxReader(text, "", Findings()).lines_setting(name)
 
 
 def _task_labels(sections: Sequence[Section]) -> list[Label]:
@@ -106,6 +101,8 @@ class _InboxReader:
         self._sections = parse_sections(text)
         self._lines = {line.number: line.text for each in self._sections for line in each.prose}
         self.labels: dict[str, Label] = {}
+        self._every_label: list[tuple[str, Label]] = []  # With its usual name.
+        self._lists: dict[int, list[int]] = {}  # By the line of their label.
         for label in _task_labels(self._sections):
             self._add_label(label)
 
@@ -140,6 +137,14 @@ class _InboxReader:
         named = re.findall(r"\bEXP-[\w.-]*\w", "\n".join(self._lines.values()))
         return tuple(dict.fromkeys(named))
 
+    def lines_setting(self, name: str) -> dict[int, list[int]]:
+        labels = [label for known, label in self._every_label if known == name]
+        if name in self.labels:
+            labels = [label for label in labels if label.value == self.labels[name].value]
+        else:
+            labels = labels[:1]  # It is blank, or a placeholder.
+        return {label.line: self._lists.get(label.line, []) for label in labels}
+
     def _add_label(self, label: Label) -> None:
         known = _SPELLINGS.get(label.name)
         if known is None:
@@ -147,6 +152,7 @@ class _InboxReader:
             return
         if not label.value:
             label = label._replace(value=self._list_under(label.line))
+        self._every_label.append((known.name, label))
         if says_nothing(label.value) or (known.descriptive and is_placeholder(label.value)):
             return
         first = self.labels.setdefault(known.name, label)
@@ -171,6 +177,7 @@ class _InboxReader:
             if item == text or ":" in text:
                 break
             items.append(item.replace("`", "").strip())
+            self._lists.setdefault(label_line, []).append(line)
             line += 1
         return ", ".join(items)
 

@@ -1,6 +1,8 @@
 """Changes one label, block or section of an inbox. Every other line stays as it was typed."""
 
-from harness.contract.inbox import label_lines
+import re
+
+from harness.contract.inbox import lines_setting, parse_inbox
 from harness.contract.markdown import (
     CodeBlock,
     fenced,
@@ -10,24 +12,87 @@ from harness.contract.markdown import (
     with_subsections,
 )
 from harness.contract.option import InboxSection
+from harness.contract.problems import Findings
+from harness.contract.request import INBOX_OPTIONS
+
+_CODE_OR_COMMENT = re.compile(r"`[^`]*`|(<!(?=--).*?(?:-->|$))")
+_HIDDEN = "\0"  # Stands for each character of a comment.
+_BODY_NAMES = [fold_name(each.section.heading) for each in INBOX_OPTIONS.values() if each.section]
 
 
-def set_label(inbox: str, name: str, value: str) -> str:
-    """Replaces the label's line, or adds one under the Task ID."""
-    line = f"**{name}:** {' '.join(value.split())}"
+def set_label(inbox: str, name: str, value: str | None) -> str:
+    """Replaces the label's value, or adds its line. With None, the label sets nothing."""
+    setting = lines_setting(inbox, name)
+    if not setting:
+        return inbox if value is None else _with_label(inbox, f"**{name}:** {value}")
     lines = inbox.split("\n")
-    existing = label_lines(inbox, name)
-    task_id_lines = label_lines(inbox, "Task ID")
-    if existing:
-        for number in existing:
-            lines[number - 1] = line
-    elif task_id_lines:
-        lines.insert(task_id_lines[0], line)
+    for number in reversed(setting):
+        for item in reversed(setting[number]):
+            lines[item - 1 : item] = _only_comments(lines[item - 1])
+        line = lines[number - 1]
+        if value is None and not _comments(line):
+            del lines[number - 1]
+        else:
+            lines[number - 1] = _with_value(line, value or "none")
+    return "\n".join(lines)
+
+
+def _with_label(inbox: str, line: str) -> str:
+    """Under the Task ID, which itself goes above the other labels."""
+    lines = inbox.split("\n")
+    task_id_line = min(lines_setting(inbox, "Task ID"), default=0)
+    labels = parse_inbox(inbox, "", Findings()).labels.values()
+    if task_id_line and _ends_in_comment(lines[task_id_line - 1]):
+        lines.insert(task_id_line - 1, line)
+    elif task_id_line:
+        lines.insert(task_id_line, line)
+    elif labels:
+        lines.insert(min(label.line for label in labels) - 1, line)
     elif lines[0].startswith("# ") and lines[1:2] == [""]:
         lines.insert(2, line + "\n")  # Under the title.
     else:
         lines.insert(0, line + "\n")
     return "\n".join(lines)
+
+
+def _with_value(line: str, value: str) -> str:
+    """The label keeps its bullet, its spelling and its comments."""
+    visible = _CODE_OR_COMMENT.sub(_hidden_if_comment, line)
+    head, colon, rest = visible.partition(":")
+    if not colon:  # A comment of several lines stands inside its name.
+        return line
+    start = len(head) + 1
+    end = len(visible.rstrip(f" \t{_HIDDEN}"))
+    for marker in ("**", "__"):
+        if head.count(marker) != 1:
+            continue
+        if rest.lstrip().startswith(marker):  # **Name:** value
+            start = visible.index(marker, start) + len(marker)
+        elif visible[start:end].endswith(marker):  # **Name: value**
+            end -= len(marker)
+    old = visible[start:end].lstrip(f" \t{_HIDDEN}")
+    if not old:
+        return f"{line[:start]} {value}{line[start:]}"
+    start = end - len(old)
+    return line[:start] + " ".join([value, *_comments(line[start:end])]) + line[end:]
+
+
+def _hidden_if_comment(match: re.Match[str]) -> str:
+    return _HIDDEN * len(match[0]) if match[1] else match[0]
+
+
+def _comments(line: str) -> list[str]:
+    return [comment for comment in _CODE_OR_COMMENT.findall(line) if comment]
+
+
+def _only_comments(line: str) -> list[str]:
+    """As a line, or as no line."""
+    comments = _comments(line)
+    return [" ".join(comments)] if comments else []
+
+
+def _ends_in_comment(line: str) -> bool:
+    return any(not comment.endswith("-->") for comment in _comments(line))
 
 
 def set_block(inbox: str, section: InboxSection, code: str | None) -> str:
@@ -55,32 +120,35 @@ def section_text(inbox: str, heading: str) -> str:
     if not spans:
         return ""
     lines = inbox.split("\n")[spans[-1]]
-    return "\n".join(lines[1:]).strip()
+    return "\n".join(lines[1:]).strip("\n")
 
 
 def set_section(inbox: str, heading: str, text: str) -> str:
     """Replaces all that stands under the heading."""
+    lines = inbox.split("\n")
+    for span in reversed(_spans(inbox, heading)[:-1]):
+        del lines[span]
+    return set_last_section("\n".join(lines), heading, text)
+
+
+def set_last_section(inbox: str, heading: str, text: str) -> str:
+    """Replaces what `section_text` gives."""
     spans = _spans(inbox, heading)
     if not spans:
         return with_section(inbox, heading, text)
     lines = inbox.split("\n")
-    for span in reversed(spans[1:]):
-        del lines[span]
     body = ["", text, ""] if text else [""]
-    lines[spans[0].start + 1 : spans[0].stop] = body
+    lines[spans[-1].start + 1 : spans[-1].stop] = body
     return "\n".join(lines)
 
 
 def with_section(inbox: str, heading: str, text: str) -> str:
-    """Adds a section at the end."""
-    return f"{inbox.rstrip()}\n\n## {heading}\n\n{text}\n"
-
-
-def without_section(inbox: str, heading: str) -> str:
-    lines = inbox.split("\n")
-    for span in reversed(_spans(inbox, heading)):
-        del lines[span]
-    return "\n".join(lines)
+    """Adds a section at the end. It must not become a part of "# Objective" or "# Gate"."""
+    top_names = [section.name for section in parse_sections(inbox) if section.level == 1]
+    marks = "#" if top_names and top_names[-1] in _BODY_NAMES else "##"
+    while not inbox.endswith("\n\n"):
+        inbox += "\n"
+    return f"{inbox}{marks} {heading}\n\n{text}\n"
 
 
 def _spans(inbox: str, heading: str) -> list[slice]:

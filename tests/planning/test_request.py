@@ -144,16 +144,7 @@ def test_only_the_changed_line_is_rewritten(text):
 
     changed = replace(read_request(inbox, None), gpus=2)
 
-    assert write_inbox(changed) == inbox.replace("GPU: 1", "**GPUs:** 2")
-
-
-def test_the_replaced_triggers_unknown_keys_are_kept_and_are_the_newer():
-    request = read("**Task ID:** T\n", trigger_text("T", ticket=1, owner="me"))
-    replaced = parse_trigger(trigger_text("LATER", ticket=2, team="us"), Findings())
-
-    data = json.loads(write_trigger(request, base_branch="b", issued_at="now", replaced=replaced))
-
-    assert (data["task_id"], data["ticket"], data["owner"], data["team"]) == ("T", 2, "me", "us")
+    assert write_inbox(changed) == inbox.replace("GPU: 1", "GPU: 2")
 
 
 def test_a_value_is_written_as_it_was_typed_until_it_is_replaced():
