@@ -171,5 +171,5 @@ def test_a_trigger_with_a_bad_value_keeps_its_keys_and_a_broken_one_is_not_repla
     off_schema = trigger_to_replace(tree(trigger_text("OLD", autonomy="sometimes", ticket=7)))
     assert json.loads(rewritten(None, off_schema))["ticket"] == 7
 
-    with pytest.raises(HarnessError, match="task.json:2: broken JSON"):
+    with pytest.raises(HarnessError, match=r"task\.json:2: broken JSON"):
         trigger_to_replace(tree('{"ticket": 7,\n// mine\n}'))

@@ -1,0 +1,97 @@
+"""What a retry is told: the planner's advice, the review, and how the last attempt ended."""
+
+import re
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.markdown import fenced
+from harness.contract.problems import shorten
+from harness.contract.text import CONFLICT_MARKER, clean_text
+from harness.contract.trees import Tree
+from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
+from harness.state.project import Project
+from harness.state.remote_state import RemoteState
+from harness.system.escaping import plain
+
+_ACCOUNT_CHARACTERS = 4_000
+_REVIEW_CHARACTERS = 100_000
+_LOG_LINES = 30
+# A part of an account: its caption, and its text in a fence that the text cannot close.
+_PART = re.compile(
+    r"^(?P<caption>[^\n]*):\n\n(?P<fence>`{3,})text\n.*?\n(?P=fence)$\n{0,2}",
+    re.MULTILINE | re.DOTALL,
+)
+_ABOUT_THE_RUN = re.compile(r"How \S+ ended|Its own account|The end of its log")
+
+
+def describe(
+    task_id: str, remote_state: RemoteState, *, note: str | None, with_review: bool
+) -> str:
+    project = remote_state.project
+    texts = {"From the planner": note or ""}
+    if with_review:
+        texts[f"From the review of {task_id}"] = _review(task_id, project)
+    texts |= _how_it_ended(task_id, remote_state)
+    return _as_account(texts, project)
+
+
+def updated(section: str, account: str) -> str:
+    """The newer account takes the place of how an older run ended. What people said stays."""
+
+    def keep(part: re.Match[str]) -> str:
+        is_said_again = part[0].strip() in account
+        if is_said_again or _ABOUT_THE_RUN.fullmatch(part["caption"]):
+            return ""
+        return part[0]
+
+    kept = _PART.sub(keep, section).strip("\n")
+    return f"{kept}\n\n{account}".lstrip("\n")
+
+
+def _review(task_id: str, project: Project) -> str:
+    if project.forge is None:
+        return ""
+    comments = project.forge.review_comments(paths.work_branch(task_id))
+    return shorten("\n\n".join(comments), _REVIEW_CHARACTERS)
+
+
+def _how_it_ended(task_id: str, remote_state: RemoteState) -> dict[str, str]:
+    """Texts, by their captions."""
+    key = task_key(task_id)
+    evidence = remote_state.evidence(key)
+    if evidence is None:
+        return {f"How {task_id} ended": "It was cancelled or given up, and left no record."}
+    record = evidence.record
+    tree = remote_state.tree(evidence.commit)
+    account = _engines_account(_read(tree, paths.outbox_copy_path(task_id)))
+    log_lines = _read(tree, paths.log_path(task_id)).rstrip().split("\n")
+    end_of_log = "\n".join(log_lines[-_LOG_LINES:])
+    return {
+        f"How {task_id} ended": f"{record.label}. {reason_line(record)}",
+        "Its own account": account[:_ACCOUNT_CHARACTERS],
+        "The end of its log": end_of_log[-_ACCOUNT_CHARACTERS:],
+    }
+
+
+def _engines_account(outbox: str) -> str:
+    """An outbox ends with what the engine wrote, as block quotes."""
+    _, _, last_part = outbox.rpartition(ACCOUNT_HEADING)
+    lines = []
+    for line in last_part.split("\n"):
+        if line.startswith(">"):
+            lines.append(line.removeprefix(">").removeprefix(" "))
+    return "\n".join(lines)
+
+
+def _read(tree: Tree, path: str) -> str:
+    return clean_text(tree.read(path) or b"", errors="replace")
+
+
+def _as_account(texts: dict[str, str], project: Project) -> str:
+    """All of it is fenced, so that nothing an engine wrote can become a label or a command."""
+    parts = []
+    for caption, text in texts.items():
+        if text.strip():
+            parts.append(f"{caption}:\n\n{fenced(plain(text), 'text')}")
+    account = project.secrets.redact_text("\n\n".join(parts))
+    return CONFLICT_MARKER.sub(r" \g<0>", account)  # An indented marker is no conflict.
