@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from harness.contract.saved_text import encoding_of
+from harness.contract.text import encoding_of
 
 _KEY = re.compile(r'\s*,?(\s*)("(?:[^"\\]|\\.)*+")\s*:\s*')
 _SPACE = " \t\r\n"

@@ -1,15 +1,9 @@
 """A text file as someone saved it, so that an edit keeps its encoding and each line's ending."""
 
-import codecs
 import re
 from collections import Counter
 
-# These codecs take a byte order mark for a character, and so write it back.
-_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-def encoding_of(saved: bytes) -> str:
-    return _UTF16.get(saved[:2], "utf-8")
+from harness.contract.text import BOM, encoding_of
 
 
 class SavedText:
@@ -18,9 +12,9 @@ class SavedText:
     def __init__(self, saved: bytes) -> None:
         self._encoding = encoding_of(saved)
         whole = saved.decode(self._encoding, "surrogateescape")
-        body = whole.lstrip("\ufeff")
+        body = whole.lstrip(BOM)
         self._mark = whole[: len(whole) - len(body)]
-        parts = re.split("(\r\n|\r|\n)", body)
+        parts = re.split(f"((?:\r\n|\r|\n){BOM}?)", body)
         self._lines = parts[::2]
         self._endings = parts[1::2]
         self.text = "\n".join(self._lines)
@@ -29,9 +23,9 @@ class SavedText:
         """A line that is new ends as most of the old ones do."""
         lines = text.split("\n")
         counts = Counter(self._endings or ["\n"])
-        usual = max(counts, key=lambda ending: counts[ending])
+        usual = max(counts, key=lambda ending: counts[ending]).removesuffix(BOM)
         endings = [usual] * len(lines)
-        if len(counts) > 1:
+        if set(counts) != {usual}:
             for new, old in self._old_places(lines).items():
                 if old < len(self._endings):
                     endings[new] = self._endings[old]

@@ -52,14 +52,6 @@ def encoding_of(data: bytes) -> str:
     return "utf-8"
 
 
-def saved_like(original: bytes, text: str) -> bytes:
-    """Keeps a file's line endings, so that an edit shows as an edit and not as a new file."""
-    data = text.encode(errors="replace")
-    if b"\r\n" in original:
-        return data.replace(b"\n", b"\r\n")
-    return data
-
-
 def check_conflict_markers(text: str, path: str, findings: Findings) -> None:
     marker = CONFLICT_MARKER.search(text)
     if marker:
