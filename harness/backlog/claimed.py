@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from harness.backlog.doubts import may_have_run
 from harness.backlog.states import TaskState, TaskStatus
 from harness.contract.problems import HarnessError
 from harness.repository.remote import Refs
@@ -60,6 +61,8 @@ def _running(claim: ClaimNote, is_stopped: bool, job: str | None) -> TaskStatus:
 
 
 def _cancelled(claim: ClaimNote) -> TaskStatus:
+    if claim.was_doubtful:
+        return TaskStatus(claim.task_id, TaskState.CANCELLED, reason=may_have_run("it"))
     reason = "it never ran"
     if claim.deadline:
         reason = "any work that its worker still delivers will show here"

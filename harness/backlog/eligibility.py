@@ -37,6 +37,8 @@ def _check_base_branch(task: Task, remote_state: RemoteState) -> None:
     if named is not None and named != actual:
         message = f'task.json has base_branch "{shorten(named)}", but it was read on "{actual}"'
         hint = "correct base_branch and publish again, or set HARNESS_BASE_BRANCH"
+        if HEADS + named not in remote_state.snapshot.refs:
+            hint = f"if that branch was renamed, run `harness publish --again {task.id}`"
         raise HarnessError("wrong-base-branch", message, hint)
 
 
@@ -68,7 +70,7 @@ def _check_branch_is_free(task: Task, remote_state: RemoteState) -> None:
         branch = ref.removeprefix(HEADS)
         if branch == above or f"{branch.lower()}/".startswith(wanted_as_folder):
             message = f"the branch {branch} is in the way of {wanted}"
-            hint = "rename or delete that branch on the remote"
+            hint = "rename that branch on the remote, unless it holds this very task's work"
             raise HarnessError("branch-exists", message, hint)
 
 

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from harness.backlog.doubts import Doubts
 from harness.backlog.eligibility import check_eligible
 from harness.backlog.refusals import recall_refusal
 from harness.backlog.states import TaskState, TaskStatus
@@ -42,6 +43,7 @@ class _InboxVersion(NamedTuple):
 class Queue:
     def __init__(self, remote_state: RemoteState) -> None:
         self.remote_state = remote_state
+        self.doubts = Doubts(remote_state)
         self._mirror = remote_state.project.mirror
         self._inboxes_by_path: dict[str, dict[str, list[_InboxVersion]]] = {}
 
@@ -97,6 +99,13 @@ class Queue:
         return TaskStatus(task_id, TaskState.QUEUED, title, hint=hint)
 
     def judge(self, version: TriggerVersion) -> WaitingTask:
+        # First, since the hint of every other state would lead to a run.
+        doubt = self.doubts.about(version)
+        if doubt:
+            state = TaskState.WITHDRAWN if version.withdrawn else TaskState.DOUBTFUL
+            return WaitingTask(version, state, doubt)
+        if version.dropped:
+            return _dropped(version)
         if version.withdrawn:
             message = "an IDLE trigger or a revert withdrew it"
             why = HarnessError("withdrawn", message, _publish_again_hint(version))
@@ -176,6 +185,8 @@ class Queue:
         if claim is None and key not in self.remote_state.spent:
             return False
         if claim is None or not self._mirror.has(claim.task_commit):
+            if version.receipt or not self._mirror.has_parent(version.commit):
+                return False  # `publish` checked the ID, or a squash put the claim beside it.
             spent_by_then = ProjectFiles(self.remote_state.tree(version.commit)).spent
             return key in map(task_key, spent_by_then)
         if self._mirror.is_ancestor(version.commit, claim.task_commit):
@@ -223,6 +234,19 @@ def _under_policy(waiting: WaitingTask, policy: Policy) -> WaitingTask:
         why = HarnessError("paused", "the project is paused", hint)
         return WaitingTask(version, TaskState.HELD, why, waiting.task)
     return waiting
+
+
+def _dropped(version: TriggerVersion) -> WaitingTask:
+    if version.withdrawn:
+        message = "it is not in history: it was withdrawn, or its pull request closed or squashed"
+        why = HarnessError("withdrawn", message, _publish_again_hint(version))
+        return WaitingTask(version, TaskState.WITHDRAWN, why)
+    message = "a squash, a rebase or a force-push removed the commit that published it"
+    hint = (
+        f"it was never claimed; {_publish_again_hint(version)}, "
+        f"or end it with `harness cancel {version.task_id}`"
+    )
+    return WaitingTask(version, TaskState.DROPPED, HarnessError("dropped", message, hint))
 
 
 def _publish_again_hint(version: TriggerVersion) -> str:

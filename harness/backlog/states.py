@@ -13,6 +13,8 @@ class TaskState(StrEnum):
     HELD = "held"  # It needs approval, or the project is paused.
     REFUSED = "refused"  # It has a fault, and must be published again.
     STRANDED = "stranded"  # It is only on a merged side line of history.
+    DROPPED = "dropped"  # A rewrite of history took its publishing commit away.
+    DOUBTFUL = "doubtful"  # The remote lacks the refs that would tell whether it was claimed.
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"  # By an IDLE trigger or a revert.
 
@@ -70,6 +72,13 @@ class TaskStatus(NamedTuple):
     @property
     def label_and_state(self) -> str:
         return f"{self.label}, {self.state}" if self.label else self.state.value
+
+
+class Move(NamedTuple):
+    """The warning that a project was moved without its refs."""
+
+    message: str
+    hint: str
 
 
 def next_step(task_id: str, outcome: Outcome, offer_retry: bool = True) -> str:

@@ -6,9 +6,9 @@ this machine, and is judged each time.
 
 import functools
 import operator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from harness.backlog.states import TaskState, TaskStatus, next_step
+from harness.backlog.states import Move, TaskState, TaskStatus, next_step
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.run_summary import RunSummary
@@ -16,6 +16,9 @@ from harness.repository.remote import HEADS, Refs
 from harness.state.claims import ClaimNote
 from harness.state.history import TriggerVersion
 from harness.state.remote_state import RemoteState
+
+if TYPE_CHECKING:
+    from harness.backlog.doubts import Doubts
 
 # Sorts tasks oldest first: the place of the task's last version, then a tie-break.
 _Rank = tuple[int, int]
@@ -26,6 +29,7 @@ class ProjectStatus(NamedTuple):
     paused: bool
     tasks: list[TaskStatus]  # Oldest first.
     left_out: int = 0  # Settled tasks, older than those listed.
+    moved: Move | None = None
 
 
 def read_status(
@@ -47,7 +51,13 @@ def read_status(
             backlog.unfinished,
             most_settled,
         )
-    return ProjectStatus(remote_state.snapshot.base_branch, backlog.is_paused, tasks, left_out)
+    return ProjectStatus(
+        base_branch=remote_state.snapshot.base_branch,
+        paused=backlog.is_paused,
+        tasks=tasks,
+        left_out=left_out,
+        moved=backlog.move,
+    )
 
 
 def _recent(tasks: list[TaskStatus], most_settled: int) -> tuple[list[TaskStatus], int]:
@@ -80,6 +90,16 @@ class Backlog:
 
         return self._remote_state.remember("paused", read)
 
+    @property
+    def move(self) -> Move | None:
+        return self._remote_state.remember("move", lambda: self._doubts.move)
+
+    @functools.cached_property
+    def _doubts(self) -> "Doubts":
+        from harness.backlog.doubts import Doubts
+
+        return Doubts(self._remote_state)
+
     @functools.cached_property
     def _ranked_unfinished(self) -> list[tuple[_Rank, TaskStatus]]:
         ranked = []
@@ -110,8 +130,7 @@ class Backlog:
                 successor = successors.get(run.task_id)
                 status = _recorded(run, remote_state, successor, run.task_id in retried)
             elif key not in claimed:
-                reason = "it has no readable record"
-                status = TaskStatus(remote_state.spelling(key), TaskState.SPENT, reason=reason)
+                status = self._spent(key)
             else:
                 continue
             ranked.append((self._rank(status.task_id, self._spent_places[key]), status))
@@ -122,6 +141,13 @@ class Backlog:
 
         told = with_conflicts([status for _, status in ranked], remote_state)
         return [(rank, status) for (rank, _), status in zip(ranked, told, strict=True)]
+
+    def _spent(self, key: str) -> TaskStatus:
+        task_id = self._remote_state.spelling(key)
+        doubt = self._doubts.about_task(task_id)
+        if doubt:
+            return TaskStatus(task_id, TaskState.SPENT, reason=doubt.message, hint=doubt.hint)
+        return TaskStatus(task_id, TaskState.SPENT, reason="it has no readable record")
 
     def _read_open_claims(self) -> list[tuple[_Rank, ClaimNote]]:
         remote_state = self._remote_state
@@ -168,6 +194,10 @@ def _recorded(
     elif HEADS + branch not in remote_state.snapshot.refs:
         state = TaskState.CLOSED
         reason = f"its branch is gone; the evidence stays at {Refs.RUN.of(key)}"
+    elif key in remote_state.results_without_refs:
+        state = TaskState.IN_REVIEW
+        reason = f"origin lacks {Refs.RUN.of(key)}, so its record cannot be verified"
+        hint = next_step(run.task_id, run.outcome, offer_retry=False)
     elif remote_state.snapshot.get(Refs.PENDING, key):
         state = TaskState.UNDELIVERED
         reason = f"{branch} is pushed, but its pull request is not confirmed"

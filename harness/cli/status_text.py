@@ -18,7 +18,10 @@ def show_status(task_id: str | None, everything: bool, as_json: bool) -> None:
         status = api.status(project, task_id, most_settled=most_settled)
     if as_json:
         tasks = [_task_json(task) for task in status.tasks]
-        say_json({"base_branch": status.base_branch, "paused": status.paused, "tasks": tasks})
+        reply = {"base_branch": status.base_branch, "paused": status.paused, "tasks": tasks}
+        if status.moved:
+            reply["moved"] = status.moved._asdict()
+        say_json(reply)
     else:
         say("\n".join(_lines(status, explain_all=bool(task_id))) or _NO_TASK)
 
@@ -44,4 +47,7 @@ def _lines(status: ProjectStatus, explain_all: bool) -> list[str]:
             lines.append(f"    next: {one_line(task.hint)}")
     if status.paused:
         lines.append("The project is paused.")
+    if status.moved:
+        lines.append(f"warning: {one_line(status.moved.message)}")
+        lines.append(f"  hint: {status.moved.hint}")
     return lines

@@ -4,14 +4,16 @@ import os
 import time
 
 from harness.contract import paths
+from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.dispatch.results import CLAIM_UNKNOWN
-from harness.repository.remote import Answer, Push, Refs, Update
+from harness.repository.remote import HEADS, Answer, Push, Refs, Update
 from harness.run.journal import CLAIM_STEP, Journal
 from harness.run.machine import describe_machine
 from harness.run.plan import CheckedTask, Claim
 from harness.state.base_branch import Decision, push_decision
 from harness.state.claims import ClaimNote
+from harness.state.receipts import deleting_receipts
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
@@ -61,13 +63,27 @@ def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]
     policy = remote_state.files.policy
     uses_ledger = policy is None or policy.claim == "ledger"
     edits = {}
-    if uses_ledger:
+    if uses_ledger and task_key(note.task_id) not in remote_state.require_ledger().keys:
         edits[paths.LEDGER] = remote_state.require_ledger().with_task(note.task_id)
     mirror = remote_state.project.mirror
     commit = mirror.commit(note.message(), [remote_state.snapshot.tip], edits)
-    claim_ref = Update(Refs.CLAIM.of(note.task_id), commit)
+    refs = [Update(Refs.CLAIM.of(note.task_id), commit)]
+    refs += deleting_receipts(note.task_id, remote_state.snapshot)
+    if not uses_ledger and _needs_witness(remote_state):
+        witness = HEADS + paths.WITNESS_BRANCH_PREFIX + task_key(note.task_id)
+        refs.append(Update(witness, commit))
     new_tip = commit if uses_ledger else None
-    return Decision(result=commit, commit=new_tip, refs=(claim_ref,))
+    return Decision(result=commit, commit=new_tip, refs=tuple(refs))
+
+
+def _needs_witness(remote_state: RemoteState) -> bool:
+    """Whether nothing on any branch would show a copy that this project has claims.
+
+    That is a project whose tasks are all published by hand, until its first run is merged.
+    """
+    if remote_state.merged or remote_state.snapshot.branches(paths.WITNESS_BRANCH_PREFIX):
+        return False
+    return not any(version.receipt for version in remote_state.versions)
 
 
 def claim_failure(push: Push, moves_base: bool, base_branch: str) -> HarnessError:

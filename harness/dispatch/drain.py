@@ -52,6 +52,8 @@ def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
     remote_state = RemoteState(worker.project, snapshot)
     yield from announce_pending(remote_state, worker, tried)
     queue = Queue(remote_state)
+    if worker.only is None:  # A watcher has said it already.
+        warn_of_move(queue, worker)
     settled: set[TriggerVersion] = set()  # Those that this worker has reported on.
     races = 0  # Lost in a row.
     while not worker.interrupted:
@@ -72,6 +74,12 @@ def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
             yield result
             if result.state not in (TaskState.REFUSED, TaskState.DEFERRED):
                 queue = _read_queue_again(worker)
+
+
+def warn_of_move(queue: Queue, worker: Worker) -> None:
+    move = queue.doubts.move
+    if move:
+        worker.observer.note(f"warning: {move.message}\n  hint: {move.hint}")
 
 
 def survey(remote_state: RemoteState) -> Iterator[Result]:

@@ -11,7 +11,7 @@ from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.task import Task
-from harness.dispatch.drain import not_run, standings
+from harness.dispatch.drain import not_run, standings, warn_of_move
 from harness.dispatch.results import Result
 from harness.executors import LOCAL
 from harness.repository.remote import Refs, Snapshot
@@ -84,6 +84,7 @@ class Watcher:
         self._seen: Snapshot | None = None  # None when the queue must be read again.
         self._idle_polls = 0
         self._reported: set[tuple[TriggerVersion, str]] = set()  # Each with why it cannot run.
+        self._is_moved = False
 
     def run(self) -> None:
         next_poll = 0.0
@@ -118,7 +119,8 @@ class Watcher:
         return self._poll_seconds
 
     def _may_have_changed(self) -> bool:
-        if self._seen is None or self._idle_polls >= LONGEST_PAUSE:
+        # The refs that a moved project lacks arrive with no change to its base branch.
+        if self._seen is None or self._is_moved or self._idle_polls >= LONGEST_PAUSE:
             return True
         return self._project.remote.read_branch(self._seen.base_branch) != self._seen.tip
 
@@ -134,6 +136,9 @@ class Watcher:
     def _read_queue(self) -> None:
         remote_state = read_remote_state(self._project)
         queue = Queue(remote_state)
+        if not self._is_moved:
+            warn_of_move(queue, self._worker)
+        self._is_moved = queue.doubts.move is not None
         wants = []
         reported = set()
         for waiting in standings(queue, self._project.settings):

@@ -1,5 +1,6 @@
 """Cancels a task from any clone: by a claim that runs nothing, or by a stop that workers poll."""
 
+from harness.backlog.doubts import Doubts
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_id_fault, task_key
 from harness.contract.problems import HarnessError
@@ -15,6 +16,7 @@ from harness.state.remote_state import RemoteState
 class Cancellation:
     task_id: str
     was_claimed: bool  # If so, its worker stops it and delivers what exists.
+    was_doubtful: bool = False  # It may have run before the project was moved.
 
 
 def cancel(task_id: str, project: Project) -> Cancellation:
@@ -32,8 +34,12 @@ def cancel(task_id: str, project: Project) -> Cancellation:
 def _decide(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
     key = task_key(task_id)
     name = remote_state.spelling(key)
+    if Doubts(remote_state).about_task(task_id):
+        commit = remote_state.publishing_commit(key) or ""
+        return _claim_to_run_nothing(name, commit, remote_state, was_doubtful=True)
     if key not in remote_state.spent:
-        return _claim_to_run_nothing(task_id, remote_state)
+        commit = require_waiting(task_id, remote_state).version.commit
+        return _claim_to_run_nothing(name, commit, remote_state, was_doubtful=False)
     if key in remote_state.unfinished:
         claim = remote_state.snapshot.refs[Refs.CLAIM.of(key)]
         remote_state.project.remote.fetch([claim])
@@ -41,20 +47,23 @@ def _decide(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
         return Decision(Cancellation(name, was_claimed=True), refs=(stop,))
     if remote_state.snapshot.get(Refs.STOP, key):
         note = remote_state.claims([key]).get(key)
-        return Decision(Cancellation(name, was_claimed=bool(note and note.deadline)))
+        was_claimed = bool(note and note.deadline)
+        return Decision(Cancellation(name, was_claimed, bool(note and note.was_doubtful)))
     hint = "to set its evidence aside, close its pull request"
     raise HarnessError("finished", f"{name} has already finished", hint)
 
 
-def _claim_to_run_nothing(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
+def _claim_to_run_nothing(
+    name: str, commit: str, remote_state: RemoteState, *, was_doubtful: bool
+) -> Decision[Cancellation]:
     """The same push that a worker would make, so that exactly one of the two wins."""
-    name = remote_state.spelling(task_key(task_id))
-    version = require_waiting(task_id, remote_state).version
     fault = task_id_fault(name)
     if fault:
         hint = "it can never run; publishing another task clears it"
         raise HarnessError("bad-task-id", f'the task ID "{name}" {fault}', hint)
-    note = new_note(name, version.commit, remote_state, deadline="", cost_usd=0)
-    claim = decide_to_claim(note, remote_state)
+    note = new_note(name, commit, remote_state, deadline="", cost_usd=0)
+    claim = decide_to_claim(note._replace(was_doubtful=was_doubtful), remote_state)
     stop = Update(Refs.STOP.of(name), claim.result)
-    return Decision(Cancellation(name, was_claimed=False), claim.commit, (*claim.refs, stop))
+    refs = (*claim.refs, stop, *Doubts(remote_state).noting_the_move())
+    cancellation = Cancellation(name, was_claimed=False, was_doubtful=was_doubtful)
+    return Decision(cancellation, claim.commit, refs)

@@ -26,6 +26,7 @@ class Draft:
 
     request: TaskRequest
     edited_files: tuple[str, ...] = ()  # The checkout's files that it was read from.
+    is_again: bool = False  # A person asked for this very task, by `--again`.
 
     def with_changes(self, changes: TaskRequest) -> "Draft":
         return replace(self, request=with_changes(self.request, changes))
@@ -87,7 +88,7 @@ def draft_again(task_id: str, remote_state: RemoteState) -> Draft:
     waiting = require_waiting(task_id, remote_state)
     if waiting.why and waiting.why.code == "inbox-edited":
         raise waiting.why
-    return draft_at(waiting.version.commit, remote_state)
+    return replace(draft_at(waiting.version.commit, remote_state), is_again=True)
 
 
 def draft_approval(task_id: str, remote_state: RemoteState) -> Draft:

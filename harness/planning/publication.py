@@ -19,10 +19,12 @@ from harness.dispatch.check import check_scripts
 from harness.engines import choose_engine, load_engine
 from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.drafts import Draft
+from harness.planning.receipt import doubt_warnings, naming_receipt, receipt_refs
 from harness.planning.task_files import write_inbox, write_trigger
 from harness.run.inputs import continue_from, continued_run
 from harness.state.project import Project
-from harness.state.proposals import Proposal, commit_on_tip, land
+from harness.state.proposals import AlsoPushed, Proposal, commit_on_tip, land
+from harness.state.receipts import new_receipt
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.escaping import for_forge
@@ -57,15 +59,21 @@ def publish_draft(
     def propose(remote_state: RemoteState) -> Proposal[tuple[Draft, Publication]]:
         draft = make_draft(remote_state)
         composed = _compose(draft, remote_state)
+        # A dry run names no receipt, since its files may be committed by hand.
+        receipt = None if dry_run else new_receipt(composed.task_id)
+        composed = replace(composed, trigger=naming_receipt(composed.trigger, receipt))
         commit = None
-        if not dry_run:
+        refs = AlsoPushed()
+        if receipt:
             commit = commit_on_tip(remote_state, f"publish {composed.task_id}", composed.files)
+            refs = receipt_refs(receipt, commit, remote_state)
         return Proposal(
             commit=commit,
             task_id=composed.task_id,
             title=f"Publish {composed.task_id}",
             body=_pull_request_body(composed),
             payload=(draft, composed),
+            refs=refs,
         )
 
     landed = land(project, propose, as_pr)
@@ -80,6 +88,7 @@ def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
     _require_pushed(remote_state)
     task_id = draft.request.task_id or next_task_id(remote_state.taken_ids)
     _require_unspent(task_id, remote_state)
+    doubts = doubt_warnings(task_id, draft.is_again, remote_state)
     request = replace(draft.request, task_id=task_id)
     base_branch = remote_state.snapshot.base_branch
     trigger = write_trigger(
@@ -96,7 +105,7 @@ def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
         held=request.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED,
     )
     warnings = _check(publication, remote_state) + _checkout_warnings(draft, remote_state.project)
-    return replace(publication, warnings=tuple(warnings))
+    return replace(publication, warnings=(*doubts, *warnings))
 
 
 def _check(publication: Publication, remote_state: RemoteState) -> list[str]:

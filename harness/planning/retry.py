@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from harness.backlog.doubts import Doubts
 from harness.backlog.queue import Queue
 from harness.backlog.states import TaskState
 from harness.contract import paths
@@ -67,6 +68,9 @@ def draft_retry(
 
 
 def _require_finished(task_id: str, remote_state: RemoteState) -> None:
+    doubt = Doubts(remote_state).about_task(task_id)
+    if doubt:
+        raise doubt
     if task_key(task_id) not in remote_state.spent:
         hint = "see `harness status`; an unspent task needs no retry"
         raise HarnessError("not-finished", f"{task_id} has not run", hint)

@@ -10,6 +10,7 @@ class ClaimNote(NamedTuple):
     worker: str
     deadline: str  # Empty for a cancellation, which runs nothing.
     cost_limit: float = 0
+    was_doubtful: bool = False  # It cancelled a task that may have run before a move.
 
     def message(self) -> str:
         trailers = {
@@ -19,6 +20,7 @@ class ClaimNote(NamedTuple):
             "Worker": self.worker,
             "Deadline": self.deadline,
             "Cost-Limit-USD": repr(float(self.cost_limit)),
+            "Doubtful": "yes" if self.was_doubtful else "",
         }
         lines = (f"{key}: {value}" for key, value in trailers.items() if value)
         return f"harness: claim {self.task_id}\n\n" + "\n".join(lines)
@@ -34,4 +36,5 @@ class ClaimNote(NamedTuple):
             worker=trailers.get("Worker", "an unknown worker"),
             deadline=trailers.get("Deadline", ""),
             cost_limit=float(cost) if is_number else 0,
+            was_doubtful="Doubtful" in trailers,
         )

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 from harness.contract.paths import TRIGGER
 from harness.repository.mirror import Commit, Mirror
+from harness.repository.remote import Refs, Snapshot
 from harness.state.index import Index
+from harness.state.receipts import receipt_in
 
 # Names in the index.
 _VERSIONS = "history"  # A tip, and its versions.
 _SAME_VERSIONS = "same-history"  # From that tip to a later one with the same versions.
+_REWRITTEN = "rewritten-history"  # Versions that were in force, until their commits left history.
 
 
 class TriggerVersion(NamedTuple):
@@ -18,11 +21,13 @@ class TriggerVersion(NamedTuple):
     time: int
     on_side_line: bool
     withdrawn: bool = False
+    receipt: str = ""  # Empty if it was published by hand.
+    dropped: bool = False  # Its commit is not in the base branch's history.
 
     @property
     def is_in_force(self) -> bool:
         """It was published on the base branch's own line, and not taken back."""
-        return not self.withdrawn and not self.on_side_line
+        return not (self.withdrawn or self.on_side_line or self.dropped)
 
 
 def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]:
@@ -39,9 +44,39 @@ def read_history(mirror: Mirror, tip: str, index: Index) -> list[TriggerVersion]
         versions = []
         commits = mirror.commits(tip)
         line = _first_parent_line(commits, tip)
+        # An earlier tip is a plain rewind, or only the older view of a worker beside this one.
+        if known_tip and not mirror.is_ancestor(tip, known_tip):
+            _keep_rewritten(index, known_versions, commits)
     _HistoryWalk(mirror, versions, commits).run(line)
     _save(index, tip, versions)
     return versions
+
+
+def has_stray_receipts(history: list[TriggerVersion], snapshot: Snapshot) -> bool:
+    """Whether some receipt is for a version, or at a commit, that history does not have."""
+    proposed = dict(snapshot.all(Refs.PROPOSED))
+    queued = dict(snapshot.all(Refs.QUEUED))
+    for version in reversed(history):
+        if not (proposed or queued):
+            break
+        proposed.pop(version.receipt, None)
+        if queued.get(version.receipt) == version.commit:
+            del queued[version.receipt]
+    return bool(proposed or queued)
+
+
+def rewritten_versions(index: Index) -> list[TriggerVersion]:
+    """Those that this machine saw in force, and whose commits history has lost since."""
+    versions: list[TriggerVersion] = index.load(_REWRITTEN) or []
+    return versions
+
+
+def _keep_rewritten(index: Index, known: list[TriggerVersion], commits: list[Commit]) -> None:
+    in_history = {commit.id for commit in commits}
+    seen = [*rewritten_versions(index), *known]
+    rewritten = [each for each in seen if each.is_in_force and each.commit not in in_history]
+    if rewritten != rewritten_versions(index):
+        index.save(_REWRITTEN, rewritten)
 
 
 def _load(index: Index) -> tuple[str | None, list[TriggerVersion]]:
@@ -147,7 +182,10 @@ class _HistoryWalk:
         place = len(self._versions)
         self._place_of_blob[blob] = place
         self._standing.append(place)
-        self._versions.append(TriggerVersion(task_id, commit.id, blob, commit.time, on_side_line))
+        receipt = receipt_in(data or b"", task_id)
+        self._versions.append(
+            TriggerVersion(task_id, commit.id, blob, commit.time, on_side_line, receipt=receipt)
+        )
 
     def _withdraw(self, by: Commit, on_side_line: bool, start: int) -> None:
         """Withdraws the versions from the place `start` on."""

@@ -19,12 +19,21 @@ T = TypeVar("T")
 
 
 @frozen
+class AlsoPushed:
+    """Refs that are created in the same push as a proposal, by the way that it goes."""
+
+    with_base: tuple[Update, ...] = ()
+    with_pull_request: tuple[Update, ...] = ()
+
+
+@frozen
 class Proposal(Generic[T]):
     commit: str | None  # None when there is nothing to push.
     task_id: str
     title: str  # With the body, for a pull request.
     body: str
     payload: T
+    refs: AlsoPushed = AlsoPushed()
 
 
 @frozen
@@ -64,7 +73,9 @@ def land(
 
     def decide(remote_state: RemoteState) -> Decision[Proposal[T]]:
         proposal = propose(remote_state)
-        return Decision(proposal, commit=None if as_pr else proposal.commit)
+        if as_pr:
+            return Decision(proposal)
+        return Decision(proposal, proposal.commit, proposal.refs.with_base)
 
     change = change_base(project, decide)
     proposal = change.decision.result
@@ -80,7 +91,8 @@ def land(
 
 def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Project) -> Landed[T]:
     branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{proposal.task_id}-{commit[:7]}"
-    push = project.remote.push_until_known(Update(HEADS + branch, commit))
+    updates = (Update(HEADS + branch, commit), *proposal.refs.with_pull_request)
+    push = project.remote.push_until_known(*updates)
     if push.answer != Answer.ACCEPTED:
         raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
     url = None

@@ -4,17 +4,22 @@ Tasks are looked up by key, which is the ID in lower case.
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from harness.contract import paths
-from harness.contract.ids import task_key
+from harness.contract.ids import task_id_fault, task_key
 from harness.contract.problems import HarnessError, unknown_id
 from harness.contract.run_summary import RunSummary
 from harness.contract.trees import CommitTree
-from harness.repository.remote import HEADS, Refs, Snapshot
+from harness.repository.remote import Refs, Snapshot
 from harness.state.claims import ClaimNote
-from harness.state.history import TriggerVersion, read_history
+from harness.state.history import (
+    TriggerVersion,
+    has_stray_receipts,
+    read_history,
+    rewritten_versions,
+)
 from harness.state.project import Project
 
 # An answer that is in the index needs no parser, and loading them all would double its time.
@@ -77,8 +82,16 @@ class RemoteState:
 
     @functools.cached_property
     def versions(self) -> list[TriggerVersion]:
-        """Of `task.json`, oldest first."""
-        return read_history(self.project.mirror, self.snapshot.tip, self.project.index)
+        """Of `task.json`, oldest first, with the unspent ones that history has dropped."""
+        index = self.project.index
+        history = read_history(self.project.mirror, self.snapshot.tip, index)
+        remembered = rewritten_versions(index)
+        if not remembered and not has_stray_receipts(history, self.snapshot):
+            return history
+        from harness.state.dropped import DroppedVersions
+
+        dropped = DroppedVersions(self.project, self.snapshot, self.spent)
+        return dropped.put_back(history, remembered)
 
     @functools.cached_property
     def merged(self) -> dict[str, str]:
@@ -94,7 +107,7 @@ class RemoteState:
     @functools.cached_property
     def spent(self) -> set[str]:
         in_files = map(task_key, self.files.spent)
-        return {*self.snapshot.all(Refs.CLAIM), *self.snapshot.all(Refs.RUN), *in_files}
+        return {*self.snapshot.all(Refs.CLAIM), *self.delivered, *in_files}
 
     @functools.cached_property
     def unfinished(self) -> set[str]:
@@ -107,11 +120,9 @@ class RemoteState:
     @functools.cached_property
     def taken_ids(self) -> set[str]:
         """Spent, published or proposed in a pull request: no new task may have one of these."""
-        prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
         names = [version.task_id for version in self.versions]
-        for ref in self.snapshot.refs:
-            if ref.startswith(prefix):
-                names.append(ref.removeprefix(prefix).rpartition("-")[0])
+        for branch in self.snapshot.branches(paths.PROPOSAL_BRANCH_PREFIX):
+            names.append(branch.rpartition("-")[0])
         return self.spent.union(map(task_key, names))
 
     def spelling(self, key: str) -> str:
@@ -150,10 +161,30 @@ class RemoteState:
         return {key: ClaimNote.parse(key, trailers(commit)) for key, commit in commits.items()}
 
     @functools.cached_property
+    def delivered(self) -> Mapping[str, str]:
+        """The commit that holds each run's record, apart from the base branch."""
+        return {**self.results_without_refs, **self.snapshot.all(Refs.RUN)}
+
+    @functools.cached_property
+    def results_without_refs(self) -> dict[str, str]:
+        """The head of each open run's branch that came here without the run's ref."""
+        run_refs = self.snapshot.all(Refs.RUN)
+        heads = {}
+        for name, commit in self.snapshot.branches(paths.WORK_BRANCH_PREFIX).items():
+            key = task_key(name)
+            if key not in run_refs and key not in self.merged and not task_id_fault(name):
+                heads[name] = commit
+        self.project.remote.fetch(heads.values())
+        return {
+            task_key(name): commit
+            for name, commit in heads.items()
+            if self.tree(commit).entry(paths.record_path(name))
+        }
+
+    @functools.cached_property
     def runs(self) -> dict[str, RunSummary]:
         """Every run that has a readable record, merged or not. `evidence` gives one in full."""
-        delivered = self.snapshot.all(Refs.RUN)
-        unmerged = {key: commit for key, commit in delivered.items() if key not in self.merged}
+        unmerged = {key: at for key, at in self.delivered.items() if key not in self.merged}
         summaries = self.project.index.remember_each("delivered-runs", unmerged, self._summarize)
         for key, folder in self.merged.items():
             summaries[key] = self.files.runs[folder].summary
@@ -169,6 +200,8 @@ class RemoteState:
     def evidence(self, key: str) -> Evidence | None:
         if key in self.merged:
             return _read_evidence(self.tip, self.merged[key])
+        if key in self.results_without_refs:
+            return self.evidence_at(self.results_without_refs[key], key)
         return self.as_delivered(key)
 
     def as_delivered(self, key: str) -> Evidence | None:
@@ -190,8 +223,9 @@ class RemoteState:
         from harness.contract.run_folder import read_run_folder
 
         summaries = {}
-        for key, commit in self._fetched(Refs.RUN, keys).items():
-            tree = self.tree(commit)
+        self.project.remote.fetch(self.delivered[key] for key in keys)
+        for key in keys:
+            tree = self.tree(self.delivered[key])
             folder = self._run_folder(tree, key)
             summaries[key] = read_run_folder(tree, folder).summary if folder else None
         return summaries
