@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from harness.backlog.doubts import may_have_run
+from harness.backlog.former_journals import former_journals
 from harness.backlog.states import TaskState, TaskStatus
 from harness.contract.problems import HarnessError
 from harness.repository.remote import Refs
@@ -17,7 +18,8 @@ class ClaimedTasks:
         self._snapshot = remote_state.snapshot
         # By attempt, since a worker that died while losing a race leaves a journal too.
         self._journals: dict[str, Journal] = {}
-        for journal in Journal.all(remote_state.project.state_folder):
+        own = Journal.all(remote_state.project.state_folder)
+        for journal in (*own, *former_journals(remote_state)):
             from harness.run.plan import Claim
 
             with suppress(HarnessError, OSError):

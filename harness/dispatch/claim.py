@@ -8,7 +8,7 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.dispatch.results import CLAIM_UNKNOWN
 from harness.repository.remote import HEADS, Answer, Push, Refs, Update
-from harness.run.journal import CLAIM_STEP, Journal
+from harness.run.journal import CLAIM_STEP, CONFIRMED_STEP, Journal
 from harness.run.machine import describe_machine
 from harness.run.plan import CheckedTask, Claim
 from harness.state.base_branch import Decision, push_decision
@@ -17,8 +17,6 @@ from harness.state.receipts import deleting_receipts
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 from harness.system.redaction import Secrets
-
-CONFIRMED_STEP = "claimed"
 
 
 def claim_task(task: CheckedTask, remote_state: RemoteState, journal: Journal) -> Claim | None:

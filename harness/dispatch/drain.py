@@ -1,10 +1,12 @@
 """A worker's whole job: finish what was interrupted, then run the queue until it is empty."""
 
+import itertools
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from harness.backlog.former_journals import former_journals
 from harness.backlog.queue import Queue, WaitingTask
 from harness.backlog.refusals import forget_refusal, remember_refusal
 from harness.backlog.states import TaskState
@@ -13,7 +15,7 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import require_task
 from harness.dispatch.check import NO_TIME_LEFT
 from harness.dispatch.pipeline import dispatch
-from harness.dispatch.recover import announce_pending, recover_runs
+from harness.dispatch.recover import announce_pending, recover_former_runs, recover_runs
 from harness.dispatch.results import ExitCode, Result, undelivered
 from harness.repository.remote import Refs, Snapshot
 from harness.run.journal import CLAIM_STEP, Journal
@@ -37,7 +39,8 @@ def recover(worker: Worker) -> Iterator[Result]:
 def recover_on_request(worker: Worker) -> Iterator[Result]:
     """As `harness recover` does it: a delivered run is a success, whatever its outcome."""
     worker.leaves_jobs = True  # It did not start them.
-    for result in recover(worker):
+    former = recover_former_runs(worker) if worker.only is None else ()
+    for result in itertools.chain(recover(worker), former):
         if result.state == TaskState.DELIVERED:
             yield replace(result, exit_code=ExitCode.OK)
         else:
@@ -54,6 +57,7 @@ def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
     queue = Queue(remote_state)
     if worker.only is None:  # A watcher has said it already.
         warn_of_move(queue, worker)
+        name_former_runs(remote_state, worker)
     settled: set[TriggerVersion] = set()  # Those that this worker has reported on.
     races = 0  # Lost in a row.
     while not worker.interrupted:
@@ -80,6 +84,15 @@ def warn_of_move(queue: Queue, worker: Worker) -> None:
     move = queue.doubts.move
     if move:
         worker.observer.note(f"warning: {move.message}\n  hint: {move.hint}")
+
+
+def name_former_runs(remote_state: RemoteState, worker: Worker) -> None:
+    for journal in former_journals(remote_state):
+        if journal.is_interrupted():
+            worker.observer.note(
+                f"warning: {journal.task_id} was interrupted on this machine, while the remote had "
+                "another address\n  hint: run `harness recover` to deliver it here"
+            )
 
 
 def survey(remote_state: RemoteState) -> Iterator[Result]:

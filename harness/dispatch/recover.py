@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 
+from harness.backlog.former_journals import former_journals, other_projects_journals
 from harness.contract.ids import task_key
-from harness.dispatch.claim import CONFIRMED_STEP
 from harness.dispatch.pipeline import conclude, finish
 from harness.dispatch.results import Result, undelivered
 from harness.repository.remote import HEADS, Refs
-from harness.run.journal import CLAIM_STEP, TRASH, Journal
+from harness.run.journal import CLAIM_STEP, CONFIRMED_STEP, TRASH, Journal
 from harness.run.plan import Claim
 from harness.run.worker import Worker
-from harness.state.remote_state import Evidence, RemoteState
+from harness.state.project import open_project
+from harness.state.remote_state import Evidence, RemoteState, read_remote_state
 from harness.system.disk import remove_tree
 
 # A dead worker's push may still be on its way. After this long, it is not.
@@ -23,17 +24,40 @@ def recover_runs(worker: Worker) -> Iterator[Result]:
     for journal in Journal.all(worker.project.state_folder, TRASH):
         remove_tree(journal.folder)
     for journal in Journal.all(worker.project.state_folder):
-        if worker.interrupted or not worker.handles(journal.task_id):
-            continue
-        if not journal.take():  # A live worker has it.
-            continue
-        with closing(journal):
+        yield from _take_and_recover(journal, worker)
+
+
+def recover_former_runs(worker: Worker) -> Iterator[Result]:
+    """Those that began while the remote had another address.
+
+    Only on request: the old remote may be in use still, and the run may be meant for it.
+    """
+    project = worker.project
+    if not any(map(Journal.is_interrupted, other_projects_journals(project.state_folder))):
+        return
+    for journal in former_journals(read_remote_state(project)):
+        # The commits of its work are in that folder's mirror.
+        with open_project(project.checkout.root, state_folder=journal.state_folder) as former:
+            worker.project = former  # The same worker, since signals reach only that one.
             try:
-                result = _recover(journal, worker)
-            except Exception as error:  # One damaged run must not block the others for ever.
-                result = undelivered(journal.task_id, error, journal.clone)
-        if result:
-            yield result
+                results = list(_take_and_recover(journal, worker))
+            finally:
+                worker.project = project
+        yield from results
+
+
+def _take_and_recover(journal: Journal, worker: Worker) -> Iterator[Result]:
+    if worker.interrupted or not worker.handles(journal.task_id):
+        return
+    if not journal.take():  # A live worker has it.
+        return
+    with closing(journal):
+        try:
+            result = _recover(journal, worker)
+        except Exception as error:  # One damaged run must not block the others for ever.
+            result = undelivered(journal.task_id, error, journal.clone)
+    if result:
+        yield result
 
 
 def announce_pending(

@@ -27,6 +27,7 @@ TRASH = "trash"
 REPRODUCTIONS = "trials"
 
 CLAIM_STEP = "claim"
+CONFIRMED_STEP = "claimed"
 
 _LOCK = "worker.flock"
 
@@ -34,6 +35,7 @@ _LOCK = "worker.flock"
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.state_folder = folder.parent.parent
         self.clone = folder / "clone"
         self.inputs = folder / "inputs"
         self.tools = folder / "tools"
@@ -131,6 +133,6 @@ class Journal:
         threading.Thread(target=remove_tree, args=[trash]).start()
 
     def _shelve(self, folder: Path, shelf: str, name: str) -> Path:
-        shelved = self.folder.parent.parent / shelf / name
+        shelved = self.state_folder / shelf / name
         shelved.parent.mkdir(exist_ok=True)
         return folder.rename(shelved)

@@ -48,10 +48,13 @@ class Project:
 
 
 @contextmanager
-def open_project(start: Path, interactive: bool = False) -> Iterator[Project]:
+def open_project(
+    start: Path, interactive: bool = False, state_folder: Path | None = None
+) -> Iterator[Project]:
+    """`state_folder` is for runs that began while the remote had another address."""
     settings = read_settings()
     checkout = Checkout.find(start)
-    state_folder = _state_folder(settings, checkout)
+    state_folder = state_folder or _state_folder(settings, checkout)
     forge = _forge_of(checkout)
     login = forge.git_login() if forge else ()
     mirror = Mirror(state_folder / "mirror.git", checkout.setting("extensions.objectformat"))

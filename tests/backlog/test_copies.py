@@ -7,7 +7,7 @@ import pytest
 
 from harness.state.receipts import receipt_in
 from tests.support.files import TRIGGER
-from tests.support.lab import passing
+from tests.support.lab import held, passing
 from tests.support.moves import REFSPECS, bring_the_refs, full_status, move, publish, squash
 
 
@@ -142,3 +142,21 @@ def test_hand_edits_reverts_and_dry_runs_raise_no_alarm(lab):
 
     assert "moved" not in status
     assert status["states"] == dict.fromkeys("ABC", "queued")
+
+
+def test_a_move_with_all_refs_raises_no_alarm_and_its_interrupted_run_is_recovered(lab):
+    lab.publish("A", **passing("echo begun > reports/out; " + held()))
+    worker = lab.start_engine()
+    publish(lab, "B")
+    worker.kill()
+    worker.wait()
+    move(lab, "mirror")
+
+    said = lab.run_worker().said
+    assert "A was interrupted on this machine" in said and "moved" not in said
+    assert lab.status() == {"A": "interrupted", "B": "in review"}
+
+    lab.recover()
+
+    assert lab.delivered("reports/out", "A") == "begun"
+    assert lab.launches == ["A", "B"]
