@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from harness.planning.log import ListedRun, RunLog
     from harness.planning.model_planner import EvidencePage
     from harness.planning.publication import Publication
+    from harness.planning.rehearsal import Rehearsal
     from harness.provenance.audit import Audit
     from harness.provenance.content import OnProgress
     from harness.provenance.registered import RegisteredArtifact, RegisteredSource
@@ -286,6 +287,21 @@ def new_worker(project: Project, observer: Observer | None = None) -> Worker:
     from harness.run.worker import Worker
 
     return Worker(project, observer or _NoObserver())
+
+
+def rehearse(
+    worker: Worker,
+    request: TaskRequest,
+    *,
+    spec: Path | None = None,
+    inbox: Path | None = None,
+    again: str | None = None,
+    dry_run: bool = False,
+) -> Rehearsal:
+    """Runs a task on the working tree. It spends no ID, and pushes nothing."""
+    from harness.planning.rehearsal import rehearse
+
+    return rehearse(worker, request, spec=spec, inbox=inbox, again=again, dry_run=dry_run)
 
 
 def run_queue(worker: Worker) -> Iterator[Result]:

@@ -65,11 +65,7 @@ class Progress:
                 summary.write(secrets.redact_text(_summary(result)) + "\n\n")
 
     def _show_run(self, result: Result, record: RunRecord) -> None:
-        lines = [f"{result.task_id}: {_verdict(record)}"]
-        for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
-            lines.append(f"  {one_line(name)} = {value}")
-        lines += _stored_lines(record)
-        lines += _withheld_lines(record)
+        lines = result_lines(record)
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
         if record.was_direct:
@@ -100,6 +96,16 @@ class Progress:
             return
         if under_actions():
             annotate(level, f"{headline}\nhint: {why.hint}", aside=True, title=why.code)
+
+
+def result_lines(record: RunRecord) -> list[str]:
+    """The outcome, the metrics, and the files that are not in git."""
+    lines = [f"{record.task_id}: {_verdict(record)}"]
+    for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
+        lines.append(f"  {one_line(name)} = {value}")
+    lines += _stored_lines(record)
+    lines += _withheld_lines(record)
+    return lines
 
 
 def _stored_lines(record: RunRecord) -> list[str]:

@@ -12,6 +12,7 @@ from harness.cli.terminal import say
 class Verb(NamedTuple):
     module: str  # In harness/cli/. It has a function, or a group of verbs, of the verb's name.
     panel: str | None  # Where `--help` lists it. None hides it.
+    function: str | None = None  # For a verb whose name Python keeps for itself.
 
 
 VERBS = {
@@ -19,6 +20,7 @@ VERBS = {
     "doctor": Verb("doctor", "Set up"),
     "validate": Verb("doctor", "Set up"),
     "upgrade": Verb("upgrade", "Set up"),
+    "try": Verb("rehearse", "Plan", function="rehearse"),
     "publish": Verb("publish", "Plan"),
     "status": Verb("status", "Plan"),
     "log": Verb("log", "Plan"),
@@ -65,11 +67,12 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def _add(app: typer.Typer, name: str, verb: Verb) -> None:
     module = importlib.import_module(f"harness.cli.{verb.module}")
-    command = getattr(module, name.replace("-", "_"))
+    command = getattr(module, verb.function or name.replace("-", "_"))
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name, rich_help_panel=verb.panel)
         return
     register = app.command(
+        name=name,
         rich_help_panel=verb.panel,
         hidden=verb.panel is None,
         context_settings=getattr(module, "PARSING", None),

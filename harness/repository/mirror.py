@@ -26,11 +26,18 @@ class Commit(NamedTuple):
 
 
 class Mirror:
-    def __init__(self, folder: Path, object_format: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, object_format: str | None = None, lender: "Mirror | None" = None
+    ) -> None:
+        """It also reads the objects of `lender`."""
         self.folder = folder
         self.object_format = object_format
         if not (folder / "HEAD").exists():
             create_git_folder(folder, object_format, bare=True)
+        self.object_folders: tuple[Path, ...] = (folder / "objects",)
+        if lender:
+            (folder / "objects/info/alternates").write_text(f"{lender.folder / 'objects'}\n")
+            self.object_folders += lender.object_folders
         self.git = Git(folder, variables={"GIT_DIR": str(folder)})
         self.objects = ObjectReader(folder, self.git.environment)
         self._modes: dict[str, dict[str, str]] = {}

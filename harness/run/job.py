@@ -106,7 +106,7 @@ def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
 
 
 def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -> list[str]:
-    ours = (PACKAGE_FOLDER, project.mirror.folder / "objects", journal.inputs, journal.tools)
+    ours = (PACKAGE_FOLDER, *project.mirror.object_folders, journal.inputs, journal.tools)
     readable = [str(path) for path in ours]
     readable += map(os.path.expanduser, plan.policy.read_paths)
     named = [word for word in argv if not word.startswith(str(journal.folder))]

@@ -1,0 +1,67 @@
+from typing import Annotated
+
+import typer
+
+from harness import api
+from harness.cli import options
+from harness.cli.current import current_project
+from harness.cli.given_task import Again, InboxFile, Objective, SpecFile, given_task, with_all_flags
+from harness.cli.progress import Progress, result_lines
+from harness.cli.signals import stopping_on_signals
+from harness.cli.task_flags import FlagValue
+from harness.cli.terminal import explain, say, say_json
+from harness.contract.outcome import Outcome
+from harness.contract.record import RunRecord
+from harness.planning.rehearsal import Rehearsal
+
+
+@with_all_flags(before="dry_run")
+def rehearse(
+    objective: Objective = None,
+    *,
+    spec: SpecFile = None,
+    inbox: InboxFile = None,
+    again: Again = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only make the checks.")] = False,
+    as_pr: Annotated[bool, typer.Option("--pr", hidden=True)] = False,  # Swap one word, no more.
+    as_json: options.Json = False,
+    **flags: FlagValue,
+) -> None:
+    """Rehearse a task on your working tree. Spends no ID, and exits 1 if it would not pass."""
+    task = given_task(objective, spec, inbox, again, flags)
+    with current_project() as project:
+        worker = api.new_worker(project, Progress(aside=as_json))
+        with stopping_on_signals(worker):
+            done = api.rehearse(
+                worker, task.request, spec=task.spec, inbox=inbox, again=again, dry_run=dry_run
+            )
+    if as_json:
+        outcome = done.record.outcome if done.record else None
+        say_json({"ok": done.would_pass, "outcome": outcome, **vars(done)})
+    else:
+        _show(done)
+    if not done.would_pass:
+        raise typer.Exit(1)
+
+
+def _show(done: Rehearsal) -> None:
+    if done.refusal:
+        explain("error", f"the task would not start: {done.refusal.message}", done.refusal)
+    elif done.record:
+        _show_run(done, done.record)
+    else:
+        say("The task would start. Nothing ran.")
+
+
+def _show_run(done: Rehearsal, record: RunRecord) -> None:
+    lines = result_lines(record)
+    if record.cost.usd:
+        lines.append(f"  cost: ${record.cost.usd:g}, which total_cost_usd does not count")
+    if record.outcome == Outcome.PARTIAL and record.gate is None and not record.engine.verdict:
+        lines.append("  hint: add --gate, a command that checks the result")
+    if done.files:
+        lines.append(f"  its files are in {done.files}, until the next try")
+    lines.append("No ID was spent, and nothing was pushed.")
+    if done.would_pass:
+        lines.append("  next: commit and push, then `harness publish` with the same flags")
+    say("\n".join(lines))
