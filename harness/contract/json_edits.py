@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from harness.contract.text import encoding_of
@@ -34,23 +34,35 @@ def with_members(saved: bytes, values: Mapping[str, object]) -> bytes:
     return text.encode(encoding, errors="backslashreplace")
 
 
-def with_item(saved: bytes, key: str, item: str) -> bytes:
-    """Adds a text to the list under this key, laid out like the list's first."""
+def with_items(saved: bytes, key: str, items: Sequence[object]) -> bytes:
+    """Adds to the list under this key, laid out like the list's first."""
+    if not items:
+        return saved
     encoding = encoding_of(saved)
     text = saved.decode(encoding)
     member = _members(text)[key]
     inside = text[member.start + 1 : member.end - 1]
+    indent = member.margin.rpartition("\n")[2].lstrip("\r")
     if member.value:
         margin = inside[: len(inside) - len(inside.lstrip(_SPACE))]
         position = member.start + 1 + len(inside.rstrip(_SPACE))
-        added = f",{margin or ' '}{_as_json(item)}"
+        added = "".join(f",{margin or ' '}{_laid_out(item, margin, indent)}" for item in items)
     else:
-        indent = member.margin.lstrip("\r\n")
+        margin = member.margin + indent
         position = member.start + 1
-        added = member.margin + indent + _as_json(item)
+        added = ",".join(margin + _laid_out(item, margin, indent) for item in items)
         if not inside:
             added += member.margin
-    return (text[:position] + added + text[position:]).encode(encoding)
+    return (text[:position] + added + text[position:]).encode(encoding, errors="backslashreplace")
+
+
+def _laid_out(item: object, margin: str, indent: str) -> str:
+    """On lines of its own, unless the list is on one line."""
+    if "\n" not in margin:
+        return _as_json(item)
+    return json.dumps(item, indent=indent, ensure_ascii=False, allow_nan=False).replace(
+        "\n", margin
+    )
 
 
 def _members(text: str) -> dict[str, _Member]:

@@ -5,7 +5,7 @@ import functools
 from harness.contract import paths
 from harness.contract.documents import JsonDocument, parse_document
 from harness.contract.ids import task_key
-from harness.contract.json_edits import with_item
+from harness.contract.json_edits import with_items
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
@@ -24,7 +24,7 @@ class Ledger:
         return frozenset(map(task_key, self.task_ids))
 
     def with_task(self, task_id: str) -> bytes:
-        return with_item(self._saved, IDS_KEY, task_id)
+        return with_items(self._saved, IDS_KEY, [task_id])
 
 
 def read_ledger(tree: Tree, findings: Findings) -> Ledger | None:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from harness.contract import paths
-from harness.contract.documents import JsonDocument, dump_json, parse_document
-from harness.contract.problems import Findings
-from harness.contract.text import is_placeholder, read_text
+from harness.contract.documents import JsonDocument, parse_document, parse_json
+from harness.contract.json_edits import with_items
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.text import clean_text, is_placeholder, read_text
 from harness.contract.trees import Tree
 
 RegistryItem = dict[str, Any]
@@ -27,7 +28,8 @@ REGISTRIES = {kind.path: kind for kind in (SOURCES, ARTIFACTS)}
 
 
 class Registry:
-    def __init__(self, kind: RegistryKind, document: JsonDocument) -> None:
+    def __init__(self, kind: RegistryKind, document: JsonDocument, tree: Tree) -> None:
+        self._tree = tree
         self.kind = kind
         self.document = document
         self.by_id = {item[kind.id_key]: item for _, item in self.items()}
@@ -41,14 +43,28 @@ class Registry:
     def line_of(self, index: int, member: str) -> int:
         return self.document.line_of(self.kind.key, index, member)
 
+    @property
+    def own_keys(self) -> dict[str, object]:
+        """What people wrote beside the list."""
+        ours = ("$schema", "schema_version", self.kind.key)
+        return {key: value for key, value in self.document.data.items() if key not in ours}
+
     def only_adds_to(self, earlier: "Registry") -> bool:
+        if not earlier.own_keys.items() <= self.own_keys.items():
+            return False
         return all(self.by_id.get(key) == item for key, item in earlier.by_id.items())
 
     def with_items(self, items: Iterable[RegistryItem]) -> bytes:
-        """The file's new content: all that it holds, then those of `items` that it lacks."""
+        """The file as it was saved, with those of `items` that it lacks at the end of its list."""
         new = [item for item in items if item[self.kind.id_key] not in self.by_id]
-        data = self.document.data
-        return dump_json(data | {self.kind.key: data[self.kind.key] + new})
+        saved = self._tree.read(self.kind.path) or b""
+        edited = with_items(saved, self.kind.key, new)
+        expected = parse_json(clean_text(saved))
+        expected[self.kind.key] += new
+        if parse_json(clean_text(edited)) != expected:
+            message = f"{self.kind.path} cannot be added to safely; nothing was changed"
+            raise HarnessError("unsafe-edit", message, "save it as plain UTF-8 JSON")
+        return edited
 
 
 def is_same_thing(one: RegistryItem, other: RegistryItem) -> bool:
@@ -79,7 +95,7 @@ def read_registry(tree: Tree, kind: RegistryKind, findings: Findings) -> Registr
     document = parse_document(text, kind.path, kind.key, findings, tidy)
     if document is None or not isinstance(document.data.get(kind.key), list):
         return None
-    return Registry(kind, document)
+    return Registry(kind, document, tree)
 
 
 def _tidy_checksum(item: object) -> None:

@@ -132,6 +132,8 @@ def _combine_registries(path: str, sides: Sides) -> bytes | None:
     theirs = read_registry(sides.theirs, kind, Findings())
     if old is None or ours is None or theirs is None or not theirs.only_adds_to(old):
         return None
+    if theirs.own_keys not in (old.own_keys, ours.own_keys):
+        return None  # Only entries are carried over, and a person's note must not be dropped.
     added = {key: item for key, item in theirs.by_id.items() if key not in old.by_id}
     for key, item in added.items():
         if not is_same_thing(ours.by_id.get(key, item), item):

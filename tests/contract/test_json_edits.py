@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.contract.documents import dump_json
-from harness.contract.json_edits import with_item, with_members
+from harness.contract.json_edits import with_items, with_members
 from harness.contract.ledger import read_ledger
 from harness.contract.problems import Findings
 from harness.contract.trees import DraftTree
@@ -30,7 +30,7 @@ def test_an_edit_reads_back_in_any_layout(data, changes, items, indent, encoding
     saved = json.dumps(data, indent=indent).replace("\n", "\r\n").encode(encoding)
 
     assert repr(json.loads(with_members(saved, changes))) == repr(data | changes)
-    assert json.loads(with_item(saved, "ids", "new")) == data | {"ids": [*items, "new"]}
+    assert json.loads(with_items(saved, "ids", ["new"])) == data | {"ids": [*items, "new"]}
     assert with_members(saved, data) == saved
 
 
@@ -46,6 +46,6 @@ def test_the_templates_ledger_grows_by_a_line_for_each_id():
     saved = (TEMPLATE / LEDGER).read_bytes()
 
     for task_id in "AB":
-        saved = with_item(saved, "completed_task_ids", task_id)
+        saved = with_items(saved, "completed_task_ids", [task_id])
 
     assert saved == dump_json({"schema_version": 1, "completed_task_ids": ["A", "B"]})
