@@ -118,6 +118,13 @@ def normalize(path: str) -> str | None:
     return "/".join(parts)
 
 
+def is_safe(path: str) -> bool:
+    """Whether a file's path stays below the folder that it is joined to. A colon is no fault."""
+    if not path.isprintable() or "\\" in path or is_git_internal(path):
+        return False
+    return {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
 def is_within(path: str, roots: Iterable[str]) -> bool:
     return any(root in ("", path) or path.startswith(root + "/") for root in roots)
 

@@ -52,11 +52,11 @@ def lfs_checksum(data: bytes) -> str | None:
 
 class DiskTree:
     def __init__(self, root: Path) -> None:
-        self._root = os.path.realpath(root)
+        self.root = os.path.realpath(root)
 
     def _locate(self, path: str) -> str | None:
         """None if a link is on the way."""
-        located = self._root
+        located = self.root
         for part in path.split("/"):
             located = os.path.join(located, part)
             if os.path.islink(located):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.contract.frozen import frozen
+from harness.contract.line_endings import GIT_CHECKSUM
 from harness.contract.problems import HarnessError
 from harness.contract.registries import RegistryItem, RegistryKind
 from harness.provenance.content import (
@@ -15,6 +16,7 @@ from harness.provenance.content import (
     read_members,
     storage_errors,
 )
+from harness.provenance.in_git import InGit
 from harness.provenance.listing import Listing, describe_left_out
 from harness.repository.upstream import has_commit, is_commit
 
@@ -41,9 +43,7 @@ def audit(
     location = str(item.get(kind.file_key) or "")
     try:
         if item.get("sha256") and location:
-            if not is_stored(location):
-                location = str(root / location)
-            return _audit_content(name, item, location, machine, progress)
+            return _audit_content(name, item, location, root, machine, progress)
         if item.get("kind") in ("git", "repository") and is_commit(str(item.get("revision"))):
             return _audit_commit(name, item)
     except HarnessError as error:
@@ -58,8 +58,14 @@ def _audit_commit(name: str, item: RegistryItem) -> Audit:
 
 
 def _audit_content(
-    name: str, item: RegistryItem, location: str, machine: str, progress: OnProgress | None
+    name: str,
+    item: RegistryItem,
+    as_written: str,
+    root: Path,
+    machine: str,
+    progress: OnProgress | None,
 ) -> Audit:
+    location = as_written if is_stored(as_written) else str(root / as_written)
     with storage_errors(location):
         listing = list_content(location)
         if not item.get("covers_links"):
@@ -68,9 +74,14 @@ def _audit_content(
             return _audit_absent(name, item, location, machine, listing)
         found = read_members(listing.members, progress)
     left_out = describe_left_out(listing)
-    if found.sha256 != item["sha256"]:
-        return Audit(name, "changed", f"{location} no longer has its registered checksum{left_out}")
-    return Audit(name, "intact", f"{found.size_bytes:,} bytes{left_out}")
+    registered = (item["sha256"], item.get(GIT_CHECKSUM))
+    if found.sha256 in registered:
+        return Audit(name, "intact", f"{found.size_bytes:,} bytes{left_out}")
+    if not is_stored(as_written):
+        explanation = InGit(root, as_written, listing.members).explain(registered)
+        if explanation:
+            return Audit(name, "intact", f"{explanation}{left_out}")
+    return Audit(name, "changed", f"{location} no longer has its registered checksum{left_out}")
 
 
 def _audit_absent(

@@ -12,13 +12,6 @@ from harness.provenance.registered import texts_of
 from harness.provenance.store import Artifact
 
 
-def is_safe_path(path: str) -> bool:
-    """Whether it stays below the folder that it is joined to. Any printable name will do."""
-    if not path.isprintable() or "\\" in path or paths.is_git_internal(path):
-        return False
-    return {"", ".", ".."}.isdisjoint(path.split("/"))
-
-
 def as_recorded(artifact: Artifact) -> RecordedArtifact:
     return RecordedArtifact(
         artifact_id=artifact.artifact_id,
@@ -69,7 +62,9 @@ def from_entry(item: RegistryItem) -> Artifact:
     """For an entry that `is_in_storage`."""
     size = item.get("size_bytes")
     path = item.get("path")
-    if not isinstance(path, str) or not is_safe_path(path):  # An older entry, or someone's own key.
+    if not isinstance(path, str) or not paths.is_safe(
+        path
+    ):  # An older entry, or someone's own key.
         path = base_name(item["location"])
     artifact = Artifact(
         artifact_id=item["artifact_id"],
@@ -91,7 +86,7 @@ def under_its_id(artifact: Artifact) -> Artifact:
 
 def _with_safe_paths(artifact: Artifact) -> Artifact:
     for path in (artifact.artifact_id, artifact.path, *artifact.empty_folders):
-        if not is_safe_path(path):
+        if not paths.is_safe(path):
             message = f'{shorten(artifact.artifact_id)} names the unsafe path "{shorten(path)}"'
             hint = "register it again, under a plain name, with `harness artifact add`"
             raise HarnessError("unusable-input", message, hint)

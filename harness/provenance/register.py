@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from harness.contract.line_endings import GIT_CHECKSUM
 from harness.contract.problems import Findings, HarnessError, shorten
 from harness.contract.registries import (
     ARTIFACTS,
@@ -27,6 +28,7 @@ from harness.provenance.content import (
     storage_errors,
 )
 from harness.provenance.entries import layout_entry
+from harness.provenance.in_git import InGit
 from harness.provenance.listing import Listing, describe_left_out
 from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.provenance.requests import write_request
@@ -194,9 +196,11 @@ def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> Registr
     if path.is_relative_to(root):
         local_path = path.relative_to(root).as_posix()
         uri = local_path
+        as_stored = _as_git_stores_it(InGit(root, local_path, listing.members), path, found)
     else:
         local_path = str(path)
         uri = path.as_uri()
+        as_stored = {}
     return {
         "kind": "dataset",
         "uri": uri,
@@ -204,8 +208,19 @@ def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> Registr
         "local_path": local_path,
         "sha256": found.sha256,
         "size_bytes": found.size_bytes,
+        **as_stored,
         **_coverage(listing),
     }
+
+
+def _as_git_stores_it(content: InGit, path: Path, found: Measure) -> RegistryItem:
+    if content.lfs_pointers:
+        message = f"{path / min(content.lfs_pointers)} is an LFS pointer, and not the content"
+        raise HarnessError("no-file", message, "run `git lfs pull` first")
+    checksum = content.checksum()
+    if checksum in (None, found.sha256):
+        return {}
+    return {GIT_CHECKSUM: checksum}
 
 
 def _read(location: str, as_typed: str, progress: OnProgress | None) -> tuple[Listing, Measure]:

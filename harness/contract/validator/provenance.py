@@ -1,14 +1,25 @@
 """Rules for the two registries and the run records."""
 
+import hashlib
 import re
+from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import task_key
+from harness.contract.line_endings import (
+    GIT_CHECKSUM,
+    MAX_TEXT_BYTES,
+    converted_files,
+    with_crlf,
+    with_lf,
+)
 from harness.contract.links import Target
 from harness.contract.problems import Findings, shorten
 from harness.contract.project_files import ProjectFiles
 from harness.contract.registries import ARTIFACTS, Registry, RegistryItem, is_example
+from harness.contract.trees import DiskTree, Tree
 
 _MOVING_REVISION = re.compile(
     r"(refs/heads|refs/remotes|origin|upstream)/.+"
@@ -85,15 +96,26 @@ def _moving_revision(item: RegistryItem, member: str) -> _ItemFault | None:
 
 def _checksum_mismatch(project: ProjectFiles, item: RegistryItem, member: str) -> _ItemFault | None:
     """`member` may name a file in the repository."""
-    path = paths.normalize(_text_of(item, member))
+    written = _text_of(item, member)
+    path = written if paths.is_safe(written) else paths.normalize(written)
     checksum = _text_of(item, "sha256")
     if not path or len(checksum) != 64:
         return None
     actual = project.tree.sha256(path)
-    if actual is None or actual == checksum:
+    registered = (checksum, item.get(GIT_CHECKSUM))
+    if actual is None or actual in registered or _git_converted_it(project.tree, path, registered):
         return None
     hint = f"restore the file, or register the new content under a new ID ({actual})"
     return _ItemFault("checksum-mismatch", "sha256", f"does not match {path}", hint)
+
+
+def _git_converted_it(tree: Tree, path: str, registered: Collection[object]) -> bool:
+    """Whether only the line endings differ. A commit has no checkout whose git could say more."""
+    if isinstance(tree, DiskTree) and path not in converted_files(Path(tree.root), path):
+        return False
+    data = tree.read(path, MAX_TEXT_BYTES) or b""
+    forms = (with_lf(data), with_crlf(data))
+    return any(hashlib.sha256(form).hexdigest() in registered for form in forms)
 
 
 def _text_of(item: RegistryItem, member: str) -> str:

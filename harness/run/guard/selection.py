@@ -10,7 +10,6 @@ from pathlib import Path
 from harness.contract import paths
 from harness.contract.registries import REGISTRIES
 from harness.contract.trees import CommitTree
-from harness.provenance.entries import is_safe_path
 from harness.repository.staging import Staging
 from harness.run.guard.inventory import Inventory, is_litter, size_of
 from harness.run.plan import Plan
@@ -99,7 +98,7 @@ class Selector:
 
     def _fault_of_new(self, path: str) -> str | None:
         objection = self.objection(path)
-        if objection is None and not is_safe_path(path):
+        if objection is None and not paths.is_safe(path):
             return "its name is not safe on every file system"
         return objection
 
