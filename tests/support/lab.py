@@ -273,7 +273,9 @@ class Lab:
     def assert_unspent(self):
         assert self.launches == []
         assert self.ledger == []
-        assert [ref for ref in self.refs if ref.startswith("refs/harness/")] == []
+        receipts = ("refs/harness/queued/", "refs/harness/proposed/")  # `publish` leaves these.
+        ours = [ref for ref in self.refs if ref.startswith("refs/harness/")]
+        assert [ref for ref in ours if not ref.startswith(receipts)] == []
 
     def validate_branch(self, task_id="TASK-1", code=0):
         clone = self.clone(f"review-{next(self._numbers)}", "--branch", f"harness/{task_id}")
