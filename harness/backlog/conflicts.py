@@ -159,6 +159,8 @@ class _OpenResults:
             fork = self._fork(head, parents)
             if fork:
                 changes = self._changes(fork, head)
+                if paths.TRIGGER in changes:  # No run changes it: the base was rewritten since.
+                    continue
                 yield _Result(task_id, self._family(task_id), head, fork, changes)
 
     def _fork(self, head: str, parents: Mapping[str, Sequence[str]]) -> str | None:

@@ -52,7 +52,7 @@ def already_pushed(run: FinishedRun, remote_state: RemoteState) -> Evidence | No
     evidence = remote_state.evidence_at(commit, task_key(plan.task_id))
     if evidence is None or evidence.record.attempt_id != run.claim.attempt_id:
         message = f"someone else made the branch {plan.branch} while the task ran"
-        raise HarnessError("branch-exists", message, "rename or delete that branch on the remote")
+        raise HarnessError("branch-exists", message, "rename that branch on the remote")
     if run_commit is None:  # A server died half way through the push.
         lacking = [
             each for each in evidence_refs(evidence, project) if each.ref not in snapshot.refs

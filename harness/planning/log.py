@@ -75,6 +75,11 @@ def read_run(task_id: str, remote_state: RemoteState) -> RunLog:
         log = read_log(journal.engine).decode(errors="replace")
         return RunLog(task_id, None, "", log, workspace)
     if key in remote_state.spent or remote_state.publishing_commit(task_id):
+        from harness.backlog.doubts import Doubts
+
+        doubt = Doubts(remote_state).about_task(task_id)
+        if doubt:
+            raise doubt
         message = f"{task_id} has no record yet, and no log on this machine"
         raise HarnessError("no-record", message, "`harness status` says where it stands")
     raise remote_state.unknown_task(task_id)

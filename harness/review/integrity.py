@@ -3,24 +3,41 @@
 from collections.abc import Iterator
 from hashlib import sha256
 
+from harness.backlog.doubts import BRING_THE_REFS
 from harness.contract import paths
 from harness.contract.plain_data import to_plain
 from harness.contract.trees import SYMLINK, CommitTree
 from harness.repository.mirror import Mirror
 from harness.review.run_in_review import RunInReview
-from harness.state.merge import merge
+from harness.state.merge import merge, transplant
 from harness.state.validation import branch_errors, not_already_in
+
+_NO_REFS = (
+    "its record cannot be verified as a worker's own: origin lacks the run's refs/harness/*, "
+    f"as after a move or a copy. To bring them, {BRING_THE_REFS}"
+)
 
 
 def integrity_faults(run: RunInReview) -> list[str]:
-    faults = list(_claim_faults(run))
-    if run.run_commit is None:
-        faults.append("the run's own commits are not on the remote, so its files cannot be checked")
-    else:
-        faults += _checksum_faults(run, run.run_commit)
-        faults += _later_changes(run, run.run_commit)
+    faults = [] if run.run_commit else [_NO_REFS]
+    faults += _claim_faults(run)
+    recorded = run.run_commit or _first_commit_with_record(run)
+    if recorded:
+        faults += _checksum_faults(run, recorded)
+        faults += _later_changes(run, recorded)
     faults += _validator_faults(run)
     return faults
+
+
+def _first_commit_with_record(run: RunInReview) -> str | None:
+    """Without the run's ref, its branch can at least be held to its own record."""
+    if run.is_settled:
+        return None
+    mirror = run.remote_state.project.mirror
+    for commit in mirror.commits(run.head, f"^{run.fork}"):
+        if mirror.tree(commit.id).entry(paths.record_path(run.task_id)):
+            return commit.id
+    return None
 
 
 def _claim_faults(run: RunInReview) -> Iterator[str]:
@@ -63,7 +80,12 @@ def _later_changes(run: RunInReview, run_commit: str) -> Iterator[str]:
         return
     # Merging the base in is no tampering, so compare with what that merge alone would give.
     mirror = run.remote_state.project.mirror
-    merged = merge(mirror, base=run.fork, evidence=run_commit, message="expected", force=True)
+    published = run.record.commits.task
+    if mirror.has(published) and not mirror.is_ancestor(published, run.fork):
+        # The branch was refreshed onto a rewritten history.
+        merged = transplant(mirror, published, run.fork, run_commit, "expected", force=True)
+    else:
+        merged = merge(mirror, base=run.fork, evidence=run_commit, message="expected", force=True)
     expected = mirror.tree(merged.commit or run_commit)
     for path in run.after.changed_since(expected):
         if path != paths.OUTBOX:

@@ -9,7 +9,7 @@ from harness.contract.problems import HarnessError
 from harness.delivery.announce import post_verdict
 from harness.repository.remote import HEADS, Answer, Update
 from harness.review.run_in_review import RunInReview, load_run_in_review
-from harness.state.merge import Conflict, Sides, conflicts_of, merge
+from harness.state.merge import Conflict, Sides, conflicts_of, merge, transplant
 from harness.state.remote_state import RemoteState
 from harness.state.validation import branch_errors
 from harness.state.ways_out import CONFLICT, can_overwrite, conflict_error
@@ -68,7 +68,11 @@ def conflicts_with_base(run: RunInReview) -> list[Conflict]:
 def merged_with_base(run: RunInReview, message: str, overwrite: bool = False) -> str:
     """The base is the first parent, so the queue's history stays on its own line."""
     mirror = run.remote_state.project.mirror
-    merged = merge(mirror, run.remote_state.snapshot.tip, run.head, message, force=overwrite)
+    tip = run.remote_state.snapshot.tip
+    if run.base_was_rewritten:
+        merged = transplant(mirror, run.fork, tip, run.head, message, force=overwrite)
+    else:
+        merged = merge(mirror, tip, run.head, message, force=overwrite)
     if merged.commit is None or not can_overwrite(merged.conflicts):
         raise conflict_error(run.task_id, merged.conflicts)
     return merged.commit
@@ -83,7 +87,7 @@ def refresh(run: RunInReview, overwrite: bool = False) -> str:
     project = remote_state.project
     changed_on_branch = set(run.after.changed_since(run.before))
     is_apart = changed_on_branch.isdisjoint(remote_state.tip.changed_since(run.before))
-    if is_apart and not conflicts_with_base(run):
+    if is_apart and not run.base_was_rewritten and not conflicts_with_base(run):
         return run.head
     commit = merged_with_base(run, f"harness: refresh {run.task_id}", overwrite)
     push = project.remote.push_until_known(Update(HEADS + run.branch, commit, run.head))

@@ -1,5 +1,6 @@
 """A run under review: what the dispatcher delivered, and what its branch holds now."""
 
+from harness.backlog.doubts import Doubts
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
@@ -7,6 +8,7 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
 from harness.engines import Engine, recorded_engine
+from harness.repository.mirror import Mirror
 from harness.repository.remote import HEADS
 from harness.state.remote_state import RemoteState
 
@@ -18,6 +20,7 @@ class RunInReview:
     run_commit: str | None  # None if the project was moved without its refs.
     head: str  # What a merge would bring in.
     fork: str  # Where that left the base branch.
+    base_was_rewritten: bool = False  # Since then, so that `fork` is not in its history.
 
     @property
     def task_id(self) -> str:
@@ -75,17 +78,46 @@ def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
         if delivered and project.mirror.has(record.commits.task):
             fork = record.commits.task
 
+    is_open = key not in remote_state.merged
+    base_was_rewritten = is_open and _rests_on_lost_history(head, record, remote_state)
+    if base_was_rewritten:
+        fork = _last_base_commit(head, record, project.mirror)
+
     return RunInReview(
         remote_state=remote_state,
         record=record,
         run_commit=delivered.commit if delivered else None,
         head=head,
         fork=fork,
+        base_was_rewritten=base_was_rewritten,
     )
+
+
+def _rests_on_lost_history(head: str, record: RunRecord, remote_state: RemoteState) -> bool:
+    mirror = remote_state.project.mirror
+    published = record.commits.task
+    is_on_base = mirror.is_ancestor(published, remote_state.snapshot.tip)
+    return not is_on_base and mirror.is_ancestor(published, head)
+
+
+def _last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
+    """The publishing commit, or a later one of the old base that was merged into the branch."""
+
+    def has_record(commit: str) -> bool:
+        return mirror.tree(commit).entry(paths.record_path(record.task_id)) is not None
+
+    last = record.commits.task
+    for commit in mirror.commits(head, f"^{last}"):
+        if len(commit.parents) > 1 and has_record(commit.id):
+            last = next((each for each in commit.parents if not has_record(each)), last)
+    return last
 
 
 def _no_evidence(task_id: str, remote_state: RemoteState) -> HarnessError:
     key = task_key(task_id)
+    doubt = Doubts(remote_state).about_task(task_id)
+    if doubt:
+        return doubt
     if key in remote_state.spent or remote_state.publishing_commit(task_id):
         message = f"{remote_state.spelling(key)} has delivered no evidence"
         return HarnessError("no-record", message, "`harness status` says where it stands")

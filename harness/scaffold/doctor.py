@@ -9,6 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from harness.backlog.former_journals import former_journals
+from harness.backlog.queue import Queue
+from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import Policy, read_policy
@@ -29,7 +32,7 @@ from harness.repository.commands import Git
 from harness.repository.remote import Answer, Refs, Update
 from harness.run.journal import Journal
 from harness.run.worker import Observer, Worker
-from harness.state.project import Project, open_project
+from harness.state.project import open_project
 from harness.state.remote_state import RemoteState, read_remote_state
 from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
@@ -81,7 +84,8 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
             yield from _reporting_errors("engine", _engine(policy, remote_state, observer))
         if remote_state:
             yield from _reporting_errors("forge", _forge(remote_state))
-            yield from _reporting_errors("runs", _runs(remote_state.project))
+            yield from _reporting_errors("history", _history(remote_state))
+            yield from _reporting_errors("runs", _runs(remote_state))
 
 
 def _reporting_errors(name: str, diagnoses: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
@@ -247,8 +251,22 @@ def _workflow(remote_state: RemoteState) -> Iterator[Diagnosis]:
     yield Diagnosis("workflow", "note", "two settings on GitHub cannot be checked from here", fix)
 
 
-def _runs(project: Project) -> Iterator[Diagnosis]:
-    for journal in Journal.all(project.state_folder):
+def _history(remote_state: RemoteState) -> Iterator[Diagnosis]:
+    """Says nothing unless the project was moved, or its history rewritten."""
+    queue = Queue(remote_state)
+    move = queue.doubts.move
+    if move:
+        yield Diagnosis("history", "warning", move.message, move.hint)
+    for version in queue.waiting:
+        waiting = queue.judge(version)
+        if waiting.why and waiting.state in (TaskState.DOUBTFUL, TaskState.DROPPED):
+            message = f"{version.task_id} is {waiting.state}: {waiting.why.message}"
+            yield Diagnosis("history", "warning", message, waiting.why.hint)
+
+
+def _runs(remote_state: RemoteState) -> Iterator[Diagnosis]:
+    project = remote_state.project
+    for journal in (*Journal.all(project.state_folder), *former_journals(remote_state)):
         if journal.is_interrupted():
             message = f"{journal.task_id} was interrupted on this machine"
             yield Diagnosis("runs", "warning", message, "run `harness recover`")

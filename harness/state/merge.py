@@ -39,11 +39,30 @@ def merge(mirror: Mirror, base: str, evidence: str, message: str, force: bool = 
     fork = mirror.merge_base(base, evidence)
     if fork is None:
         return Merged(None, [BothChanged("the whole history")])
+    return _commit(mirror, fork, base, evidence, message, force, parents=[base, evidence])
+
+
+def transplant(
+    mirror: Mirror, fork: str, base: str, evidence: str, message: str, force: bool = False
+) -> Merged:
+    """The changes since `fork`, on a base whose history was rewritten. The old one stays out."""
+    return _commit(mirror, fork, base, evidence, message, force, parents=[base])
+
+
+def _commit(
+    mirror: Mirror,
+    fork: str,
+    base: str,
+    evidence: str,
+    message: str,
+    force: bool,
+    parents: list[str],
+) -> Merged:
     sides = Sides(old=mirror.tree(fork), ours=mirror.tree(base), theirs=mirror.tree(evidence))
     edits, conflicts = _resolve(sides)
     if conflicts and not force:
         return Merged(None, conflicts)
-    return Merged(mirror.commit(message, [base, evidence], edits), conflicts)
+    return Merged(mirror.commit(message, parents, edits), conflicts)
 
 
 def conflicts_of(sides: Sides) -> list[Conflict]:
