@@ -105,6 +105,7 @@ def result_lines(record: RunRecord) -> list[str]:
         lines.append(f"  {one_line(name)} = {value}")
     lines += _stored_lines(record)
     lines += _withheld_lines(record)
+    lines += [f"  hint: {one_line(hint)}" for hint in record.hints or ()]
     return lines
 
 

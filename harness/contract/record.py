@@ -172,6 +172,7 @@ class RunRecord(Stored):
     artifacts: tuple[RecordedArtifact, ...] = ()
     withheld: tuple[Remark, ...]  # What is neither in the commit nor stored: violations too.
     violations: tuple[Remark, ...] = ()
+    hints: tuple[str, ...] | None = optional()  # What the worker thinks would mend a failure.
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -32,6 +32,7 @@ def render_outbox(record: RunRecord, report: EngineReport) -> str:
         RECORDED_MARK,
         "\n".join(labels),
         reason_line(record),
+        *hint_paragraphs(record),
         "## Gate result",
         gate_text(record),
         "## Environment",
@@ -56,6 +57,11 @@ def reason_line(record: RunRecord) -> str:
     if record.not_direct:
         line += f" Not delivered directly: {one_line(record.not_direct)}."
     return line
+
+
+def hint_paragraphs(record: RunRecord) -> list[str]:
+    """A hint repeats a path that the engine printed, so it is set as code."""
+    return [f"Hint: {code_span(hint)}" for hint in record.hints or ()]
 
 
 def gate_text(record: RunRecord) -> str:

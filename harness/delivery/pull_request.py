@@ -12,6 +12,7 @@ from harness.delivery.outbox import (
     environment_text,
     files_text,
     gate_text,
+    hint_paragraphs,
     reason_line,
 )
 from harness.forges import MAX_BODY_CHARACTERS, MAX_TITLE_CHARACTERS, PullRequest
@@ -51,6 +52,7 @@ def _verdict(headline: str, record: RunRecord, errors: Sequence[Problem]) -> str
     paragraphs = [
         f"## {headline}",
         reason_line(record),
+        *hint_paragraphs(record),
         *_alerts(record, errors),
         "### Gate",
         gate_text(record),

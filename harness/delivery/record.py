@@ -82,9 +82,14 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
         artifacts=tuple(as_recorded(each) for each in work.artifacts),
         withheld=work.withheld,
         violations=work.violations,
+        hints=_hints(run) or None,
     )
     outcome, reason = judge(facts)
     return replace(facts, outcome=outcome, reason=reason)
+
+
+def _hints(run: FinishedRun) -> tuple[str, ...]:
+    return run.gate.hints if run.gate else run.execution.hints
 
 
 def _ended_by(run: FinishedRun) -> EndedBy:

@@ -74,6 +74,19 @@ class Sandbox:
         bwrap = shutil.which("bwrap") or "bwrap"
         return [bwrap, *options, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
 
+    def shows(self, path: str) -> bool:
+        """Whether the process finds at this path what the machine has there."""
+        mounts = self._mounts()
+        above = [place for place in mounts if is_within(path, [place])]
+        if not above:
+            return False
+        place = max(above, key=len)
+        return mounts[place][-1] == os.path.realpath(place)
+
+    def withholds(self, path: str) -> bool:
+        """Whether the path is hidden on purpose, and not merely left out."""
+        return is_within(os.path.realpath(path), _real_paths([*_SYSTEM_SECRETS, *self.hidden]))
+
     def _mounts(self) -> _Mounts:
         private = self._private_mounts()
         shown = self._shown_mounts()

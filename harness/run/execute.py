@@ -7,7 +7,7 @@ from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.executors import Ending, load_executor
 from harness.provenance.requests import REQUESTS_FILE
-from harness.run.job import EXCHANGE, make_job
+from harness.run.job import EXCHANGE, hints_after, make_job
 from harness.run.journal import Journal
 from harness.run.plan import Attempt, Claim, Plan
 from harness.run.spending import LIMIT_VARIABLE, PATH_VARIABLE, Spending, Usage
@@ -22,6 +22,7 @@ class Execution:
     cost_usd: float | None = None
     unreadable_reports: int = 0
     usage: Usage | None = None
+    hints: tuple[str, ...] = ()
 
 
 def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
@@ -53,7 +54,8 @@ def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Work
     )
     with worker.watching(attempt) as (watch, _):
         ending = executor.run_job(job, spending.enforced_on(watch))
-    return _account_for(ending, spending, plan)
+    hints = hints_after(job, ending, plan, worker.project)
+    return replace(_account_for(ending, spending, plan), hints=hints)
 
 
 def read_execution(claim: Claim, journal: Journal, worker: Worker) -> Execution:

@@ -2,8 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import field
-from pathlib import Path
+from dataclasses import field, replace
 from threading import Event
 
 from harness.contract.frozen import frozen
@@ -12,7 +11,7 @@ from harness.contract.problems import HarnessError
 from harness.engines import SHELL
 from harness.executors import Ending, Watch, load_executor
 from harness.run.checkouts import offer_as_spare
-from harness.run.job import EXCHANGE, make_job, standing_by
+from harness.run.job import EXCHANGE, hints_after, make_job, standing_by
 from harness.run.journal import Journal
 from harness.run.metrics import BadMetrics, read_metrics
 from harness.run.plan import Attempt
@@ -31,12 +30,15 @@ class GateResult:
     folder: str  # Within the journal; holds the log.
     metrics: dict[str, float] = field(default_factory=dict)
     failure: str | None = None
+    hints: tuple[str, ...] = ()
 
 
 def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> GateResult:
     with worker.watching(attempt) as (watch, cancelled):
         earlier = _finish_earlier(attempt, journal, watch, cancelled)
-        folder, ending = earlier or _start(attempt, work, journal, watch, worker)
+        ran = earlier or _start(attempt, work, journal, watch, worker)
+    ending = ran.ending
+    folder = journal.folder / ran.folder
     was_signalled = worker.interrupted or (ending.ended_by == EndedBy.CANCEL and not ending.job)
     if was_signalled and ending.ended_by in _CUT_OFF and not cancelled.is_set():
         # The engine's work is whole, and a gate can be run again.
@@ -53,9 +55,8 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
     with suppress(OSError):  # It became a spare, or the gate removed it.
         journal.discard(folder / "clone")
     redact = attempt.secrets.redact_text
-    return GateResult(
-        ending=ending,
-        folder=folder.name,
+    return replace(
+        ran,
         metrics={redact(name): value for name, value in metrics.items()},
         failure=redact(failure) if failure else None,
     )
@@ -63,19 +64,19 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
 
 def _finish_earlier(
     attempt: Attempt, journal: Journal, watch: Watch, cancelled: Event
-) -> tuple[Path, Ending] | None:
+) -> GateResult | None:
     """A dead worker's gate must end before another starts. A cluster's may still be of use."""
     for folder in journal.folder.glob("gate-*"):
         ending = load_executor(attempt.plan.policy.executor).attach(folder, watch)
         if ending.job and (ending.ended_by not in _CUT_OFF or cancelled.is_set()):
-            return folder, ending
+            return GateResult(ending, folder.name)
         remove_tree(folder)
     return None
 
 
 def _start(
     attempt: Attempt, work: Work, journal: Journal, watch: Watch, worker: Worker
-) -> tuple[Path, Ending]:
+) -> GateResult:
     plan = attempt.plan
     watch.note("running the gate")
     # The engine could not know this name, so it cannot have left metrics there.
@@ -93,7 +94,8 @@ def _start(
             project=worker.project,
             variables={"HARNESS_METRICS_PATH": str(folder / _METRICS)},
         )
-        return folder, load_executor(plan.policy.executor).run_job(job, watch)
+        ending = load_executor(plan.policy.executor).run_job(job, watch)
+    return GateResult(ending, folder.name, hints=hints_after(job, ending, plan, worker.project))
 
 
 def _failure(ending: Ending) -> str | None:

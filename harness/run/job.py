@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from harness.engines import OWN_COMMAND, Access, after_setup
-from harness.executors import LOCAL, Job, local
+from harness.executors import LOCAL, Ending, Job, local
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
 from harness.repository.commands import NO_USER_CONFIG
 from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
@@ -70,6 +70,15 @@ def make_job(
         resources=plan.resources,
         queue_seconds=plan.policy.queue_seconds,
     )
+
+
+def hints_after(job: Job, ending: Ending, plan: Plan, project: Project) -> tuple[str, ...]:
+    """What to change, if it failed on a path that it could not see."""
+    if not ending.exit_code:
+        return ()
+    from harness.run.unseen_paths import hints_for
+
+    return hints_for(job, plan, project)
 
 
 def _lend_harness(journal: Journal) -> None:
