@@ -3,9 +3,11 @@
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from harness.system.disk import is_cycle
 
 CYCLE = "it is a link to a folder that holds it"
 DANGLING = "it is a link that leads nowhere"
@@ -85,11 +87,6 @@ def list_folder(root: Path) -> Listing:
                 members.append(member._replace(linked_folder=folder.linked_folder))
     members.sort(key=lambda member: member.name)
     return Listing(members, sorted(empty_folders), sorted(left_out))
-
-
-def is_cycle(target: Path, way: Iterable[Path]) -> bool:
-    """Whether entering a link's target would lead back to a folder on the way to that link."""
-    return any(folder.is_relative_to(target) for folder in way)
 
 
 def _enter(entry: Path, name: str, parent: _Folder) -> _Folder:

@@ -5,7 +5,7 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -58,6 +58,11 @@ def read_regular(path: Path, limit: int) -> bytes | None:
     with file:
         size = os.fstat(file.fileno()).st_size
         return file.read(min(limit, size))
+
+
+def is_cycle(target: Path, way: Iterable[Path]) -> bool:
+    """Whether entering a link's target would lead back to a folder on the way to that link."""
+    return any(folder.is_relative_to(target) for folder in way)
 
 
 def open_copy(path: Path | None) -> AbstractContextManager[BinaryIO | None]:

@@ -199,3 +199,11 @@ def test_what_could_mislead_a_calculation_is_remarked_on():
 
     assert text == 'land,value\n,(EUR)\nA,1.5\nB,2.5\nC,"(0,5)"\nTotal,4\n'
     assert '"(EUR)" is no plain number' in remarks[0] and 'row "Total"' in remarks[1]
+
+
+def test_a_linked_folder_is_searched_and_no_document_twice(tmp_path):
+    write_files(tmp_path, {"docs/real/a.txt": "", "big-disk/b.txt": "", "beside.txt": ""})
+    for name, target in {"alias": "real", "more": "../big-disk", "above": ".."}.items():
+        (tmp_path / "docs" / name).symlink_to(target)
+
+    assert list(Corpus(tmp_path / "docs").files) == ["real/a.txt", "more/b.txt"]

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract.frozen import frozen
-from harness.provenance.listing import CYCLE, DANGLING, is_cycle
+from harness.provenance.listing import CYCLE, DANGLING
 from harness.run.guard.inventory import MAX_PATH_BYTES, Inventory, is_litter
 from harness.run.guard.scan import LEADS_OUT
+from harness.system.disk import is_cycle
 
 MAX_STORED_PATHS = 200_000  # In one run. A few links can multiply a folder without end.
 

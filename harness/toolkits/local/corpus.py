@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
+from harness.system.disk import is_cycle
 from harness.toolkits.local.tables import read_table
 from harness.toolkits.local.text import read_any_text, require_size
 
@@ -57,14 +58,27 @@ class Corpus:
         if not self.path.is_dir():
             yield self.path
             return
-        for folder, subfolders, names in os.walk(self.path):
-            if _FOREIGN_FOLDER_SIGNS.intersection(names) and Path(folder) != self.path:
-                subfolders.clear()
-                continue
-            subfolders[:] = sorted(filter(_is_searched_folder, subfolders))
-            for name in sorted(names):
-                if not name.startswith((".", "~$")):  # The second is a lock file of Office's.
-                    yield Path(folder, name)
+        seen: set[Path] = set()
+        # Linked folders come last, so that a document with two paths keeps its real one.
+        waiting = [self.path]
+        while waiting:
+            for folder, subfolders, names in os.walk(waiting.pop(0)):
+                real = Path(folder).resolve()
+                is_foreign = bool(seen) and not _FOREIGN_FOLDER_SIGNS.isdisjoint(names)
+                if is_foreign or real in seen:
+                    subfolders.clear()
+                    continue
+                seen.add(real)
+                subfolders[:] = sorted(filter(_is_searched_folder, subfolders))
+                waiting += self._links_among(Path(folder), subfolders)
+                for name in sorted(names):
+                    if not name.startswith((".", "~$")):  # The second is a lock file of Office's.
+                        yield Path(folder, name)
+
+    def _links_among(self, folder: Path, subfolders: list[str]) -> list[Path]:
+        links = [folder / name for name in subfolders if (folder / name).is_symlink()]
+        way = [self.path.resolve(), folder.resolve()]
+        return [link for link in links if not is_cycle(link.resolve(), way)]
 
 
 def _is_searched_folder(name: str) -> bool:
