@@ -83,15 +83,24 @@ class RemoteState:
     @functools.cached_property
     def versions(self) -> list[TriggerVersion]:
         """Of `task.json`, oldest first, with the unspent ones that history has dropped."""
-        index = self.project.index
-        history = read_history(self.project.mirror, self.snapshot.tip, index)
-        remembered = rewritten_versions(index)
+        history = self._read_history()
+        remembered = rewritten_versions(self.project.index)
         if not remembered and not has_stray_receipts(history, self.snapshot):
             return history
         from harness.state.dropped import DroppedVersions
 
         dropped = DroppedVersions(self.project, self.snapshot, self.spent)
         return dropped.put_back(history, remembered)
+
+    def _read_history(self) -> list[TriggerVersion]:
+        project = self.project
+        try:
+            return read_history(project.mirror, self.snapshot.tip, project.index)
+        except HarnessError:
+            from harness.state.shallow import fetch_whole_history
+
+            fetch_whole_history(self.snapshot.tip, project.remote)
+            return read_history(project.mirror, self.snapshot.tip, project.index)
 
     @functools.cached_property
     def merged(self) -> dict[str, str]:

@@ -160,3 +160,16 @@ def test_a_move_with_all_refs_raises_no_alarm_and_its_interrupted_run_is_recover
 
     assert lab.delivered("reports/out", "A") == "begun"
     assert lab.launches == ["A", "B"]
+
+
+def test_a_shallow_remote_is_named_and_works_once_it_is_whole(lab):
+    publish(lab, "A")
+    publish(lab, "B")
+    old = lab.remote
+    lab.remote = lab.clone("shallow.git", "--bare", "--depth=1")
+    lab.git("remote", "set-url", "origin", str(lab.remote))
+
+    assert "origin is a shallow copy" in lab.run_worker(code=2).said
+
+    lab.remote_git("fetch", "--quiet", "--unshallow", str(old), "refs/*:refs/*")
+    assert lab.status() == {"A": "queued", "B": "queued"}
