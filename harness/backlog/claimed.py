@@ -66,16 +66,18 @@ def _cancelled(claim: ClaimNote) -> TaskStatus:
     if claim.was_doubtful:
         return TaskStatus(claim.task_id, TaskState.CANCELLED, reason=may_have_run("it"))
     reason = "it never ran"
-    if claim.deadline:
-        reason = "any work that its worker still delivers will show here"
     hint = f"to run it anew, `harness retry {claim.task_id}`"
+    if claim.deadline:
+        reason = "it may have run; any work that its worker still delivers will show here"
+        hint = f"only if that work is gone for good, `harness retry {claim.task_id}`"
     return TaskStatus(claim.task_id, TaskState.CANCELLED, reason=reason, hint=hint)
 
 
 def _lost(claim: ClaimNote) -> TaskStatus:
     reason = f"{claim.worker} claimed it, and has delivered nothing by {claim.deadline or 'now'}"
     hint = (
-        f"run `harness recover` there; or give it up with `harness cancel {claim.task_id}`, "
+        "it may have run, so run `harness recover` there; only if its work is gone for good, "
+        f"give it up with `harness cancel {claim.task_id}`, "
         f"then `harness retry {claim.task_id}`"
     )
     return TaskStatus(claim.task_id, TaskState.LOST, reason=reason, hint=hint)

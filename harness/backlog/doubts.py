@@ -23,7 +23,10 @@ BRING_THE_REFS = (
     "`git push NEW_URL 'refs/harness/*' 'refs/heads/harness/*'`"
 )
 
-_IF_IT_IS_GONE = 'if that remote is gone, see "Moving a project" in the manual\'s WORKERS.md'
+_IF_IT_IS_GONE = (
+    "if that remote is gone, `harness cancel ID` sets a doubtful task aside, and "
+    '"Moving a project" in the manual\'s WORKERS.md has the rest'
+)
 _MEND = f"{BRING_THE_REFS}; {_IF_IT_IS_GONE}"
 _NOTE_FILE = "tasks.txt"
 _NAMES_SHOWN = 3
