@@ -39,7 +39,9 @@ def test_a_result_whose_branch_came_without_its_refs_is_reviewed_and_never_run_a
 
 def test_without_its_refs_a_branch_is_still_held_to_its_record_and_can_be_accepted(lab):
     lab.run_task(**passing(), task_id="A")
-    move(lab, "bare")
+    lab.pull()
+    move(lab, "base only")
+    lab.git("push", "--quiet", "origin", "refs/remotes/origin/harness/*:refs/heads/harness/*")
     branch = lab.clone("branch", "--branch", "harness/A")
     lab.commit({"reports/out.txt": "improved"}, cwd=branch)
     lab.git("push", "--quiet", cwd=branch)
