@@ -51,10 +51,12 @@ if TYPE_CHECKING:
     from harness.research.search import SearchResults
     from harness.review.accept import Acceptance
     from harness.review.checks import Review
+    from harness.review.findings import Judgement
     from harness.review.refresh import RefreshResults
     from harness.review.reject import Rejection
     from harness.review.reproduce import Reproduction
     from harness.review.run_in_review import RunInReview
+    from harness.review.several import VerdictReport
     from harness.run.worker import Observer, Worker
     from harness.scaffold.doctor import Diagnosis
     from harness.scaffold.init import NewProject
@@ -381,6 +383,7 @@ def accept(
     finding: str | None = None,
     strength: str | None = None,
     next_step: str | None = None,
+    pin: bool = False,
     force: bool = False,
     dry_run: bool = False,
 ) -> Acceptance:
@@ -392,16 +395,45 @@ def accept(
     from harness.review.findings import Judgement, parse_verdicts
 
     judgement = Judgement(
-        verdicts=parse_verdicts(verdicts), finding=finding, strength=strength, next_step=next_step
+        verdicts=parse_verdicts(verdicts),
+        finding=finding,
+        strength=strength,
+        next_step=next_step,
+        pin=pin,
     )
     return accept(project, task_id, judgement, force=force, dry_run=dry_run)
 
 
+def accept_each(
+    project: Project,
+    task_ids: Sequence[str],
+    judgement: Judgement,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+) -> list[VerdictReport[Acceptance]]:
+    """Accepts several runs with the same words, if all can be. A run's error is in its report."""
+    from harness.review.accept import accept_each
+
+    return accept_each(project, task_ids, judgement, force=force, dry_run=dry_run)
+
+
 def reject(project: Project, task_id: str, reason: str, *, ruled_out: bool = False) -> Rejection:
     """Keeps a run's record and the reason on the base branch, without its work."""
+    from harness.review.failures import Objection
     from harness.review.reject import reject
 
-    return reject(project, task_id, reason, ruled_out=ruled_out)
+    return reject(project, task_id, Objection(reason, ruled_out))
+
+
+def reject_each(
+    project: Project, task_ids: Sequence[str], reason: str, *, ruled_out: bool = False
+) -> list[VerdictReport[Rejection]]:
+    """Rejects several runs for one reason, if all can be. A run's error is in its report."""
+    from harness.review.failures import Objection
+    from harness.review.reject import reject_each
+
+    return reject_each(project, task_ids, Objection(reason, ruled_out))
 
 
 def refresh(

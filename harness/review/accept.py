@@ -1,19 +1,28 @@
 """Accepts evidence: merges it, then commits what the reviewer says that it showed."""
 
 import difflib
+from collections.abc import Sequence
+from dataclasses import replace
 
+from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.outcome import Outcome
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, listed
 from harness.contract.text import clean_text
+from harness.contract.trees import Tree
+from harness.forges import Forge
 from harness.review.checks import review
+from harness.review.editing import StateFile
+from harness.review.entries import entries_about
 from harness.review.findings import Judgement, record_finding
-from harness.review.landing import Landing, catch_up_checkout
+from harness.review.landing import Landing, give_verdict, holding_off_rejections
 from harness.review.refresh import merged_with_base, refresh
 from harness.review.run_in_review import RunInReview, load_run_in_review
+from harness.review.several import VerdictReport, judge_each
+from harness.review.verdict_base import VerdictBase, read_verdict_base
 from harness.state.project import Project
-from harness.state.proposals import Proposal, commit_on_tip, land
-from harness.state.remote_state import RemoteState, read_remote_state
+from harness.state.proposals import Proposal, commit_on_tip
+from harness.state.remote_state import read_remote_state
 from harness.state.validation import new_errors
 
 
@@ -21,62 +30,157 @@ from harness.state.validation import new_errors
 class Acceptance:
     task_id: str
     diff: str  # Of the state files, in unified form. The run's own files are not in it.
-    landing: Landing  # It has no commit after a dry run, or if the run was accepted already.
-
-
-@frozen
-class _StateUpdate:
-    parent: str  # The commit that holds the merged evidence.
-    files: dict[str, bytes]  # The state files to commit on top of it.
-    originals: dict[str, bytes]  # The same files, as the parent has them.
+    landing: Landing  # It has no commit after a dry run, or if there was nothing to add.
+    was_accepted: bool = False  # Before this, by anyone.
 
 
 def accept(
     project: Project, task_id: str, judgement: Judgement, *, force: bool, dry_run: bool
 ) -> Acceptance:
-    reviewed = load_run_in_review(task_id, read_remote_state(project))
-    _require_not_rejected(reviewed)
-    if not force:
-        _require_sound(reviewed, judgement)
-    forge = project.forge
-    pull = forge.find_pull_request(reviewed.branch) if forge else None
-    url = pull.url if pull else None
-
-    # Tried in full first, so that a conflict or a mistyped verdict changes nothing.
-    trial = _draft_update(reviewed, judgement, url)
+    base = read_verdict_base(read_remote_state(project))
+    accepting = _Accepting(base, task_id, judgement, force)
+    # Tried in full first, so that a conflict, a typo or an unsafe edit changes nothing.
+    trial = accepting.propose(base)
     if dry_run:
-        nowhere = Landing(reviewed.remote_state.snapshot.base_branch)
-        return Acceptance(reviewed.task_id, _diff(trial), nowhere)
+        return trial.payload
+    return accepting.finish()
 
-    merged_by_forge = False
-    if forge and pull and pull.is_open and not reviewed.is_settled:
-        forge.merge_pull_request(reviewed.branch, refresh(reviewed))
-        merged_by_forge = True
 
-    def propose(remote_state: RemoteState) -> Proposal[_StateUpdate]:
-        current = load_run_in_review(task_id, remote_state)
-        _require_not_rejected(current)
-        if not current.is_settled and (merged_by_forge or current.head != reviewed.head):
-            message = f"{reviewed.branch} is not merged as it was reviewed"
+def accept_each(
+    project: Project, task_ids: Sequence[str], judgement: Judgement, *, force: bool, dry_run: bool
+) -> list[VerdictReport[Acceptance]]:
+    def rehearse(base: VerdictBase, task_id: str) -> Proposal[Acceptance]:
+        return _Accepting(base, task_id, judgement, force).propose(base)
+
+    def give(task_id: str) -> Acceptance:
+        return accept(project, task_id, judgement, force=force, dry_run=False)
+
+    return judge_each(project, task_ids, rehearse, None if dry_run else give)
+
+
+class _Accepting:
+    """One acceptance, of a run as it was when the reviewer asked."""
+
+    def __init__(self, base: VerdictBase, task_id: str, judgement: Judgement, force: bool) -> None:
+        self._project = base.actual.project
+        self._first_base = base
+        self._judgement = judgement
+        self._force = force
+        self._reviewed = self._load(task_id, base)
+        _require_no_secret(judgement, self._project)
+        if not force:
+            _require_sound(self._reviewed, judgement)
+        forge = self._project.forge
+        self._pull = forge.find_pull_request(self._reviewed.branch) if forge else None
+        self._is_merged_by_forge = False
+        self._first_statuses: dict[str, str] = {}
+
+    def finish(self) -> Acceptance:
+        forge = self._project.forge
+        if forge and self._pull and self._pull.is_open and not self._reviewed.is_settled:
+            self._merge_on(forge)
+        try:
+            given = give_verdict(self._project, self.propose)
+        except HarnessError as error:
+            if not self._is_merged_by_forge:
+                raise
+            message = f"the pull request of {self._reviewed.task_id} is merged, but {error.message}"
+            hint = f"{error.hint}; the same command then finishes the verdict"
+            raise HarnessError(error.code, message, hint, error.more) from None
+        return replace(given.payload, landing=given.landing)
+
+    def propose(self, base: VerdictBase) -> Proposal[Acceptance]:
+        run = self._load(self._reviewed.task_id, base)
+        if not run.is_settled and (self._is_merged_by_forge or run.head != self._reviewed.head):
+            message = f"{run.branch} is not merged as it was reviewed"
             raise HarnessError("moved", message, "review it and accept it again")
-        update = _draft_update(current, judgement, url)
-        return _proposal(reviewed.task_id, update, remote_state)
 
-    landed = land(project, propose)
-    return Acceptance(reviewed.task_id, _diff(landed.payload), catch_up_checkout(landed, project))
+        state = base.foreseen
+        commit = None
+        if not run.is_settled:
+            commit = merged_with_base(run, f"harness: merge {run.task_id}")
+        merged = state.tree(commit or state.snapshot.tip)
+        self._require_statuses_as_seen(merged)
+        url = self._pull.url if self._pull else None
+        files = record_finding(merged, run.record, self._judgement, url)
+        errors = new_errors(state, merged.commit, files)
+        if errors:
+            first, *others = errors
+            raise HarnessError("invalid", f"the base would be invalid: {first}", first.hint, others)
+        if files:
+            commit = commit_on_tip(state, f"accept {run.task_id}", files, merged.commit)
+
+        acceptance = Acceptance(
+            task_id=run.task_id,
+            diff=_diff(merged, files),
+            landing=Landing(state.snapshot.base_branch),
+            was_accepted=run.is_settled and _has_entry(run, merged),
+        )
+        return Proposal(
+            commit=commit,
+            task_id=run.task_id,
+            title=f"Accept {run.task_id}",
+            body=f"Writes what {run.task_id} showed into canonical state.",
+            payload=acceptance,
+        )
+
+    def _load(self, task_id: str, base: VerdictBase) -> RunInReview:
+        """Raises if another verdict stands in the way."""
+        state = base.foreseen
+        run = load_run_in_review(task_id, state)
+        if state.is_rejected(run.key):
+            base.require_none_waiting(run.task_id, "reject")
+            hint = f"`harness retry {run.task_id}` runs it afresh"
+            raise HarnessError("rejected", f"{run.task_id} was rejected", hint)
+        oldest = base.lineage(run.key)[-1]
+        if state.is_rejected(oldest) and not self._force:
+            message = (
+                f"{run.task_id} holds the work of {state.spelling(oldest)}, which was rejected"
+            )
+            hint = f"read why in {paths.FAILURES}; add --force if {run.task_id} mends that"
+            raise HarnessError("rejected", message, hint)
+        return run
+
+    def _merge_on(self, forge: Forge) -> None:
+        task_id = self._reviewed.task_id
+        try:
+            with holding_off_rejections(self._project, self._reviewed.key, self.propose):
+                head = refresh(load_run_in_review(task_id, self._first_base.actual))
+                forge.merge_pull_request(self._reviewed.branch, head)
+        except HarnessError:
+            # Another reviewer may have given a verdict meanwhile, which is then the thing to say.
+            now = read_verdict_base(read_remote_state(self._project))
+            if not self._load(task_id, now).is_settled:
+                raise
+        else:
+            self._is_merged_by_forge = True
+
+    def _require_statuses_as_seen(self, tree: Tree) -> None:
+        """A verdict on a hypothesis must not replace one that its reviewer has never seen."""
+        if not self._judgement.verdicts:
+            return
+        hypotheses = StateFile(tree, paths.HYPOTHESES)
+        hypotheses.require_editable()
+        for entry in hypotheses.entries:
+            wanted = self._judgement.verdicts.get(entry.id)
+            seen = self._first_statuses.setdefault(entry.id, entry.status)
+            if wanted and entry.status not in (seen, wanted):
+                message = f"someone else has just set {entry.id} to {entry.status}"
+                hint = f"read why in {paths.HYPOTHESES}, and repeat your verdict if it stands"
+                raise HarnessError("moved", message, hint)
 
 
-def _require_not_rejected(run: RunInReview) -> None:
-    if run.remote_state.is_rejected(run.key):
-        hint = f"`harness retry {run.task_id}` runs it afresh"
-        raise HarnessError("rejected", f"{run.task_id} was rejected", hint)
+def _require_no_secret(judgement: Judgement, project: Project) -> None:
+    words = f"{judgement.finding or ''}\n{judgement.next_step or ''}"
+    if project.secrets.found_in(words.encode(errors="replace")):
+        raise HarnessError("usage", "the finding or the next step holds a secret", "leave it out")
 
 
 def _require_sound(run: RunInReview, judgement: Judgement) -> None:
     if not run.is_settled:
         blockers = review(run).blockers
         if blockers:
-            message = f"{run.task_id} is not as recorded: {blockers[0]}"
+            message = f"{run.task_id} is not as recorded: {listed(blockers, 1)}"
             hint = f"see `harness review {run.task_id}`; add --force if you accept that"
             raise HarnessError("finding", message, hint)
     if judgement.settles_a_hypothesis and run.record.outcome != Outcome.PASS:
@@ -84,42 +188,14 @@ def _require_sound(run: RunInReview, judgement: Judgement) -> None:
         raise HarnessError("finding", message, "accept it without that verdict, or add --force")
 
 
-def _draft_update(run: RunInReview, judgement: Judgement, url: str | None) -> _StateUpdate:
-    remote_state = run.remote_state
-    parent = remote_state.snapshot.tip
-    if not run.is_settled:
-        parent = merged_with_base(run, f"harness: merge {run.task_id}")
-    tree = remote_state.tree(parent)
-    files = record_finding(tree, run.record, judgement, url)
-    errors = new_errors(remote_state, parent, files)
-    if errors:
-        first, *others = errors
-        raise HarnessError("invalid", f"the base would be invalid: {first}", first.hint, others)
-    originals = {path: tree.read(path) or b"" for path in files}
-    return _StateUpdate(parent=parent, files=files, originals=originals)
+def _has_entry(run: RunInReview, tree: Tree) -> bool:
+    return bool(entries_about(run.task_id, StateFile(tree, paths.CONTEXT_LEDGER), "E"))
 
 
-def _diff(update: _StateUpdate) -> str:
+def _diff(before: Tree, files: dict[str, bytes]) -> str:
     lines: list[str] = []
-    for path, data in update.files.items():
-        old = clean_text(update.originals[path], "replace").split("\n")
-        new = clean_text(data, "replace").split("\n")
+    for path, data in files.items():
+        old = clean_text(before.read(path) or b"").split("\n")
+        new = clean_text(data).split("\n")
         lines += difflib.unified_diff(old, new, fromfile=path, tofile=path, lineterm="", n=1)
     return "\n".join(lines)
-
-
-def _proposal(
-    task_id: str, update: _StateUpdate, remote_state: RemoteState
-) -> Proposal[_StateUpdate]:
-    commit = None
-    if update.files:
-        commit = commit_on_tip(remote_state, f"accept {task_id}", update.files, update.parent)
-    elif update.parent != remote_state.snapshot.tip:
-        commit = update.parent
-    return Proposal(
-        commit=commit,
-        task_id=task_id,
-        title=f"Accept {task_id}",
-        body=f"Writes what {task_id} showed into canonical state.",
-        payload=update,
-    )

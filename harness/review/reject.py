@@ -1,77 +1,114 @@
 """Rejects evidence: its record and the reason reach the base branch, and its work does not."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
+from harness.forges import Forge
 from harness.repository.mirror import Edit
 from harness.review.failures import Objection, record_rejection
-from harness.review.landing import Landing, catch_up_checkout
+from harness.review.landing import Landing, give_verdict
 from harness.review.run_in_review import RunInReview, load_run_in_review
+from harness.review.several import VerdictReport, judge_each
+from harness.review.verdict_base import VerdictBase
 from harness.state.project import Project
-from harness.state.proposals import Proposal, commit_on_tip, land
-from harness.state.remote_state import RemoteState
+from harness.state.proposals import Proposal, commit_on_tip
 from harness.state.validation import new_errors
-from harness.system.escaping import for_forge, quoted
+from harness.system.escaping import for_forge
 
 
 @frozen
 class Rejection:
     task_id: str
-    landing: Landing  # It has no commit if the run was rejected already.
+    landing: Landing  # It has no commit if there was nothing to add.
+    failure_id: str  # The entry that holds the reason.
+    was_rejected: bool = False  # Before this, by anyone.
+    also_rejected: tuple[str, ...] = ()  # The runs that it continues, whose work falls with it.
 
 
-def reject(project: Project, task_id: str, reason: str, *, ruled_out: bool) -> Rejection:
+def reject(project: Project, task_id: str, objection: Objection) -> Rejection:
+    given = give_verdict(project, lambda base: _propose(base, task_id, objection))
+    rejection = replace(given.payload, landing=given.landing)
+    if project.forge:
+        _close_pull_request(rejection, objection, project.forge)
+    return rejection
+
+
+def reject_each(
+    project: Project, task_ids: Sequence[str], objection: Objection
+) -> list[VerdictReport[Rejection]]:
+    return judge_each(
+        project,
+        task_ids,
+        rehearse=lambda base, task_id: _propose(base, task_id, objection),
+        give=lambda task_id: reject(project, task_id, objection),
+    )
+
+
+def _propose(base: VerdictBase, task_id: str, objection: Objection) -> Proposal[Rejection]:
+    state = base.foreseen
+    _require_reason(objection, state.project)
+    run = load_run_in_review(task_id, state)
+    if run.is_settled and not state.is_rejected(run.key):
+        base.require_none_waiting(run.task_id, "accept")
+        hint = f"revert its files by hand, and say why in {paths.FAILURES}"
+        raise HarnessError("merged", f"{run.task_id} is already merged", hint)
+
+    edits = {} if run.is_settled else _records_to_keep(run)
+    falling = sorted({folder for folder in map(paths.record_folder, edits) if folder})
+    base.require_none_merging(falling)
+    draft = record_rejection(state.tip, run.record, objection, falling or [run.task_id])
+    edits.update(draft.files)
+    note = f"# Rejected\n\nSee {draft.failure_id} in {paths.FAILURES}.\n\n{objection.quotation}\n"
+    for name in falling:
+        edits[paths.rejection_path(name)] = note.encode()
+
+    rejection = Rejection(
+        task_id=run.task_id,
+        landing=Landing(state.snapshot.base_branch),
+        failure_id=draft.failure_id,
+        was_rejected=run.is_settled,
+        also_rejected=tuple(name for name in falling if name != run.task_id),
+    )
+    return Proposal(
+        commit=_commit(run, edits) if edits else None,
+        task_id=run.task_id,
+        title=f"Reject {run.task_id}",
+        body=for_forge(objection.quotation),
+        payload=rejection,
+    )
+
+
+def _require_reason(objection: Objection, project: Project) -> None:
+    reason = objection.reason
     if not reason.strip() or project.secrets.found_in(reason.encode(errors="replace")):
         message = "a rejection needs a reason, with no secret in it"
         raise HarnessError("usage", message, "give --reason")
-    reason_for_forge = for_forge(quoted(reason))
-
-    def propose(remote_state: RemoteState) -> Proposal[RunInReview]:
-        run = load_run_in_review(task_id, remote_state)
-        commit = None
-        if not run.is_settled:
-            commit = _commit_rejection(run, reason, ruled_out)
-        elif not remote_state.is_rejected(run.key):
-            hint = f"revert its files by hand, and say why in {paths.FAILURES}"
-            raise HarnessError("merged", f"{run.task_id} is already merged", hint)
-        return Proposal(
-            commit=commit,
-            task_id=run.task_id,
-            title=f"Reject {run.task_id}",
-            body=reason_for_forge,
-            payload=run,
-        )
-
-    landed = land(project, propose)
-    rejected = landed.payload
-    if project.forge:
-        project.forge.close_pull_request(rejected.branch, f"Rejected.\n\n{reason_for_forge}")
-    return Rejection(rejected.task_id, catch_up_checkout(landed, project))
 
 
-def _commit_rejection(run: RunInReview, reason: str, ruled_out: bool) -> str:
-    commit = commit_on_tip(
-        run.remote_state, f"reject {run.task_id}", _edits(run, reason, ruled_out)
-    )
+def _commit(run: RunInReview, edits: dict[str, Edit]) -> str:
+    commit = commit_on_tip(run.remote_state, f"reject {run.task_id}", edits)
     errors = new_errors(run.remote_state, commit)
     if errors:
-        raise HarnessError("invalid", f"the base would be invalid: {errors[0]}", errors[0].hint)
+        first, *others = errors
+        raise HarnessError("invalid", f"the base would be invalid: {first}", first.hint, others)
     return commit
 
 
-def _edits(run: RunInReview, reason: str, ruled_out: bool) -> dict[str, Edit]:
-    edits = _records_to_keep(run)
-    folders = {paths.record_folder(path) for path in edits}
-    task_ids = sorted(folder for folder in folders if folder)
-
-    objection = Objection(reason, ruled_out)
-    draft = record_rejection(run.remote_state.tip, run.record, objection, task_ids)
-    edits.update(draft.files)
-
-    note = f"# Rejected\n\nSee {draft.failure_id} in {paths.FAILURES}.\n\n{objection.quotation}\n"
-    for task_id in task_ids:
-        edits[paths.rejection_path(task_id)] = note.encode(errors="replace")
-    return edits
+def _close_pull_request(rejection: Rejection, objection: Objection, forge: Forge) -> None:
+    """Even while the rejection only waits, so that nobody merges the evidence meanwhile."""
+    verdict = "Rejected."
+    if rejection.landing.url:
+        verdict = f"Its rejection is proposed in {rejection.landing.url}"
+    comment = f"{verdict}\n\n{for_forge(objection.quotation)}"
+    try:
+        forge.close_pull_request(paths.work_branch(rejection.task_id), comment)
+    except HarnessError as error:
+        message = f"the rejection of {rejection.task_id} is pushed, but {error.message}"
+        hint = f"{error.hint}; the same command then closes it"
+        raise HarnessError(error.code, message, hint) from None
 
 
 def _records_to_keep(run: RunInReview) -> dict[str, Edit]:

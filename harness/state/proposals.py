@@ -10,7 +10,7 @@ from harness.contract.problems import HarnessError
 from harness.contract.trees import EXECUTABLE
 from harness.forges import PullRequest
 from harness.repository.mirror import Edit
-from harness.repository.remote import HEADS, Answer, Update
+from harness.repository.remote import HEADS, Answer, Push, Update
 from harness.state.base_branch import Decision, change_base
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
@@ -80,17 +80,28 @@ def land(
     change = change_base(project, decide)
     proposal = change.decision.result
     failed = change.failed_push
-    is_protected = failed and failed.answer == Answer.DECLINED and failed.hit_protection
-    if proposal.commit and (as_pr or is_protected):
+    if proposal.commit and (as_pr or is_protection(failed)):
         return _as_pull_request(proposal, proposal.commit, change.base_branch, project)
     if failed:
-        hint = "check that `git push` works here, and look at `harness status` before you try again"
-        raise HarnessError("push", f'cannot push "{proposal.title}": {failed.detail}', hint)
+        raise push_failure(proposal.title, failed)
     return Landed(proposal.payload, change.base_branch, proposal.commit)
 
 
+def is_protection(failed: Push | None) -> bool:
+    return failed is not None and failed.answer == Answer.DECLINED and failed.hit_protection
+
+
+def push_failure(title: str, failed: Push) -> HarnessError:
+    hint = "check that `git push` works here, and look at `harness status` before you try again"
+    return HarnessError("push", f'cannot push "{title}": {failed.detail}', hint)
+
+
+def proposal_branch(task_id: str, commit: str) -> str:
+    return f"{paths.PROPOSAL_BRANCH_PREFIX}{task_id}-{commit[:7]}"
+
+
 def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Project) -> Landed[T]:
-    branch = f"{paths.PROPOSAL_BRANCH_PREFIX}{proposal.task_id}-{commit[:7]}"
+    branch = proposal_branch(proposal.task_id, commit)
     updates = (Update(HEADS + branch, commit), *proposal.refs.with_pull_request)
     push = project.remote.push_until_known(*updates)
     if push.answer != Answer.ACCEPTED:
