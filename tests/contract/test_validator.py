@@ -297,3 +297,24 @@ def test_misuse_is_exit_2(root, arguments):
     done = run_validator("--root", root, *arguments)
 
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "lines"),
+    [
+        (E, "### E1 — a\n**Finding:** b\n**Tasks:** t1\n", [3]),
+        (E, "### X1 — a\n**Pointer:** provenance/runs/T1/run.json\n", [2]),
+        (E, "### E1 — a\n**Tasks:** T1\n### E2 — b\n**Supersedes:** E1\n", []),
+        (H, "## H1 — a\n**Status:** OPEN\n**Tasks:** T1\n### Evidence for\nSee T1.\n", [5]),
+        (H, "## H1 — a\n**Status:** SUPPORTED\n**Tasks:** T1\n### Next\n- Tasks: T1\n", [3]),
+        (D, "## D1 — a\n**Evidence:** T1\n## D2 — b\nStatus: REVERSED\nEvidence: T1\n", [2]),
+        (F, "## F1 — a\n**Tasks:** T1\n", []),
+    ],
+)
+def test_support_from_a_rejected_run_is_a_warning(root, path, text, lines):
+    def warned(files):
+        found = problems(root, files, "warning")
+        return [(each.path, each.line) for each in found if each.code == "rejected-evidence"]
+
+    assert warned(record() | {path: text}) == []
+    assert warned({"provenance/runs/T1/REJECTED.md": "No."}) == [(path, line) for line in lines]

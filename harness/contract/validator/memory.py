@@ -17,6 +17,7 @@ from harness.contract.state import (
 )
 from harness.contract.text import as_term, is_placeholder, says_nothing
 from harness.contract.trees import Tree
+from harness.contract.validator.support import check_rejected_support
 
 _DEFINED_BY = {
     "entry": "an entry's heading",
@@ -55,6 +56,7 @@ def check_memory(project: ProjectFiles, findings: Findings, merged: Tree) -> Non
         if Target("entry", entry.id) not in in_ledger:
             _check_evidence(entry, project.known, findings)
     _check_runs_are_cited(project, merged, in_ledger, findings)
+    check_rejected_support(project, findings)
 
 
 def _check_runs_are_cited(
