@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from harness.backlog.states import TaskState, next_step
+from harness.cli.live_output import LiveOutput
 from harness.cli.terminal import annotate, count, explain, say
 from harness.contract.problems import HarnessError
 from harness.dispatch.results import CLAIM_UNKNOWN, ExitCode, Result
@@ -28,11 +29,13 @@ class Progress:
     def __init__(self, aside: bool, speaker: str = "") -> None:
         self._margin = f"  {speaker} | " if speaker else "  | "
         self._aside = aside  # Standard output is kept for JSON.
+        self._live = LiveOutput(self._margin, aside)
         self._allowance = float(_BURST_BYTES)
         self._topped_up = time.monotonic()
         self._skipping = False
 
     def note(self, text: str) -> None:
+        self._live.end_line()
         say(text, self._aside)
 
     def output(self, data: bytes) -> None:
@@ -49,10 +52,10 @@ class Progress:
             self._allowance -= len(data)
             if self._allowance >= _BURST_BYTES / 2:
                 self._skipping = False
-            lines = data.decode(errors="replace").splitlines()
-            self.note("\n".join(self._margin + line for line in lines))
+            self._live.show(data.decode(errors="replace"))
 
     def result(self, result: Result, secrets: Secrets) -> None:
+        self._live.end_line()
         if result.record:
             self._show_run(result, result.record)
         if result.why:
