@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.contract import paths
+from harness.contract.name_clashes import folded
 from harness.contract.registries import REGISTRIES
 from harness.contract.trees import CommitTree
 from harness.repository.staging import Staging
@@ -136,7 +137,7 @@ class Selector:
         litter = self._ignored(protected, before, self._rules_at_start)
         outputs = {path for path in unstaged if self._is_output(path)} - protected
         for_storage = self._ignored(outputs, after, self._rules_in_clone) | self._artifacts
-        taken_names = {path.casefold() for path in after.files.keys() & before.files.keys()}
+        taken_names = {folded(path) for path in after.files.keys() & before.files.keys()}
         for path in new:
             if path in litter:
                 continue
@@ -147,10 +148,10 @@ class Selector:
                 self.refuse(path, "it is new, not committed, and outside the task's Outputs")
             elif path in for_storage:
                 self._chosen.for_storage.append(path)
-            elif path.casefold() in taken_names:
+            elif folded(path) in taken_names:
                 self.refuse(path, "another file's name differs from it only in letter case")
             else:
-                taken_names.add(path.casefold())
+                taken_names.add(folded(path))
                 self._chosen.for_git.append(path)
 
     def _is_output(self, path: str) -> bool:
