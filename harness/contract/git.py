@@ -55,6 +55,7 @@ class ObjectReader:
     """Reads objects through one long-lived `git cat-file`, since a process each is too slow."""
 
     def __init__(self, where: Path, environment: Mapping[str, str] | None = None) -> None:
+        self._where = where
         self._process = subprocess.Popen(
             ["git", "-C", str(where), "cat-file", "--batch"],
             stdin=subprocess.PIPE,
@@ -79,7 +80,7 @@ class ObjectReader:
         requests.flush()
         header: Sequence[bytes] = replies.readline().split()  # The ID, the type and the size.
         if not header:
-            hint = "check the repository with `git fsck`"
+            hint = f"check the repository with `git -C {self._where} fsck`"
             raise HarnessError("git", f"git stopped while reading {name}", hint)
         if not header[-1].isdigit():  # It says "missing".
             return None
