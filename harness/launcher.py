@@ -238,6 +238,7 @@ def _remove_abandoned(shelf: str) -> None:
 
 def _unpack_for_this_process(archive: bytes) -> str:
     import atexit
+    import errno
     import shutil
     import tempfile
 
@@ -247,6 +248,9 @@ def _unpack_for_this_process(archive: bytes) -> str:
         atexit.register(shutil.rmtree, temporary, ignore_errors=True)
         _unpack(archive, os.path.join(temporary, "code"))
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            message = f"cannot unpack the harness: this machine's disk is full: {error}"
+            raise _failure(message, "free space for HARNESS_STATE_DIR, or for TMPDIR") from None
         hint = "set HARNESS_STATE_DIR to a folder that only you can write to"
         raise _failure(f"there is no safe place to unpack the harness: {error}", hint) from None
     return os.path.join(temporary, "code", "harness")

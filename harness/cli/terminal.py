@@ -1,5 +1,6 @@
 """All printing goes through here, so that no text acts as a command and no secret is shown."""
 
+import errno
 import importlib
 import io
 import json
@@ -57,9 +58,11 @@ def write(text: str, aside: bool = False) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except OSError:  # A closed pipe or terminal must not end a run that is under way.
+    except OSError as error:  # A closed pipe or terminal must not end a run that is under way.
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not aside and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            write("warning: the output is cut short: the disk that it goes to is full\n", True)
 
 
 def explain(level: str, headline: str, why: HarnessError, *consequences: str) -> None:

@@ -52,4 +52,5 @@ def clear_pending(task_id: str, commit: str, project: Project) -> None:
     ref = Refs.PENDING.of(task_id)
     push = project.remote.push_until_known(Update(ref, new="", old=commit))
     if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot delete {ref}: {push.detail}", "check the network")
+        hint = push.hint_or("check the network")
+        raise HarnessError("push", f"cannot delete {ref}: {push.detail}", hint)

@@ -81,4 +81,4 @@ def _failure(push: Push, branch: str) -> HarnessError:
     hint = "check the network, the token, and the remote's rules for branches and file sizes"
     if "workflow" in push.detail:
         hint = "recover on this machine with a login or token that may change workflows"
-    return HarnessError("push", f"cannot push {branch}: {push.detail}", hint)
+    return HarnessError("push", f"cannot push {branch}: {push.detail}", push.hint_or(hint))

@@ -85,6 +85,9 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
         hints=_hints(run) or None,
     )
     outcome, reason = judge(facts)
+    last_ending = run.gate.ending if run.gate else run.execution.ending
+    if last_ending.full_disk:
+        reason += f"; {last_ending.full_disk}"
     return replace(facts, outcome=outcome, reason=reason)
 
 

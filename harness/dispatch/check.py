@@ -45,8 +45,10 @@ from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.state.remote_state import RemoteState
 from harness.system.disk import scratch_folder
+from harness.system.full_disk import full_disk_error, lacks_inodes
 
 MIN_FREE_BYTES = 100_000_000
+MIN_FREE_INODES = 200
 NO_TIME_LEFT = "no-time-left"
 
 _PROBE_SECONDS = 600
@@ -177,8 +179,9 @@ def _check_disk(plan: Plan, folder: Path) -> None:
     needed = MIN_FREE_BYTES + sum(each.size_bytes for each in (*plan.inputs, *plan.restored))
     free = shutil.disk_usage(folder).free
     if free < needed:
-        message = f"the state folder has {free:,} bytes free, and the run needs {needed:,}"
-        raise HarnessError("disk", message, "run `harness clean`, or move HARNESS_STATE_DIR")
+        raise full_disk_error(folder, f"{free:,} bytes free, and the run needs {needed:,}")
+    if lacks_inodes(folder, MIN_FREE_INODES):
+        raise full_disk_error(folder, f"it has inodes for under {MIN_FREE_INODES:,} more files")
 
 
 def _check_program(plan: Plan, program: str, worker: Worker) -> None:

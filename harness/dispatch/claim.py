@@ -87,8 +87,9 @@ def _needs_witness(remote_state: RemoteState) -> bool:
 def claim_failure(push: Push, moves_base: bool, base_branch: str) -> HarnessError:
     if push.answer == Answer.UNCLEAR:
         message = f"the remote did not say whether the claim landed: {push.detail}"
-        return HarnessError(CLAIM_UNKNOWN, message, "check the network; the engine was not started")
-    hint = "check that your git login or token may push to this repository"
+        hint = push.hint_or("check the network")
+        return HarnessError(CLAIM_UNKNOWN, message, f"{hint}; the engine was not started")
+    hint = push.hint_or("check that your git login or token may push to this repository")
     if push.hit_protection and moves_base:
         hint = f'if {base_branch} is protected, set claim = "ref" in {paths.POLICY}'
     return HarnessError("claim-refused", f"the remote refused the claim: {push.detail}", hint)

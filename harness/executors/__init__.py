@@ -38,6 +38,7 @@ class Ending:
     started: float | None = None
     ended: float | None = None
     job: BatchJob | None = None
+    full_disk: str | None = None  # What shows that it may have failed for a full disk.
 
     @property
     def seconds(self) -> float | None:

@@ -16,7 +16,7 @@ from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.contract.resources import Resources
 from harness.executors import Ending, Job, Watch, supervisor
-from harness.executors.log import BoundedLog, TerminalLog
+from harness.executors.log import BoundedLog, TerminalLog, sign_of_full_disk
 from harness.executors.sandbox import WRAPPER_DEPTH
 from harness.system.disk import Lock
 from harness.system.redaction import StreamRedactor
@@ -144,6 +144,7 @@ def attach(folder: Path, watch: Watch) -> Ending:
         exit_code=None if exit_code == "None" else int(exit_code),
         started=float(started),
         ended=None if ended == "None" else float(ended),
+        full_disk=None if exit_code == "0" else sign_of_full_disk(folder),
     )
 
 

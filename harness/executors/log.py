@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.system.disk import write_atomically
+from harness.system.full_disk import is_from_full_disk, is_full, line_that_says_so
 from harness.system.redaction import Secrets
 from harness.system.screen import Screen
 
@@ -13,6 +14,8 @@ HEAD_BYTES = 200_000
 TAIL_BYTES = 800_000
 
 _SCREEN = "log-screen"  # Where in the log it starts, and then the lines that may yet be redrawn.
+_DISK_WAS_FULL = "disk-was-full"  # Empty, so that a full disk takes it.
+_LAST_LINES = 30
 _SAVE_SECONDS = 0.05
 
 
@@ -20,16 +23,19 @@ class BoundedLog:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.written = 0
+        self.found_disk_full = False
 
     def write(self, data: bytes) -> None:
         while data:
             part, room = _place(self.written)
-            with suppress(OSError):  # A full disk may cost the log, but must not cost the run.
+            try:
                 starts_part = room == TAIL_BYTES
                 if starts_part and part > 2:
                     (self._folder / f"log.{part - 2}").unlink(missing_ok=True)
                 with (self._folder / f"log.{part}").open("ab") as file:
                     file.write(data[:room])
+            except OSError as error:  # A full disk may cost the log, but must not cost the run.
+                self.found_disk_full |= is_from_full_disk(error)
             self.written += min(room, len(data))
             data = data[room:]
 
@@ -43,9 +49,12 @@ class TerminalLog:
     def __init__(self, folder: Path, secrets: Secrets) -> None:
         self._log = BoundedLog(folder)
         self._screen = Screen(secrets)
+        self._folder = folder
         self._screen_file = folder / _SCREEN
         self._is_saved = True
         self._next_save = 0.0
+        with suppress(OSError):  # The job may use up the disk's inodes.
+            (folder / "log.0").touch()
 
     def write(self, data: bytes) -> None:
         """Call it with nothing too, now and then: a crash loses only what was not saved."""
@@ -63,6 +72,9 @@ class TerminalLog:
         self._log.write(self._screen.showing())
         with suppress(OSError):
             self._screen_file.unlink()
+        with suppress(OSError):
+            if self._log.found_disk_full or is_full(self._folder):
+                (self._folder / _DISK_WAS_FULL).touch()
 
 
 class LogFollower:
@@ -102,6 +114,18 @@ def read_log(folder: Path) -> bytes:
     if omitted:
         head += f"\n[... {omitted:,} bytes left out ...]\n".encode()
     return head + tail[-TAIL_BYTES:] + showing
+
+
+def end_of_log(folder: Path) -> list[str]:
+    return read_log(folder).decode(errors="replace").rstrip().splitlines()[-_LAST_LINES:]
+
+
+def sign_of_full_disk(folder: Path) -> str | None:
+    """For a job that failed."""
+    if (folder / _DISK_WAS_FULL).exists():
+        return "the disk that holds the worker's state folder was full"
+    said = line_that_says_so("\n".join(end_of_log(folder)))
+    return f'a disk was full, as its log says: "{said}"' if said else None
 
 
 def _read_parts(folder: Path) -> dict[int, bytes]:

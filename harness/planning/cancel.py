@@ -27,7 +27,7 @@ def cancel(task_id: str, project: Project) -> Cancellation:
         return cancellation
     if cancellation.was_claimed or push.answer in (Answer.OUTRACED, Answer.BUSY):
         message = f"cannot cancel {task_id}: {push.detail}"
-        raise HarnessError("push", message, "check that `git push` works")
+        raise HarnessError("push", message, push.hint_or("check that `git push` works"))
     raise claim_failure(push, change.decision.commit is not None, change.base_branch)
 
 

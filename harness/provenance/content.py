@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from harness.contract.problems import HarnessError, shorten
 from harness.provenance.listing import LeftOut, Listing, Member, list_folder, local_member
 from harness.system.disk import CHUNK_BYTES, open_copy
+from harness.system.full_disk import DISK, is_from_full_disk, line_that_says_so
 
 OnProgress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 
@@ -132,6 +133,11 @@ def storage_errors(location: str) -> Iterator[None]:
     except Exception as error:  # Each fsspec backend raises its own library's errors.
         if local_file(location):
             raise
+        if is_from_full_disk(error) and getattr(error, "filename", None):
+            raise  # The copy on this machine could not be written.
+        if line_that_says_so(str(error)):
+            message = f"the storage at {location} is full: {shorten(str(error), 200)}"
+            raise HarnessError(DISK, message, "free space there, or raise its quota") from None
         message = f"cannot use {location}: {shorten(str(error), 200)}"
         hint = "check the URL, the credentials and the network"
         raise HarnessError("storage", message, hint) from None

@@ -82,9 +82,18 @@ class Git:
     def output(self, *arguments: str, stdin: bytes = b"") -> str:
         reply = self.attempt(*arguments, stdin=stdin)
         if not reply.ok:
-            hint = f"check the free space and permissions in {self.folder}"
+            self.require_room(reply)
+            hint = f"check the permissions in {self.folder}"
             raise HarnessError("git", f"git {arguments[0]} failed: {reply.complaint}", hint)
         return os.fsdecode(reply.stdout).removesuffix("\n")
+
+    def require_room(self, failed: Reply) -> None:
+        """Raises if a command failed for a full disk."""
+        from harness.system.full_disk import git_found_full
+
+        error = git_found_full(self.folder, failed.stderr)
+        if error:
+            raise error
 
     def attempt(
         self, *arguments: str, stdin: bytes = b"", timeout: float = LOCAL_TIMEOUT_SECONDS

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.contract import paths
@@ -36,6 +37,17 @@ _CONTENTION = (
     "|atomic (push|transaction) fail|already exists|incorrect old value"
     r"|\(fail(ed|ure)\)|Internal Server Error"
 )
+# What git says where neither the network nor a login is at fault, and what to do then.
+_REMEDIES = {
+    "unable to create temporary object directory": (
+        "the remote cannot write: its disk is full, or you lack permission for its files"
+    ),
+    "currently checked out": "the remote has that branch checked out; use a bare repository",
+    "does not support --atomic": "claims need atomic pushes; use a server with git 2.4 or newer",
+    "dubious ownership": "if you trust that folder, add it to git's safe.directory",
+    "Host key verification": "run `git fetch origin` once in a terminal, and check the host's key",
+    "SSL certificate problem": "name your server's certificate authority in git's http.sslCAInfo",
+}
 
 
 class Refs(Enum):
@@ -116,6 +128,14 @@ class Push(NamedTuple):
     def hit_protection(self) -> bool:
         return bool(re.search("GH006|GH013|protected|hook declined", self.detail, re.IGNORECASE))
 
+    def hint_or(self, otherwise: str) -> str:
+        """What to do about a failed push, where its answer names the cause."""
+        from harness.system.full_disk import FREE_THE_REMOTE, REMOTE_IS_FULL
+
+        if self.detail.startswith(REMOTE_IS_FULL):
+            return FREE_THE_REMOTE
+        return _known_remedy(self.detail) or otherwise
+
 
 class Remote:
     def __init__(
@@ -182,7 +202,8 @@ class Remote:
         if dry_run:
             options.append("--dry-run")
         reply = self._git.transfer("push", *options, _NAME, *refspecs, silence=self._silence)
-        return _read_push(reply)
+        push = _read_push(reply)
+        return push if reply.ok else self._naming_full_disk(push, reply)
 
     def push_until_known(self, *updates: Update, sends: int = SENDS) -> Push:
         """Sends the same push again until its fate is known.
@@ -203,6 +224,14 @@ class Remote:
             if push.answer == Answer.DECLINED and not may_be_in_flight:
                 break
         return Push(Answer.UNCLEAR if may_be_in_flight else push.answer, push.detail)
+
+    def _naming_full_disk(self, push: Push, reply: Reply) -> Push:
+        from harness.system.full_disk import REMOTE_IS_FULL, is_full, line_that_says_so
+
+        said = line_that_says_so((reply.stdout + reply.stderr).decode(errors="replace"))
+        if said or (os.path.isdir(self.url) and is_full(Path(self.url))):
+            return Push(push.answer, f"{REMOTE_IS_FULL}: {said or push.detail}")
+        return push
 
     def _fate_of(self, updates: Sequence[Update], was_answered: bool) -> Answer | None:
         """None while the refs leave it open."""
@@ -231,10 +260,17 @@ class Remote:
             reply = self._git.using(**variables).transfer(*arguments, silence=self._silence)
             if reply.ok:
                 return os.fsdecode(reply.stdout)
+            if "fetch" in arguments:
+                self._git.require_room(reply)
             if re.search(_NO_ACCESS, reply.complaint):
                 hint = "check the remote's URL, and that your git login or token is valid for it"
                 break
+        hint = _known_remedy(reply.complaint) or hint
         raise HarnessError("remote", f"cannot reach the remote: {reply.complaint}", hint)
+
+
+def _known_remedy(complaint: str) -> str | None:
+    return next((hint for said, hint in _REMEDIES.items() if said in complaint), None)
 
 
 def _trusting(folders: Sequence[str]) -> Config:

@@ -92,7 +92,8 @@ def refresh(run: RunInReview, overwrite: bool = False) -> str:
     commit = merged_with_base(run, f"harness: refresh {run.task_id}", overwrite)
     push = project.remote.push_until_known(Update(HEADS + run.branch, commit, run.head))
     if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot push {run.branch}: {push.detail}", "try again")
+        hint = push.hint_or("check that `git push` works here, and try again")
+        raise HarnessError("push", f"cannot push {run.branch}: {push.detail}", hint)
     if project.forge:
         refreshed = remote_state.tree(commit)
         errors = branch_errors(remote_state.tip, refreshed, run.branch, project.index)

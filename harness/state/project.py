@@ -1,5 +1,6 @@
 """A project as one machine sees it: the clone, the remote, the forge and the state folder."""
 
+import errno
 import functools
 import hashlib
 import os
@@ -79,13 +80,19 @@ def _state_folder(settings: Settings, checkout: Checkout) -> Path:
     folder = settings.state_dir / "projects" / f"{safe_name}-{digest}"
     artifact_store = Path(settings.artifact_store)
     hint = "set HARNESS_STATE_DIR to a writable folder outside the checkout"
-    if folder.is_relative_to(checkout.root) or artifact_store.is_relative_to(checkout.root):
+    if folder.is_relative_to(checkout.root):
         message = (
             f"the state folder {settings.state_dir} is in the checkout, where git may clean it"
         )
         raise HarnessError("bad-setting", message, hint)
+    if artifact_store.is_relative_to(checkout.root):
+        message = f"the artifact store {artifact_store} is in the checkout, where git may clean it"
+        hint = "set HARNESS_ARTIFACT_STORE to a folder outside the checkout"
+        raise HarnessError("bad-setting", message, hint)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # It is reported as a full disk, like any other.
         raise HarnessError("bad-setting", f"cannot make {folder}: {error.strerror}", hint) from None
     return folder

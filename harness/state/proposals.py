@@ -93,7 +93,7 @@ def is_protection(failed: Push | None) -> bool:
 
 def push_failure(title: str, failed: Push) -> HarnessError:
     hint = "check that `git push` works here, and look at `harness status` before you try again"
-    return HarnessError("push", f'cannot push "{title}": {failed.detail}', hint)
+    return HarnessError("push", f'cannot push "{title}": {failed.detail}', failed.hint_or(hint))
 
 
 def proposal_branch(task_id: str, commit: str) -> str:
@@ -105,7 +105,7 @@ def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Pro
     updates = (Update(HEADS + branch, commit), *proposal.refs.with_pull_request)
     push = project.remote.push_until_known(*updates)
     if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot push {branch}: {push.detail}", "check your access")
+        raise HarnessError("push", f"cannot push {branch}: {push.detail}", push.hint_or("check your access"))
     url = None
     if project.forge:
         request = PullRequest(head=branch, base=base, title=proposal.title, body=proposal.body)

@@ -1,5 +1,6 @@
 """File operations that hold up to crashes, other processes, and what an engine leaves behind."""
 
+import errno
 import os
 import shutil
 import stat
@@ -21,7 +22,7 @@ _READ_FLAGS = (
 def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with partial.open("wb") as file:
+        with _writing(partial) as file:
             file.write(data)
             if durable:
                 file.flush()
@@ -69,7 +70,19 @@ def open_copy(path: Path | None) -> AbstractContextManager[BinaryIO | None]:
     """Opens the file to write a copy to, if a copy is wanted."""
     if path is None:
         return nullcontext()
-    return path.open("wb")
+    return _writing(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[BinaryIO]:
+    """A failed write names no file, and only the file tells which disk is full."""
+    try:
+        with path.open("wb") as file:
+            yield file
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            error.filename = str(path)
+        raise
 
 
 def remove_tree(path: Path) -> None:

@@ -43,8 +43,11 @@ def as_error(error: Exception) -> HarnessError:
         message = f"the Python package {error.name} is missing"
         return HarnessError("not-installed", message, _how_to_install(error.name or ""))
     if isinstance(error, OSError):
-        hint = "check the path, its permissions and the free space"
-        return HarnessError("disk", str(error), hint)
+        from harness.system import full_disk
+
+        if full_disk.is_from_full_disk(error):
+            return full_disk.from_os_error(error)
+        return HarnessError(full_disk.DISK, str(error), "check the path and its permissions")
     message = f"unexpected {type(error).__name__}: {error}"
     return HarnessError("internal", message, "this is a fault in the harness; please report it")
 
