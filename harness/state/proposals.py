@@ -105,7 +105,9 @@ def _as_pull_request(proposal: Proposal[T], commit: str, base: str, project: Pro
     updates = (Update(HEADS + branch, commit), *proposal.refs.with_pull_request)
     push = project.remote.push_until_known(*updates)
     if push.answer != Answer.ACCEPTED:
-        raise HarnessError("push", f"cannot push {branch}: {push.detail}", push.hint_or("check your access"))
+        raise HarnessError(
+            "push", f"cannot push {branch}: {push.detail}", push.hint_or("check your access")
+        )
     url = None
     if project.forge:
         request = PullRequest(head=branch, base=base, title=proposal.title, body=proposal.body)
