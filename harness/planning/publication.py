@@ -21,6 +21,7 @@ from harness.forges import MAX_BODY_CHARACTERS
 from harness.planning.drafts import Draft
 from harness.planning.receipt import doubt_warnings, naming_receipt, receipt_refs
 from harness.planning.task_files import write_inbox, write_trigger
+from harness.planning.unpushed import check_other_branch, require_base_pushed, uncommitted_warnings
 from harness.run.inputs import continue_from, continued_run
 from harness.state.project import Project
 from harness.state.proposals import AlsoPushed, Proposal, commit_on_tip, land
@@ -85,7 +86,7 @@ def publish_draft(
 
 
 def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
-    _require_pushed(remote_state)
+    require_base_pushed(remote_state)
     task_id = draft.request.task_id or next_task_id(remote_state.taken_ids)
     _require_unspent(task_id, remote_state)
     doubts = doubt_warnings(task_id, draft.is_again, remote_state)
@@ -104,7 +105,8 @@ def _compose(draft: Draft, remote_state: RemoteState) -> Publication:
         trigger=trigger,
         held=request.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED,
     )
-    warnings = _check(publication, remote_state) + _checkout_warnings(draft, remote_state.project)
+    warnings = _check(publication, remote_state)
+    warnings += uncommitted_warnings(list(draft.edited_files), remote_state)
     return replace(publication, warnings=(*doubts, *warnings))
 
 
@@ -117,11 +119,13 @@ def _check(publication: Publication, remote_state: RemoteState) -> list[str]:
     tree = DraftTree(remote_state.tip, publication.files)
     task = require_task(tree, findings)
     check_eligible(task, tree, remote_state)
+    start = remote_state.snapshot.tip
     earlier = continued_run(task.inbox, remote_state)
     if earlier:
-        continue_from(earlier, task.inbox, remote_state.snapshot.tip, remote_state)
+        start = continue_from(earlier, task.inbox, start, remote_state)
     warnings = [str(problem) for problem in findings.problems]
     warnings += _engine_warnings(task, tree, remote_state.project)
+    warnings += check_other_branch(task.inbox, start, remote_state)
     waiting = Queue(remote_state).find(task.id)
     if waiting and waiting.task and waiting.task.inbox.title != task.inbox.title:
         warnings.append(f'this replaces the waiting {task.id}, "{waiting.task.inbox.title}"')
@@ -140,30 +144,6 @@ def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:
     if shutil.which("bash"):
         check_scripts(task, engine)
     return []
-
-
-def _checkout_warnings(draft: Draft, project: Project) -> list[str]:
-    unseen = [path for path in project.checkout.uncommitted() if path not in draft.edited_files]
-    if not unseen:
-        return []
-    warning = f"the task will not see your uncommitted changes to {unseen[0]}"
-    if len(unseen) > 1:
-        warning += f" and {len(unseen) - 1} more"
-    return [warning]
-
-
-def _require_pushed(remote_state: RemoteState) -> None:
-    """A task runs on what the remote has. Running it without its code would waste the ID."""
-    checkout = remote_state.project.checkout
-    base = remote_state.snapshot.base_branch
-    if checkout.branch != base:
-        return
-    head = checkout.head
-    if not head or remote_state.project.mirror.is_ancestor(head, remote_state.snapshot.tip):
-        return
-    if checkout.ask("merge-base", "--is-ancestor", head, f"refs/remotes/origin/{base}") is None:
-        message = f"your {base} has commits that origin lacks, and the task would run without them"
-        raise HarnessError("unpushed", message, "run `git pull --rebase` and `git push` first")
 
 
 def _require_unspent(task_id: str, remote_state: RemoteState) -> None:
