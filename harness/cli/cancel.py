@@ -10,6 +10,8 @@ def cancel(task_id: TaskId, as_json: Json = False) -> None:
         done = api.cancel(project, task_id)
     if as_json:
         say_json({"ok": True, **vars(done)})
+    elif done.was_cancelled_before:
+        say(f"{done.task_id} was already cancelled.")
     elif done.was_doubtful:
         say(f"Cancelled {done.task_id} here. It may have run before the project was moved.")
     elif done.was_claimed:

@@ -3,13 +3,14 @@
 from harness.backlog.doubts import Doubts
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_id_fault, task_key
+from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.dispatch.claim import claim_failure, decide_to_claim, new_note
 from harness.planning.drafts import require_waiting
 from harness.repository.remote import Answer, Refs, Update
 from harness.state.base_branch import Decision, change_base
 from harness.state.project import Project
-from harness.state.remote_state import RemoteState
+from harness.state.remote_state import RemoteState, read_remote_state
 
 
 @frozen
@@ -17,6 +18,7 @@ class Cancellation:
     task_id: str
     was_claimed: bool  # If so, its worker stops it and delivers what exists.
     was_doubtful: bool = False  # It may have run before the project was moved.
+    was_cancelled_before: bool = False
 
 
 def cancel(task_id: str, project: Project) -> Cancellation:
@@ -24,6 +26,9 @@ def cancel(task_id: str, project: Project) -> Cancellation:
     cancellation = change.decision.result
     push = change.failed_push
     if push is None:
+        if change.decision.refs and cancellation.was_claimed:
+            # A stop races with no push, so the run may have ended since the remote was read.
+            _require_not_finished(task_key(task_id), read_remote_state(project))
         return cancellation
     if cancellation.was_claimed or push.answer in (Answer.OUTRACED, Answer.BUSY):
         message = f"cannot cancel {task_id}: {push.detail}"
@@ -45,12 +50,27 @@ def _decide(task_id: str, remote_state: RemoteState) -> Decision[Cancellation]:
         remote_state.project.remote.fetch([claim])
         stop = Update(Refs.STOP.of(key), claim)
         return Decision(Cancellation(name, was_claimed=True), refs=(stop,))
+    _require_not_finished(key, remote_state)
     if remote_state.snapshot.get(Refs.STOP, key):
         note = remote_state.claims([key]).get(key)
         was_claimed = bool(note and note.deadline)
-        return Decision(Cancellation(name, was_claimed, bool(note and note.was_doubtful)))
-    hint = "to set its evidence aside, close its pull request"
-    raise HarnessError("finished", f"{name} has already finished", hint)
+        was_doubtful = bool(note and note.was_doubtful)
+        return Decision(Cancellation(name, was_claimed, was_doubtful, was_cancelled_before=True))
+    raise _finished(key, remote_state)
+
+
+def _require_not_finished(key: str, remote_state: RemoteState) -> None:
+    evidence = remote_state.evidence(key)
+    if evidence and evidence.record.ended_by != EndedBy.CANCEL:
+        raise _finished(key, remote_state)
+
+
+def _finished(key: str, remote_state: RemoteState) -> HarnessError:
+    name = remote_state.spelling(key)
+    hint = f"there is nothing to stop; see `harness status {name}`"
+    if key in remote_state.runs and key not in remote_state.merged:
+        hint = f"to set its evidence aside, run `harness reject {name} --reason ...`"
+    return HarnessError("finished", f"{name} has already finished", hint)
 
 
 def _claim_to_run_nothing(
