@@ -1,23 +1,27 @@
 """Where a task to publish comes from: a request, a hand-edited inbox, or an earlier version."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import field, replace
 from pathlib import Path
 
 from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
-from harness.contract.inbox import Inbox, parse_inbox
+from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.request import TRIGGER_OPTIONS, TaskRequest
 from harness.contract.task import check_agreement, read_trigger
-from harness.contract.text import is_placeholder, read_text
+from harness.contract.text import decode, is_placeholder, read_text
 from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy, Trigger
+from harness.planning.proposed import open_proposals
+from harness.planning.rivals import waiting_commit
 from harness.planning.spec import is_given, parse_request, with_changes
 from harness.planning.task_files import read_request
+from harness.repository.checkout import Checkout
 from harness.state.remote_state import RemoteState
-from harness.system.user_files import read_user_file
+from harness.system.user_files import read_user_bytes
 
 
 @frozen
@@ -25,7 +29,11 @@ class Draft:
     """A task that is not yet published. Without an ID, it takes the next free one."""
 
     request: TaskRequest
-    edited_files: tuple[str, ...] = ()  # The checkout's files that it was read from.
+    # The files that it was read from: as git holds or would hold them, and as the checkout does.
+    saved: Mapping[str, bytes] = field(default_factory=dict)
+    on_disk: Mapping[str, bytes] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    is_approval: bool = False
     is_again: bool = False  # A person asked for this very task, by `--again`.
 
     def with_changes(self, changes: TaskRequest) -> "Draft":
@@ -45,24 +53,28 @@ def draft_new(request: TaskRequest) -> Draft:
 def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     checkout = remote_state.project.checkout
     own_inbox = checkout.root / paths.INBOX
-    text = read_user_file(file or own_inbox)
+    data = read_user_bytes(file or own_inbox, MAX_INBOX_BYTES)
+    findings = Findings()
+    text = decode(data, str(file or own_inbox), findings, MAX_INBOX_BYTES) or ""
+    findings.raise_errors()
     inbox = parse_inbox(text, paths.INBOX, Findings())
     task_id = "" if is_placeholder(inbox.task_id) else inbox.task_id
     if not (task_id or inbox.title or inbox.commands):
         hint = 'write its Objective there, or run `harness publish "OBJECTIVE" --command ...`'
         raise HarnessError("no-objective", f"{file or paths.INBOX} holds no task", hint)
 
-    edited_files: tuple[str, ...] = (paths.INBOX,)
+    on_disk = {paths.INBOX: data}
     if file and file.resolve() != own_inbox:
         trigger = None
-        edited_files = ()
+        on_disk = {}
     elif paths.TRIGGER in checkout.uncommitted():
+        on_disk[paths.TRIGGER] = DiskTree(checkout.root).read(paths.TRIGGER) or b""
         trigger = _hand_edited_trigger(inbox, checkout.root)
-        edited_files = (paths.INBOX, paths.TRIGGER)
     else:
         trigger = _waiting_trigger(task_id, remote_state)
     request = replace(read_request(text, trigger), task_id=task_id)
-    return Draft(request, edited_files).with_changes(_trigger_options_in(inbox))
+    saved = {path: _as_git_stores(path, each, checkout) for path, each in on_disk.items()}
+    return Draft(request, saved, on_disk).with_changes(_trigger_options_in(inbox))
 
 
 def draft_at(commit: str, remote_state: RemoteState) -> Draft:
@@ -81,7 +93,11 @@ def draft_at(commit: str, remote_state: RemoteState) -> Draft:
         message = f"{trigger.task_id} was published with the inbox of {owner}"
         hint = "write its own inbox, then run `harness publish`"
         raise HarnessError("wrong-inbox", message, hint)
-    return Draft(request)
+    saved = {
+        paths.INBOX: tree.read(trigger.inbox_path) or b"",
+        paths.TRIGGER: tree.read(paths.TRIGGER) or b"",
+    }
+    return Draft(request, saved)
 
 
 def draft_again(task_id: str, remote_state: RemoteState) -> Draft:
@@ -98,8 +114,9 @@ def draft_approval(task_id: str, remote_state: RemoteState) -> Draft:
         raise HarnessError("not-held", message, "a worker will run it as it is")
     if waiting.why.code != "held":
         raise HarnessError("not-held", f"{message}: {waiting.why.message}", waiting.why.hint)
-    held = draft_at(waiting.version.commit, remote_state).request
-    return Draft(replace(held, autonomy=Autonomy.AUTO_CONTINUE))
+    held = draft_at(waiting.version.commit, remote_state)
+    request = replace(held.request, autonomy=Autonomy.AUTO_CONTINUE)
+    return replace(held, request=request, is_approval=True)
 
 
 def require_waiting(task_id: str, remote_state: RemoteState) -> WaitingTask:
@@ -107,9 +124,24 @@ def require_waiting(task_id: str, remote_state: RemoteState) -> WaitingTask:
         hint = f"to run it again under a new ID, use `harness retry {task_id}`"
         raise HarnessError("spent-id", f"{task_id} is already claimed", hint)
     waiting = Queue(remote_state).find(task_id)
-    if waiting is None:
-        raise remote_state.unknown_task(task_id)
-    return waiting
+    if waiting:
+        return waiting
+    proposed = open_proposals(task_id, remote_state)
+    if proposed:
+        message = f"{task_id} is not published: it is proposed in the branch {proposed[0].branch}"
+        raise HarnessError("unknown-id", message, "merge that branch, or delete it to withdraw it")
+    raise remote_state.unknown_task(task_id)
+
+
+def _as_git_stores(path: str, data: bytes, checkout: Checkout) -> bytes:
+    """Carriage returns that git added at checkout, as it does on Windows, are not the user's."""
+    if b"\r\n" not in data:
+        return data
+    unix = data.replace(b"\r\n", b"\n")
+    stored = checkout.git.output("hash-object", "--stdin", f"--path={path}", stdin=data)
+    if stored == checkout.git.output("hash-object", "--stdin", "--no-filters", stdin=unix):
+        return unix
+    return data
 
 
 def _hand_edited_trigger(inbox: Inbox, root: Path) -> Trigger | None:
@@ -129,7 +161,8 @@ def _waiting_trigger(task_id: str, remote_state: RemoteState) -> Trigger | None:
     trigger = read_trigger(DiskTree(remote_state.project.checkout.root), Findings())
     if trigger and trigger.task_id == task_id:
         return trigger
-    return None
+    commit = waiting_commit(task_id, remote_state)  # Other tasks may have been published since.
+    return read_trigger(remote_state.tree(commit), Findings()) if commit else None
 
 
 def _trigger_options_in(inbox: Inbox) -> TaskRequest:

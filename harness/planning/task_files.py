@@ -21,6 +21,7 @@ from harness.contract.trigger import (
     parse_trigger,
 )
 from harness.planning import inbox_edits
+from harness.state.receipts import RECEIPT_KEY
 from harness.system.escaping import quoted
 
 _NEW_INBOX = "# HARNESS_INBOX\n\n**Task ID:**\n\n## Objective\n"
@@ -102,7 +103,7 @@ def trigger_to_replace(tree: Tree) -> Trigger | None:
 def added_keys(trigger: Trigger) -> dict[str, Any]:
     """Those that people put there, and the harness does not read."""
     data = trigger.document.data
-    return {key: value for key, value in data.items() if key not in _NEW_TRIGGER}
+    return {key: data[key] for key in data if key not in _NEW_TRIGGER and key != RECEIPT_KEY}
 
 
 def _keys_carried_over(replaced: Trigger, own: Trigger) -> dict[str, Any]:

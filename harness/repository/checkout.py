@@ -144,7 +144,8 @@ class Checkout:
         if adopted:
             self.git.attempt("update-index", "--add", "-z", "--stdin", stdin=joined(list(adopted)))
         merge = ("merge", "--quiet", "--ff-only", "--no-autostash", "--no-verify-signatures")
-        return self.git.attempt(*merge, commit).ok
+        # By default, git takes an ignored file that is in the way for litter.
+        return self.git.attempt(*merge, "--no-overwrite-ignore", commit).ok
 
 
 def is_path(url: str) -> bool:

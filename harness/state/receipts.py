@@ -14,7 +14,7 @@ from harness.repository.remote import Refs, Snapshot, Update
 RECEIPT_KEY = "harness_receipt"  # In the trigger.
 
 _KINDS = (Refs.QUEUED, Refs.PROPOSED)
-_NAMED = re.compile(rf'"{RECEIPT_KEY}"\s*:\s*"([^"]+-[0-9a-f]{{8}})"'.encode())
+_NAMED = re.compile(rf'"{RECEIPT_KEY}"\s*:\s*"([^"]+-[0-9a-f]{{8}})"')
 
 
 def new_receipt(task_id: str) -> str:
@@ -28,8 +28,10 @@ def key_of(receipt: str) -> str:
 
 def receipt_in(trigger: bytes, task_id: str) -> str:
     """Empty for a task published by hand, whose trigger may still name the last task's."""
-    named = _NAMED.search(trigger)
-    receipt = named[1].decode(errors="replace") if named else ""
+    from harness.contract.text import clean_text
+
+    named = _NAMED.search(clean_text(trigger, "replace"))
+    receipt = named[1] if named else ""
     return receipt if key_of(receipt) == task_key(task_id) else ""
 
 
