@@ -1,12 +1,11 @@
 """The checks before a claim that any clone can make, since they need only the repository."""
 
 from harness.contract import paths
-from harness.contract.ids import split_retry, task_key
-from harness.contract.inbox import Inbox
-from harness.contract.problems import Findings, HarnessError, shorten
-from harness.contract.task import Task, read_inbox, read_trigger
+from harness.contract.ids import task_key
+from harness.contract.problems import HarnessError, shorten
+from harness.contract.task import Task
 from harness.contract.trees import Tree
-from harness.contract.trigger import Autonomy, Trigger
+from harness.contract.trigger import Autonomy
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
 from harness.run.inputs import continued_run, declared_inputs, used_sources
@@ -93,10 +92,9 @@ def _check_dependencies(task: Task, tree: Tree, remote_state: RemoteState) -> No
 def _check_repairs(task: Task, remote_state: RemoteState) -> None:
     if task.trigger.autonomy != Autonomy.AUTO_REPAIR:
         return
-    attempts = _attempts(task, remote_state)
-    first = attempts[-1]
-    _, retry_number = split_retry(task.id)
-    repairs = max(len(attempts) - 1, retry_number)
+    from harness.backlog.attempts import count_repairs
+
+    first, repairs = count_repairs(task, remote_state)
     limits = {
         f"the failure_budget of {first.task_id}": first.failure_budget,
         "the policy's repair_attempts": task.policy.repair_attempts,
@@ -105,46 +103,6 @@ def _check_repairs(task: Task, remote_state: RemoteState) -> None:
         if limit is not None and repairs > limit:
             hint = "a person decides what is next: `harness retry ID --autonomy AUTO_CONTINUE`"
             raise HarnessError("repair-budget", f"repair {repairs} passes {name}, {limit}", hint)
-
-
-def _attempts(task: Task, remote_state: RemoteState) -> list[Trigger]:
-    """This task, then the one that it repairs, and so on back to the first attempt."""
-    attempts = [task.trigger]
-    seen = {task_key(task.id)}
-    earlier = _repaired_id(task.trigger, task.inbox)
-    while earlier is not None:
-        is_circle = task_key(earlier) in seen
-        published = None if is_circle else _as_published(earlier, remote_state)
-        if published is None:
-            message = f'it repairs "{shorten(earlier)}", which is no earlier task'
-            raise HarnessError("repair-budget", message, "correct its Retry of line")
-        trigger, inbox = published
-        attempts.append(trigger)
-        seen.add(task_key(earlier))
-        earlier = _repaired_id(trigger, inbox)
-    return attempts
-
-
-def _repaired_id(trigger: Trigger, inbox: Inbox) -> str | None:
-    named = inbox.retry_of or inbox.continues
-    if named:
-        return named
-    first_id, retry_number = split_retry(trigger.task_id)
-    return first_id if retry_number else None
-
-
-def _as_published(task_id: str, remote_state: RemoteState) -> tuple[Trigger, Inbox] | None:
-    commit = remote_state.publishing_commit(task_id)
-    if not commit:
-        return None
-    tree = remote_state.tree(commit)
-    trigger = read_trigger(tree, Findings())
-    if trigger is None:
-        return None
-    inbox = read_inbox(tree, trigger.inbox_path, Findings())
-    if inbox is None:
-        return None
-    return trigger, inbox
 
 
 def _check_budgets(task: Task, remote_state: RemoteState) -> None:

@@ -26,12 +26,14 @@ def task_id_fault(task_id: str) -> str | None:
     return None
 
 
-def split_retry(task_id: str) -> tuple[str, int]:
-    """The first task's ID and the retry's number, which is 0 for a first attempt."""
+def retry_id(first_id: str, number: int) -> str:
+    return f"{first_id}-R{number}"
+
+
+def retry_stem(task_id: str) -> str | None:
+    """Whose retry an ID looks like. It is only a hint: TRAIN-R50 may be about a ResNet."""
     match = _RETRY.fullmatch(task_id)
-    if match is None:
-        return task_id, 0
-    return match[1], int(match[2])
+    return match[1] if match else None
 
 
 def next_task_id(taken: Iterable[str]) -> str:

@@ -1,8 +1,9 @@
 """What a model may do as a planner: less than a person at the command line."""
 
+from harness.backlog.attempts import Attempts
 from harness.contract import paths
 from harness.contract.frozen import frozen
-from harness.contract.ids import split_retry, task_key
+from harness.contract.ids import task_key
 from harness.contract.problems import Findings, HarnessError, choice_hint
 from harness.contract.request import TaskRequest
 from harness.contract.task import read_trigger
@@ -41,10 +42,9 @@ def repair(
 
 def _require_never_held(task_id: str, remote_state: RemoteState) -> None:
     """Otherwise a model could cancel a held task, and then retry it."""
-    first_key, _ = split_retry(task_key(task_id))
+    family = {task_key(task_id), *(each.key for each in Attempts(remote_state).family(task_id))}
     for version in remote_state.versions:
-        stem, _ = split_retry(task_key(version.task_id))
-        if stem != first_key:
+        if task_key(version.task_id) not in family:
             continue
         trigger = read_trigger(remote_state.tree(version.commit), Findings())
         if trigger and trigger.autonomy == Autonomy.HUMAN_REVIEW_REQUIRED:

@@ -2,27 +2,19 @@
 
 from dataclasses import replace
 
+from harness.backlog.attempts import Attempts
 from harness.backlog.doubts import Doubts
 from harness.backlog.queue import Queue
 from harness.backlog.states import TaskState
-from harness.contract import paths
-from harness.contract.ids import split_retry, task_key
-from harness.contract.markdown import fenced
-from harness.contract.problems import HarnessError, shorten
+from harness.contract.ids import retry_id, task_key
+from harness.contract.problems import HarnessError
 from harness.contract.request import TaskRequest
-from harness.contract.text import CONFLICT_MARKER, clean_text
-from harness.contract.trees import Tree
-from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
+from harness.planning import earlier_attempt
 from harness.planning.drafts import Draft, draft_at
 from harness.planning.publication import Publication, publish_draft
 from harness.planning.spec import NO_CHANGES
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
-from harness.system.escaping import plain
-
-_ACCOUNT_CHARACTERS = 4_000
-_REVIEW_CHARACTERS = 100_000
-_LOG_LINES = 30
 
 
 def retry(
@@ -51,20 +43,24 @@ def draft_retry(
         raise remote_state.unknown_task(task_id)
     task_id = remote_state.spelling(task_key(task_id))
     _require_finished(task_id, remote_state)
-    request = draft_at(commit, remote_state).request
+    draft = draft_at(commit, remote_state)
+    request = draft.request
 
-    texts = {"From the planner": note or ""}
-    if resume:
-        request = replace(request, continues=task_id)
-        texts["From the review of its pull request"] = _review(task_id, remote_state.project)
-    texts |= _how_it_ended(task_id, remote_state)
+    warnings = []
+    if request.continues not in (None, request.retry_of) and not resume:
+        warnings.append(
+            f"{task_id} continued {request.continues}, and this retry starts afresh; "
+            "`--continue` would start from the earlier files"
+        )
+    account = earlier_attempt.describe(task_id, remote_state, note=note, with_review=resume)
     request = replace(
         request,
         task_id=_next_retry_id(task_id, remote_state),
         retry_of=task_id,
-        earlier_attempt=_as_account(texts, remote_state.project),
+        continues=task_id if resume else None,
+        earlier_attempt=earlier_attempt.updated(request.earlier_attempt, account),
     )
-    return Draft(request)
+    return replace(draft, request=request, warnings=tuple(warnings))
 
 
 def _require_finished(task_id: str, remote_state: RemoteState) -> None:
@@ -82,18 +78,19 @@ def _require_finished(task_id: str, remote_state: RemoteState) -> None:
 
 
 def _next_retry_id(task_id: str, remote_state: RemoteState) -> str:
-    first_id, _ = split_retry(task_id)
-    numbers = {}  # Of the first task and of each of its retries, by key.
-    for key in remote_state.taken_ids:
-        stem, number = split_retry(key)
-        if stem == task_key(first_id):
-            numbers[key] = number
-    latest = max(numbers, key=lambda key: numbers[key])
-    if _is_under_way(latest, remote_state):
-        name = remote_state.spelling(latest)
-        hint = f"wait for it, or run `harness cancel {name}`"
-        raise HarnessError("not-finished", f"the retry {name} has not finished", hint)
-    return f"{first_id}-R{numbers[latest] + 1}"
+    """One that is only proposed counts as free, so that a repeated retry finds its proposal."""
+    family = Attempts(remote_state).family(task_id)
+    for attempt in family:
+        if _is_under_way(attempt.key, remote_state):
+            name = attempt.trigger.task_id
+            hint = f"wait for it, or run `harness cancel {name}`"
+            raise HarnessError("not-finished", f"the retry {name} has not finished", hint)
+    taken = remote_state.spent | {task_key(each.task_id) for each in remote_state.versions}
+    first_id = family[0].trigger.task_id
+    number = len(family)
+    while task_key(retry_id(first_id, number)) in taken:
+        number += 1
+    return retry_id(first_id, number)
 
 
 def _is_under_way(key: str, remote_state: RemoteState) -> bool:
@@ -103,52 +100,3 @@ def _is_under_way(key: str, remote_state: RemoteState) -> bool:
         return False
     waiting = Queue(remote_state).find(key)
     return waiting is not None and waiting.state in (TaskState.QUEUED, TaskState.HELD)
-
-
-def _review(task_id: str, project: Project) -> str:
-    if project.forge is None:
-        return ""
-    comments = project.forge.review_comments(paths.work_branch(task_id))
-    return shorten("\n\n".join(comments), _REVIEW_CHARACTERS)
-
-
-def _how_it_ended(task_id: str, remote_state: RemoteState) -> dict[str, str]:
-    """Texts, by their captions."""
-    key = task_key(task_id)
-    evidence = remote_state.evidence(key)
-    if evidence is None:
-        return {f"How {task_id} ended": "It was cancelled or given up, and left no record."}
-    record = evidence.record
-    tree = remote_state.tree(evidence.commit)
-    account = _engines_account(_read(tree, paths.outbox_copy_path(task_id)))
-    log_lines = _read(tree, paths.log_path(task_id)).rstrip().split("\n")
-    end_of_log = "\n".join(log_lines[-_LOG_LINES:])
-    return {
-        f"How {task_id} ended": f"{record.label}. {reason_line(record)}",
-        "Its own account": account[:_ACCOUNT_CHARACTERS],
-        "The end of its log": end_of_log[-_ACCOUNT_CHARACTERS:],
-    }
-
-
-def _engines_account(outbox: str) -> str:
-    """An outbox ends with what the engine wrote, as block quotes."""
-    _, _, last_part = outbox.rpartition(ACCOUNT_HEADING)
-    lines = []
-    for line in last_part.split("\n"):
-        if line.startswith(">"):
-            lines.append(line.removeprefix(">").removeprefix(" "))
-    return "\n".join(lines)
-
-
-def _read(tree: Tree, path: str) -> str:
-    return clean_text(tree.read(path) or b"", errors="replace")
-
-
-def _as_account(texts: dict[str, str], project: Project) -> str:
-    """All of it is fenced, so that nothing an engine wrote can become a label or a command."""
-    parts = []
-    for caption, text in texts.items():
-        if text.strip():
-            parts.append(f"{caption}:\n\n{fenced(plain(text), 'text')}")
-    account = project.secrets.redact_text("\n\n".join(parts))
-    return CONFLICT_MARKER.sub(r" \g<0>", account)  # An indented marker is no conflict.
