@@ -61,8 +61,11 @@ def replaced_version(rivals: Rivals, new: Tree, remote_state: RemoteState) -> st
 
 
 def same_proposal(rivals: Rivals, new: Tree, remote_state: RemoteState) -> ProposedTask | None:
+    """One that can still be merged, as it cannot once another task has changed the trigger."""
+    trigger = remote_state.tip.object_id(paths.TRIGGER)
     for proposal in rivals.proposed:
-        if _is_same_task(remote_state.tree(proposal.commit), new):
+        can_merge = remote_state.tree(f"{proposal.commit}^").object_id(paths.TRIGGER) == trigger
+        if can_merge and _is_same_task(remote_state.tree(proposal.commit), new):
             return proposal
     return None
 

@@ -123,3 +123,13 @@ def test_a_pushed_draft_is_not_replaced_in_silence(lab, plan):
     lab.push({TRIGGER: "{"})
     with pytest.raises(HarnessError, match="broken JSON"):
         plan("publish", task())
+
+
+def test_a_proposal_that_can_no_longer_be_merged_is_made_anew(plan):
+    first = plan("publish", task(), as_pr=True)
+    assert plan("publish", task(), as_pr=True).branch == first.branch
+    plan("publish", task("echo other", "OTHER"))
+
+    anew = plan("publish", task(), as_pr=True)
+
+    assert anew.branch != first.branch and first.branch in anew.warnings[0]
