@@ -112,7 +112,7 @@ class Queue:
             return WaitingTask(version, TaskState.WITHDRAWN, why)
         if version.on_side_line:
             message = (
-                "it is only on a merged side line: a draft in a PR, or displaced by `git pull`"
+                "it is only on a merged side line: a branch's draft, or displaced by `git pull`"
             )
             why = HarnessError("stranded", message, _publish_again_hint(version))
             return WaitingTask(version, TaskState.STRANDED, why)
@@ -238,7 +238,7 @@ def _under_policy(waiting: WaitingTask, policy: Policy) -> WaitingTask:
 
 def _dropped(version: TriggerVersion) -> WaitingTask:
     if version.withdrawn:
-        message = "it is not in history: it was withdrawn, or its pull request closed or squashed"
+        message = "it is not in history: it was withdrawn, or its branch was deleted or squashed"
         why = HarnessError("withdrawn", message, _publish_again_hint(version))
         return WaitingTask(version, TaskState.WITHDRAWN, why)
     message = "a squash, a rebase or a force-push removed the commit that published it"
