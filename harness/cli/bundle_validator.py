@@ -35,4 +35,6 @@ def _hook(saved_notebook: Path, folder: Path) -> int:
     problems = judge_draft(folder, read_retrieved(saved_notebook)).problems
     for problem in problems[:_MAX_TOLD]:
         say(f"{problem}; {problem.hint}", aside=True)
+    if len(problems) > _MAX_TOLD:
+        say(f"and {len(problems) - _MAX_TOLD} more", aside=True)
     return _TELL_THE_MODEL if problems else 0

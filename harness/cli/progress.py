@@ -106,6 +106,8 @@ def result_lines(record: RunRecord) -> list[str]:
     lines = [f"{record.task_id}: {_verdict(record)}"]
     for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
         lines.append(f"  {one_line(name)} = {value}")
+    if len(record.metrics) > _METRICS_SHOWN:
+        lines.append(f"  and {count(len(record.metrics) - _METRICS_SHOWN, 'more metric')}")
     lines += _stored_lines(record)
     lines += _withheld_lines(record)
     lines += [f"  hint: {one_line(hint)}" for hint in record.hints or ()]

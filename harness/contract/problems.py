@@ -75,7 +75,7 @@ def choice_hint(word: str, choices: Collection[str]) -> str:
     guess = nearest(word, choices)
     if guess:
         return f"did you mean {guess}?"
-    return f"use one of {', '.join(choices)}"
+    return f"use one of {listed(list(choices), most=40)}"
 
 
 def shorten(text: str, limit: int = 80) -> str:

@@ -12,6 +12,7 @@ from harness.state.merge import merge
 from harness.state.project import Project
 from harness.state.remote_state import Evidence, RemoteState
 from harness.state.validation import new_errors
+from harness.state.ways_out import describe as describe_conflicts
 
 _DECISIONS = 3
 
@@ -61,7 +62,9 @@ def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
     message = f"harness: deliver {evidence.record.task_id} directly"
     merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
     if merged.commit is None:
-        raise NeedsReview(f"it conflicts with the base branch: {merged.conflicts[0]}")
+        raise NeedsReview(
+            f"it conflicts with the base branch: {describe_conflicts(merged.conflicts)}"
+        )
     errors = new_errors(remote_state, merged.commit)
     if errors:
         raise NeedsReview(f"it would leave the base branch invalid ({errors[0]})")

@@ -8,7 +8,7 @@ from harness.contract import paths
 from harness.contract.ids import next_task_id
 from harness.contract.markdown import parse_label, sections_named
 from harness.contract.outcome import Outcome
-from harness.contract.problems import shorten
+from harness.contract.problems import listed, shorten
 from harness.contract.state import Entry
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
@@ -28,7 +28,9 @@ class ContextLine(NamedTuple):
 
 def essential_lines(memory: Memory, goal_bytes: int) -> list[ContextLine]:
     project = read_project_state(memory.files)
-    goal = one_line(project.goal).encode()[:goal_bytes].decode(errors="ignore")
+    goal = one_line(project.goal)
+    if len(goal.encode()) > goal_bytes:
+        goal = goal.encode()[: goal_bytes - len("…".encode())].decode(errors="ignore") + "…"
     state = f"Status {shorten(project.status, 20) or 'not stated'}."
     if memory.files.policy and memory.files.policy.paused:
         state += " The project is paused."
@@ -92,9 +94,14 @@ def _project_state(memory: Memory) -> list[ContextLine]:
 def _doubts(memory: Memory) -> list[ContextLine]:
     flagged = [node for node in read_graph(memory).values() if node.is_flagged]
     return [
-        ContextLine("Doubtful conclusions", node.id, f"- {node.id}: {node.doubts[0]}")
+        ContextLine("Doubtful conclusions", node.id, f"- {node.id}: {_first_doubt(node.doubts)}")
         for node in reversed(flagged)
     ]
+
+
+def _first_doubt(doubts: list[str]) -> str:
+    first, *others = doubts
+    return f"{first}; and others" if others else first
 
 
 def _entries(section: str, entries: Iterable[Entry]) -> list[ContextLine]:
@@ -136,7 +143,7 @@ def _task_line(task: TaskStatus) -> str:
     detail = task.reason
     if task.outcome == Outcome.PASS:
         metrics = [f"{name}={value:g}" for name, value in task.metrics.items()]
-        detail = ", ".join(metrics[:_METRICS_SHOWN])
+        detail = listed(metrics, _METRICS_SHOWN)
     if detail:
         line += f" | {shorten(detail, 200)}"
     return one_line(line)

@@ -7,6 +7,7 @@ from harness.contract import paths
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import parse_label
 from harness.contract.outcome import Outcome
+from harness.contract.problems import listed
 from harness.contract.run_summary import RunSummary
 from harness.contract.state import Entry
 from harness.memory.graph import ASIDES, RANKS, Edge, Node
@@ -22,6 +23,7 @@ _ENTRY_KINDS = {
 }
 _NO_DOUBT_THROUGH = (*ASIDES, "continues", "depends on")  # Building on a crashed run is sound.
 _MAX_DOUBTS = 3
+_OTHER_DOUBTS = "and others"
 _METRICS_SHOWN = 8
 
 
@@ -87,7 +89,7 @@ class GraphBuilder:
 
     def _add_task(self, status: TaskStatus, run: RunSummary | None) -> None:
         metrics = [f"{name} = {value}" for name, value in status.metrics.items()]
-        facts = {"metrics": ", ".join(metrics[:_METRICS_SHOWN])}
+        facts = {"metrics": listed(metrics, _METRICS_SHOWN)}
         node = Node(status.task_id, "task", status.title, status.label_and_state, facts)
         task = self._add("task", node)
         doubt = _doubt(status)
@@ -162,9 +164,11 @@ class GraphBuilder:
                 node = self._nodes[edge.upper]
                 # An entry in FAILURES.md is meant to cite a failed run.
                 is_spared = edge.relation in _NO_DOUBT_THROUGH or node.kind == "failure"
-                if not is_spared and doubt not in node.doubts and len(node.doubts) < _MAX_DOUBTS:
-                    node.doubts.append(doubt)
-                    waiting.append((node, doubt))
+                if is_spared or doubt in node.doubts or _OTHER_DOUBTS in node.doubts:
+                    continue
+                named = doubt if len(node.doubts) < _MAX_DOUBTS else _OTHER_DOUBTS
+                node.doubts.append(named)
+                waiting.append((node, named))
 
 
 def _relations_by_line(entry: Entry) -> dict[int, str]:

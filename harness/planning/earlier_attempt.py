@@ -68,7 +68,7 @@ def _how_it_ended(task_id: str, remote_state: RemoteState) -> dict[str, str]:
     end_of_log = "\n".join(log_lines[-_LOG_LINES:])
     return {
         f"How {task_id} ended": f"{record.label}. {reason_line(record)}",
-        "Its own account": account[:_ACCOUNT_CHARACTERS],
+        "Its own account": shorten(account, _ACCOUNT_CHARACTERS),
         "The end of its log": end_of_log[-_ACCOUNT_CHARACTERS:],
     }
 

@@ -25,6 +25,7 @@ class EvidencePage:
     text: str
     next_offset: int | None  # None on the last page.
     files: list[str]  # Those that the run delivered.
+    files_left_out: int = 0  # Of that list. Its record names them all.
 
 
 def repair(
@@ -68,11 +69,12 @@ def read_evidence_page(
     end = start + PAGE_BYTES
     data = remote_state.tree(evidence.commit).read(chosen, end + 1)
     if data is None:
-        raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files[:30]))
+        raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files))
     page = data[start:end]
     return EvidencePage(
         path=chosen,
         text="[not text]" if b"\0" in page else page.decode(errors="replace"),
         next_offset=end if len(data) > end else None,
         files=files[:_MAX_FILES_LISTED],
+        files_left_out=len(files[_MAX_FILES_LISTED:]),
     )

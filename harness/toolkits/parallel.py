@@ -37,7 +37,8 @@ def tools(setup: Setup) -> list[Tool]:
         for result in reply.results:
             text = "\n".join(result.excerpts or ())
             documents.append(Document(result.url, result.title or "", text))
-        return Retrieved(documents)
+        unsent = (search_queries or [])[MAX_QUERIES:]
+        return Retrieved(documents, f"Not searched for: {', '.join(unsent)}" if unsent else "")
 
     def parallel_extract(
         urls: list[str], objective: str | None = None, whole: bool = False

@@ -111,7 +111,10 @@ def _register_sources(root: Path, place: str, documents: list[Document]) -> None
     from harness.provenance.register import add_retrieved
 
     texts = [(each.title, each.url, each.text) for each in documents[:MAX_SOURCES]]
-    add_retrieved(root, texts, f"Captured under {place}/{WORKSPACE}")
+    notes = f"Captured under {place}/{WORKSPACE}"
+    if len(documents) > MAX_SOURCES:
+        notes += f", with {len(documents) - MAX_SOURCES:,} more that are not registered"
+    add_retrieved(root, texts, notes)
 
 
 def _store_large_files(root: Path, place: str) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.contract.outcome import EndedBy
+from harness.contract.problems import listed
 from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import read_log
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, bubblewrap_fault, tool_paths
@@ -49,8 +50,7 @@ class PythonCall:
         """What the model reads."""
         parts = [self.output.rstrip(), self.errors, self.failure]
         if self.writes:
-            saved = list(self.writes)[:20]
-            parts.append(f"[Saved: {', '.join(saved)}]")
+            parts.append(f"[Saved: {listed(list(self.writes), most=20)}]")
         return "\n".join(part for part in parts if part) or "It printed nothing."
 
 

@@ -143,4 +143,6 @@ def _faults(error: ValidationError) -> str:
     for fault in error.errors()[:5]:
         place = ".".join(str(part) for part in fault["loc"]) or "input"
         faults.append(f"{place}: {fault['msg']}")
+    if error.error_count() > len(faults):
+        faults.append(f"and {error.error_count() - len(faults)} more")
     return "; ".join(faults)

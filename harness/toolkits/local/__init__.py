@@ -66,7 +66,7 @@ def tools(setup: Setup) -> list[Tool]:
             name = name.rpartition("#")[0] or name  # An address ends in a place within the file.
         if name in corpus.files:
             return whole(name)
-        hint = choice_hint(name, list(corpus.files)[:MAX_LISTED])
+        hint = choice_hint(name, corpus.files)
         raise HarnessError("no-file", f'the collection has no file "{shorten(name)}"', hint)
 
     return [local_search, local_read]
