@@ -8,7 +8,7 @@ from harness.contract.name_clashes import NameClash, TakenNames
 from harness.contract.problems import Findings
 from harness.contract.registries import REGISTRIES, is_same_thing, read_registry
 from harness.contract.state import PREFIXES, find_entries
-from harness.contract.text import clean_text
+from harness.contract.text import clean_text, encoding_of
 from harness.contract.trees import FILE, FOLDER, CommitTree
 from harness.repository.mirror import Edit, Mirror, merge_text
 
@@ -138,10 +138,17 @@ def _combine_texts(path: str, sides: Sides) -> bytes | None:
     old = sides.old.read(path) or b""
     ours = sides.ours.read(path) or b""
     theirs = sides.theirs.read(path) or b""
-    both_appended = ours.startswith(old) and theirs.startswith(old)
-    if path in PREFIXES and both_appended:
-        return ours + b"\n" + theirs.removeprefix(old).lstrip(b"\r\n")
+    if path in PREFIXES and _adds_lines(old, ours) and _adds_lines(old, theirs):
+        newline = b"\r\n" if b"\r\n" in old else b"\n"
+        return ours + newline + theirs.removeprefix(old).lstrip(b"\r\n")
     return merge_text(old, ours, theirs)
+
+
+def _adds_lines(old: bytes, new: bytes) -> bool:
+    """Whole lines at the end, in an encoding in which a newline is one byte."""
+    if not new.startswith(old) or encoding_of(new) != "utf-8":
+        return False
+    return not old or old.endswith((b"\r", b"\n")) or new.startswith((old + b"\r", old + b"\n"))
 
 
 def _combine_registries(path: str, sides: Sides) -> bytes | None:

@@ -15,6 +15,7 @@ from harness.contract.trees import DiskTree, DraftTree
 from harness.contract.validator import validate
 from harness.review.failures import Objection, record_rejection
 from harness.review.findings import Judgement, record_finding
+from harness.state.merge import Sides, _combine_texts
 from tests.support.files import TEMPLATE
 
 STATE, LEDGER = "PROJECT_STATE.md", "CONTEXT_LEDGER.md"
@@ -413,3 +414,23 @@ def give(desk, verb, arguments):
         return desk.accept(task_id, **judgement)
     task_id, reason, ruled_out = arguments
     return desk.reject(reason, task_id, ruled_out)
+
+
+class OneFile:
+    def __init__(self, data):
+        self.read = lambda path: data
+
+
+@pytest.mark.parametrize(
+    ("old", "ours", "theirs", "combined"),
+    [
+        (b"# U\r\n", b"a\r\n", b"b\r\n", b"# U\r\na\r\n\r\nb\r\n"),
+        (b"# U", b"\na", b"\nb", b"# U\na\nb"),
+        (b"It works", b"\na", b" rarely", None),
+        ("# U\n".encode("utf-16"), b"a\0\n\0", b"b\0\n\0", None),
+    ],
+)
+def test_what_two_sides_append_is_joined_only_as_whole_lines(old, ours, theirs, combined):
+    sides = Sides(OneFile(old), OneFile(old + ours), OneFile(old + theirs))
+
+    assert _combine_texts(U, sides) == combined
