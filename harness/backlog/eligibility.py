@@ -8,8 +8,9 @@ from harness.contract.trees import Tree
 from harness.contract.trigger import Autonomy
 from harness.engines import labelled_engine, load_engine
 from harness.repository.remote import HEADS, Refs
-from harness.run.inputs import continued_run, declared_inputs, used_sources
+from harness.run.inputs import continued_run, declared_inputs
 from harness.run.placement import resources_of
+from harness.run.sources import used_sources
 from harness.state.remote_state import RemoteState
 
 

@@ -11,11 +11,11 @@ from harness.run.inputs import (
     continued_run,
     declared_inputs,
     recorded_artifacts,
-    used_sources,
 )
 from harness.run.machine import search_path
 from harness.run.placement import choose_gpus, resources_of
 from harness.run.plan import Plan
+from harness.run.sources import used_sources
 from harness.state.remote_state import RemoteState
 
 

@@ -1,0 +1,49 @@
+"""Which registered sources a task uses."""
+
+import re
+
+from harness.contract import paths
+from harness.contract.inbox import Inbox
+from harness.contract.problems import unknown_id
+from harness.contract.registries import SOURCES, RegistryItem, items_of
+from harness.contract.trees import Tree
+
+_MAX_SCRIPT_BYTES = 200_000
+
+
+def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
+    """Those that the task declares, and those whose file its commands or their scripts name."""
+    known = items_of(tree, SOURCES)
+    declared = [name for name in inbox.sources if name.startswith("SRC-")]
+    for name in declared:
+        if name not in known:
+            hint = "add it with `harness source add`, and push"
+            raise unknown_id("registered source", name, known, hint)
+    return tuple(dict.fromkeys(declared + _sources_named_by_file(inbox, tree, known)))
+
+
+def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryItem]) -> list[str]:
+    files = {name: item["local_path"] for name, item in known.items() if item.get("local_path")}
+    if not files:
+        return []
+    commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
+    text = "\n".join([commands, *_scripts_named_in(commands, tree)])
+    named = []
+    for name, path in files.items():
+        as_whole_word = rf"(?<![\w-]){re.escape(str(path))}(?![\w-])"
+        if re.search(as_whole_word, text):
+            named.append(name)
+    return named
+
+
+def _scripts_named_in(commands: str, tree: Tree) -> list[str]:
+    """The text of each file in the repository that the commands name."""
+    scripts = []
+    for word in dict.fromkeys(re.findall(r"[\w./-]+\.\w+", commands)):
+        path = paths.normalize(word)
+        if not path:
+            continue
+        script = tree.read(path, _MAX_SCRIPT_BYTES)
+        if script:
+            scripts.append(script.decode(errors="replace"))
+    return scripts
