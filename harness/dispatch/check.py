@@ -119,7 +119,7 @@ def check_plan(
         return _with_own_code(plan, worker)
     _check_program(plan, program, worker)
     require_on_path(wanted, plan.search_path)
-    added = [artifact.path for artifact in plan.restored]
+    added = [artifact.path for artifact in plan.restored] + plan.supplied_paths
     check_first_script(calls, worker.project.mirror.tree(plan.start.commit), added)
     return plan
 
@@ -177,6 +177,8 @@ def _check_policy_paths(policy: Policy) -> None:
 
 def _check_disk(plan: Plan, folder: Path) -> None:
     needed = MIN_FREE_BYTES + sum(each.size_bytes for each in (*plan.inputs, *plan.restored))
+    copied = sum(source.size_bytes for source in plan.supplied if source.is_copy)
+    needed += 2 * copied if plan.gate else copied
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise full_disk_error(folder, f"{free:,} bytes free, and the run needs {needed:,}")

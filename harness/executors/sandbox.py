@@ -7,7 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import field
 from pathlib import Path
 
 from harness.contract.frozen import frozen
@@ -55,6 +56,7 @@ class Sandbox:
     nests: bool = False  # The process makes a sandbox of its own.
     has_proc: bool = True
     frozen: Sequence[str] = ()  # Read-only, although they are inside what is writable.
+    placed: Mapping[str, str] = field(default_factory=dict)  # Read-only, by their place inside.
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         options = list(_NAMESPACES)
@@ -94,6 +96,8 @@ class Sandbox:
         self._hide(mounts, list(shown))
         for path in self.frozen:
             mounts[path] = ("--ro-bind", path)
+        for place, origin in self.placed.items():
+            mounts[place] = ("--ro-bind", origin)
         return mounts
 
     def _private_mounts(self) -> _Mounts:

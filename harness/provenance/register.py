@@ -1,6 +1,7 @@
 """Adds sources and artifacts to a working tree's registries. Committing them is left to you."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -191,6 +192,7 @@ def _pin_repository(target: str, path: Path, revision: str) -> RegistryItem:
 
 
 def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> RegistryItem:
+    as_named = Path(os.path.abspath(path))
     path = path.resolve()
     listing, found = _read(str(path), str(path), progress)
     if path.is_relative_to(root):
@@ -199,6 +201,8 @@ def _pin_content(root: Path, path: Path, progress: OnProgress | None) -> Registr
         as_stored = _as_git_stores_it(InGit(root, local_path, listing.members), path, found)
     else:
         local_path = str(path)
+        if root in as_named.parents:  # A link to another disk: scripts use the link's name.
+            local_path = as_named.relative_to(root).as_posix()
         uri = path.as_uri()
         as_stored = {}
     return {

@@ -15,6 +15,7 @@ from harness.run.job import EXCHANGE, hints_after, make_job, standing_by
 from harness.run.journal import Journal
 from harness.run.metrics import BadMetrics, read_metrics
 from harness.run.plan import Attempt
+from harness.run.supply import changed_sources
 from harness.run.work import Work
 from harness.run.worker import Worker
 from harness.run.workspace import check_out_work, delivered_content
@@ -45,6 +46,8 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
         message = "the worker was stopped during the gate"
         raise HarnessError("interrupted", message, "nothing is lost")
     failure = _failure(ending)
+    for changed in changed_sources(attempt.plan.supplied, folder / "clone", worker.project):
+        failure = failure or f"{changed.path}: {changed.reason}"
     metrics = {}
     try:
         metrics = read_metrics(folder / _METRICS)

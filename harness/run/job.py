@@ -15,6 +15,7 @@ from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
 from harness.run.journal import Journal
 from harness.run.machine import passed_variables, search_path
 from harness.run.plan import Plan
+from harness.run.supply import mounts_in, paths_to_show
 from harness.state.project import Project
 from harness.system.settings import PACKAGE_FOLDER, variable
 
@@ -59,6 +60,7 @@ def make_job(
             hidden=_hidden(project),
             network=plan.policy.network,
             nests=access.nests,
+            placed=mounts_in(clone, plan.supplied),
         )
     return Job(
         argv=after_setup(plan.policy.setup, argv),
@@ -118,6 +120,7 @@ def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -
     ours = (PACKAGE_FOLDER, *project.mirror.object_folders, journal.inputs, journal.tools)
     readable = [str(path) for path in ours]
     readable += map(os.path.expanduser, plan.policy.read_paths)
+    readable += paths_to_show(plan.supplied)
     named = [word for word in argv if not word.startswith(str(journal.folder))]
     on_path = os.pathsep.join(plan.own_code.machine_folders(search_path()))
     readable += tool_paths(on_path, [sys.executable, *named, *plan.programs], plan.policy.setup)

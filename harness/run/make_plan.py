@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.contract.policy import Policy, tightest
 from harness.contract.task import Task
-from harness.executors.sandbox import choose_isolation
+from harness.executors.sandbox import BUBBLEWRAP, choose_isolation
 from harness.repository.clone import fetch_content
 from harness.run.inputs import (
     continue_from,
@@ -39,7 +39,7 @@ def make_plan(
         start = continue_from(earlier, inbox, commit, remote_state)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
     gpu_seconds = _gpu_seconds(policy, inbox.resources.gpus)
-    return Plan(
+    plan = Plan(
         task_id=task.id,
         task_commit=commit,
         base_branch=remote_state.snapshot.base_branch,
@@ -72,6 +72,16 @@ def make_plan(
         search_path=search_path(),
         resources=resources_of(task),
     )
+    return _with_sources(plan, task, remote_state) if plan.sources else plan
+
+
+def _with_sources(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
+    from harness.run.source_checks import check_sources
+
+    start = remote_state.tree(plan.start.commit)
+    is_sandboxed = plan.isolation == BUBBLEWRAP
+    checked = check_sources(plan.sources, task, start, remote_state.project, is_sandboxed)
+    return replace(plan, sources=checked.used, supplied=checked.supplied)
 
 
 def _gpu_seconds(policy: Policy, gpus: int) -> float | None:

@@ -12,6 +12,7 @@ from harness.executors import LOCAL
 from harness.provenance.store import Artifact
 from harness.repository.clone import Content
 from harness.run.own_code import OwnCode
+from harness.run.supply import SuppliedSource
 from harness.system.redaction import Secrets
 
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
@@ -51,12 +52,17 @@ class Plan:
     search_path: str  # The PATH that the engine has after the setup lines.
     access: Access = field(default_factory=Access)
     resources: Resources = field(default_factory=Resources)
+    supplied: tuple[SuppliedSource, ...] = ()  # Its sources that git does not hold.
     own_code: OwnCode = field(default_factory=OwnCode)
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
 
     @property
     def branch(self) -> str:
         return paths.work_branch(self.task_id)
+
+    @property
+    def supplied_paths(self) -> list[str]:
+        return [source.path for source in self.supplied if source.path]
 
     @property
     def longest_seconds(self) -> float:

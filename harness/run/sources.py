@@ -22,12 +22,17 @@ def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
     return tuple(dict.fromkeys(declared + _sources_named_by_file(inbox, tree, known)))
 
 
+def text_of_task(inbox: Inbox, tree: Tree) -> str:
+    """Its commands and its gate, and the scripts that they name."""
+    commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
+    return "\n".join([commands, *_scripts_named_in(commands, tree)])
+
+
 def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryItem]) -> list[str]:
     files = {name: item["local_path"] for name, item in known.items() if item.get("local_path")}
     if not files:
         return []
-    commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
-    text = "\n".join([commands, *_scripts_named_in(commands, tree)])
+    text = text_of_task(inbox, tree)
     named = []
     for name, path in files.items():
         as_whole_word = rf"(?<![\w-]){re.escape(str(path))}(?![\w-])"
@@ -39,7 +44,11 @@ def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryIt
 def _scripts_named_in(commands: str, tree: Tree) -> list[str]:
     """The text of each file in the repository that the commands name."""
     scripts = []
-    for word in dict.fromkeys(re.findall(r"[\w./-]+\.\w+", commands)):
+    words = re.findall(r"[\w./-]+\.\w+", commands)
+    for module in re.findall(r"\s-m +([\w.]+)", commands):
+        stem = module.replace(".", "/")
+        words += [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__main__.py")]
+    for word in dict.fromkeys(words):
         path = paths.normalize(word)
         if not path:
             continue

@@ -79,9 +79,12 @@ class _Adviser:
 
     def _about_path(self, path: Path, is_write: bool) -> str | None:
         if path.is_relative_to(self._clone):
+            inside = path.relative_to(self._clone).as_posix()
+            if is_write and paths.is_within(inside, self._plan.supplied_paths):
+                return f"{inside} is in a source, which is read-only: write to one of the Outputs"
             if is_write or os.path.lexists(path):
                 return self._about_link(path)
-            return self._not_in_clone(path.relative_to(self._clone)) or self._about_link(path)
+            return self._not_in_clone(inside) or self._about_link(path)
         if self._sandbox is None:
             return None
         if path.is_relative_to(self._root) and os.path.exists(path):
@@ -96,8 +99,7 @@ class _Adviser:
             return None
         return self._outside(target, False, self._sandbox)
 
-    def _not_in_clone(self, relative: Path) -> str | None:
-        path = relative.as_posix()
+    def _not_in_clone(self, path: str) -> str | None:
         for name, item in self._sources.items():
             local_path = item.get("local_path")
             if local_path and _overlap(path, str(local_path)) and name not in self._plan.sources:

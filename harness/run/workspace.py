@@ -15,6 +15,7 @@ from harness.run.engine_report import blank_outbox
 from harness.run.guard.inventory import BASELINE_STEP, take_baseline
 from harness.run.journal import Journal
 from harness.run.plan import Attempt, Plan
+from harness.run.supply import put_in_clone
 from harness.run.work import Work
 from harness.state.project import Project
 
@@ -80,6 +81,7 @@ def _check_out(plan: Plan, content: Content, clone: Path, project: Project) -> N
         if _stays_inside(clone, output):
             with suppress(FileExistsError, NotADirectoryError):
                 folder.mkdir(parents=True)
+    put_in_clone(plan.supplied, clone)
 
 
 def _restore(artifacts: Sequence[Artifact], clone: Path) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from harness.contract import paths
@@ -24,6 +25,7 @@ from harness.run.guard.selection import Selector
 from harness.run.job import EXCHANGE
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
+from harness.run.supply import changed_sources
 from harness.run.work import Work
 from harness.state.project import Project
 from harness.system.disk import read_regular, scratch_folder
@@ -46,7 +48,9 @@ def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
         history = read_engine_history(project.mirror, journal.clone, start.commit, scratch)
         staging = Staging(project.mirror, start, scratch)
         builder = _CommitBuilder(attempt, journal, project, staging, history.staged)
-        return builder.build(history.subjects)
+        work = builder.build(history.subjects)
+    changed = tuple(changed_sources(attempt.plan.supplied, journal.clone, project))
+    return replace(work, violations=work.violations + changed)
 
 
 class _CommitBuilder:

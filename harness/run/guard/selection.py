@@ -45,13 +45,14 @@ class Selector:
         self._staging = staging
         self._protection = paths.Protection([plan.inbox_path, *plan.frozen])
         self._submodules = [submodule.path for submodule in plan.start.submodules]
+        self._mounted = [each.path for each in plan.supplied if each.path and not each.is_copy]
         self._requested = requested
         self._artifacts = requested | {artifact.path for artifact in plan.restored}
         self._chosen = Selection()
 
     def select(self, before: Inventory, after: Inventory, staged: set[str]) -> Selection:
         touched = [path for path, stamp in before.files.items() if after.files.get(path) != stamp]
-        self._select_touched(_without_outbox(touched), after)
+        self._select_touched(self._without_sources(_without_outbox(touched)), after)
 
         appeared = after.files.keys() - before.files.keys()
         new = sorted(path for path in appeared if not is_litter(path))
@@ -91,6 +92,8 @@ class Selector:
         """Why an engine may not change this path, if it may not."""
         if self._protection.covers(path):
             return PROTECTED
+        if paths.is_within(path, self._mounted):
+            return "it is a source"
         if paths.is_within(path, self._submodules):
             return "it is inside a submodule"
         if self._protection.steers_checkout(path) or path.lower().endswith(".gitmodules"):
@@ -112,6 +115,11 @@ class Selector:
                 self.refuse(path, "it was to be an artifact, but belongs in git alone")
             else:
                 self._chosen.for_storage.append(path)
+
+    def _without_sources(self, touched: list[str]) -> list[str]:
+        """A supplied source is never delivered. Whether it changed is checked apart."""
+        supplied = self._plan.supplied_paths
+        return [path for path in touched if not paths.is_within(path, supplied)]
 
     def _select_touched(self, touched: list[str], after: Inventory) -> None:
         for path in touched:

@@ -1,0 +1,179 @@
+"""Decides before the claim whether a task will see each of its sources, and how."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.contract import paths
+from harness.contract.frozen import frozen
+from harness.contract.line_endings import GIT_CHECKSUM
+from harness.contract.problems import HarnessError
+from harness.contract.registries import SOURCES, RegistryItem, items_of
+from harness.contract.task import Task
+from harness.contract.trees import (
+    EXECUTABLE,
+    FILE,
+    FOLDER,
+    SUBMODULE,
+    SYMLINK,
+    CommitTree,
+    files_under,
+)
+from harness.provenance.content import combined_checksum, local_file
+from harness.run.supply import Found, SuppliedSource, as_supplied, look_at, matches_pin
+from harness.state.project import Project
+
+
+@frozen
+class CheckedSources:
+    used: tuple[str, ...]
+    supplied: tuple[SuppliedSource, ...]
+
+
+def check_sources(
+    used: Sequence[str], task: Task, start: CommitTree, project: Project, is_sandboxed: bool
+) -> CheckedSources:
+    """Raises if the task declares a source that it would not see as it was pinned."""
+    entries = items_of(start, SOURCES)
+    checker = _Checker(task, start, project, is_sandboxed)
+    supplied: dict[Path, SuppliedSource] = {}
+    changed: dict[str, _Changed] = {}
+    for name in used:
+        try:
+            source = checker.supply(entries[name])
+        except _Changed as error:
+            changed[name] = error
+        else:
+            if source:
+                supplied.setdefault(source.origin, source)
+    for name, change in changed.items():
+        # A script names a path, and the path may have been registered again since.
+        if name in task.inbox.sources or change.origin not in supplied:
+            raise change
+    return CheckedSources(
+        used=tuple(name for name in used if name not in changed),
+        supplied=tuple(supplied.values()),
+    )
+
+
+class _Changed(HarnessError):
+    def __init__(self, name: str, origin: Path) -> None:
+        message = f"the source {name} has changed since it was registered: {origin}"
+        hint = (
+            "restore it, or register the new content under a new ID with `harness source add`, "
+            "push, and publish the task with that ID"
+        )
+        super().__init__("source-changed", message, hint)
+        self.origin = origin
+
+
+class _Checker:
+    def __init__(self, task: Task, start: CommitTree, project: Project, is_sandboxed: bool) -> None:
+        self._task = task
+        self._start = start
+        self._project = project
+        self._is_sandboxed = is_sandboxed
+
+    def supply(self, entry: RegistryItem) -> SuppliedSource | None:
+        """None if the task needs nothing from this machine for it."""
+        origin = self._origin_of(str(entry.get("local_path") or ""))
+        if origin is None:
+            return None
+        path = self._path_in_repository(origin)
+        if path is not None and self._needs_no_supply(entry, path):
+            return None
+        is_declared = entry["source_id"] in self._task.inbox.sources
+        if not entry.get("sha256"):
+            if is_declared:
+                self._require_lent(entry, origin, path)
+            return None
+        found = look_at(origin)
+        if not self._has_more_than_git(found, path):
+            # Commands that only mention a source may be the ones that fetch it.
+            may_fetch = path is not None and paths.is_within(path, self._task.inbox.outputs)
+            if is_declared and not may_fetch:
+                raise self._absent(entry, found, path)
+            return None
+        if not matches_pin(entry, found, self._project):
+            if is_declared or _is_distinctive(path):
+                raise _Changed(entry["source_id"], origin)
+            return None
+        if path is not None and self._leads_through_link(path):
+            return as_supplied(entry, look_at(origin.resolve()), None, can_mount=True)
+        holds_outputs = any(
+            paths.is_within(each, [path or "/"]) for each in self._task.inbox.outputs
+        )
+        return as_supplied(entry, found, path, can_mount=self._is_sandboxed and not holds_outputs)
+
+    def _origin_of(self, local_path: str) -> Path | None:
+        absolute = local_file(local_path)
+        if absolute or "://" in local_path:
+            return absolute
+        path = local_path if paths.is_safe(local_path) else paths.normalize(local_path)
+        return self._project.checkout.root / path if path else None
+
+    def _path_in_repository(self, origin: Path) -> str | None:
+        root = self._project.checkout.root
+        return origin.relative_to(root).as_posix() if root in origin.parents else None
+
+    def _needs_no_supply(self, entry: RegistryItem, path: str) -> bool:
+        mode = self._start.mode(path)
+        if mode in (FILE, EXECUTABLE) or SUBMODULE in self._modes_on_the_way(path):
+            return True  # The validator holds a tracked file to its pin.
+        if mode == FOLDER:
+            pins = (entry.get("sha256"), entry.get(GIT_CHECKSUM))
+            return not entry.get("sha256") or self._checksum_in_git(path) in pins
+        is_folder = (self._project.checkout.root / path).is_dir()
+        return path in self._task.inbox.outputs and not is_folder  # The task writes this file.
+
+    def _checksum_in_git(self, folder: str) -> str:
+        def read_it() -> str:
+            checksums = {}
+            for path in files_under(self._start, folder):
+                checksums[path.removeprefix(f"{folder}/")] = self._start.sha256(path) or ""
+            return combined_checksum(checksums)
+
+        folder_id = self._start.object_id(folder) or ""
+        remembered = self._project.index.remember_each(
+            "source-folders", {folder: folder_id}, lambda _: {folder: read_it()}
+        )
+        return remembered[folder]
+
+    def _has_more_than_git(self, found: Found, path: str | None) -> bool:
+        if path is None or self._start.mode(path) != FOLDER:
+            return bool(found.files)
+        root = self._project.checkout.root
+        return any(not self._start.entry(file.relative_to(root).as_posix()) for file in found.files)
+
+    def _modes_on_the_way(self, path: str) -> list[str | None]:
+        parts = path.split("/")
+        return [self._start.mode("/".join(parts[: depth + 1])) for depth in range(len(parts))]
+
+    def _leads_through_link(self, path: str) -> bool:
+        return SYMLINK in self._modes_on_the_way(path)
+
+    def _require_lent(self, entry: RegistryItem, origin: Path, path: str | None) -> None:
+        """With no checksum it is not supplied, so the task must be able to reach it as it is."""
+        lent = [os.path.expanduser(each).rstrip("/") for each in self._task.policy.read_paths]
+        is_shown = not self._is_sandboxed or paths.is_within(str(origin), lent)
+        if path is None and is_shown and origin.exists():
+            return
+        message = f"the task would not see {origin}: the source {entry['source_id']} has no sha256"
+        hint = "register it with `harness source add`, which pins it, and use that ID"
+        raise HarnessError("source-unseen", message, hint)
+
+    def _absent(self, entry: RegistryItem, found: Found, path: str | None) -> HarnessError:
+        name = entry["source_id"]
+        if path is not None and self._start.mode(path) == FOLDER:
+            message = (
+                f"git does not hold the source {name} as it was pinned, nor does {found.origin}"
+            )
+        else:
+            message = f"the source {name} is not in git, and not on this machine at {found.origin}"
+        hint = "put its pinned content there, or start a worker in a checkout that has it"
+        return HarnessError("source-missing", message, hint)
+
+
+def _is_distinctive(path: str | None) -> bool:
+    """False for a name such as "data", which a script may hold as a mere word."""
+    return path is None or "/" in path or "." in path
