@@ -362,12 +362,17 @@ def post_review(project: Project, review: Review) -> str | None:
     return post_review(project, review)
 
 
-def reproduce(worker: Worker, task_id: str, *, tolerance: float | None = None) -> Reproduction:
-    """Runs a task's commands and gate again. A metric may move by `tolerance` times its size."""
+def reproduce(
+    worker: Worker, task_id: str, *, tolerance: float | None = None, ignore: Sequence[str] = ()
+) -> Reproduction:
+    """Runs a task's commands and gate again. A metric may move by `tolerance` times its size.
+
+    `ignore` names files, folders and metrics that may differ. If it cannot run here, it raises.
+    """
     from harness.review.reproduce import DEFAULT_TOLERANCE, reproduce
 
     run = _load_run(worker.project, task_id)
-    return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), worker)
+    return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), ignore, worker)
 
 
 def tested_hypotheses(project: Project, task_id: str) -> tuple[str, ...]:

@@ -7,9 +7,12 @@ from harness.cli.current import current_project
 from harness.cli.options import Json, TaskId
 from harness.cli.progress import Progress
 from harness.cli.signals import stopping_on_signals
-from harness.cli.terminal import count, say, say_json
-from harness.review.reproduce import DEFAULT_TOLERANCE, Reproduction
+from harness.cli.terminal import MISUSE, count, explain, say, say_json
+from harness.contract.problems import shorten
+from harness.review.reproduce import DEFAULT_TOLERANCE, CouldNotRun, Reproduction
 from harness.system.escaping import one_line
+
+_LOG_LINES = 10
 
 
 def reproduce(
@@ -17,13 +20,26 @@ def reproduce(
     tolerance: Annotated[
         float, typer.Option(min=0, help="How far a metric may move, relative to its size.")
     ] = DEFAULT_TOLERANCE,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN",
+            help="A file, folder or metric that may differ, or a glob of them. Repeatable.",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run a task's commands and gate again, and compare. Exits 1 on a difference."""
+    """Run a task's commands and gate again. Exits 1 on a difference, and 2 if it could not run."""
     with current_project() as project:
         worker = api.new_worker(project, Progress(aside=as_json))
-        with stopping_on_signals(worker):
-            done = api.reproduce(worker, task_id, tolerance=tolerance)
+        try:
+            with stopping_on_signals(worker):
+                done = api.reproduce(worker, task_id, tolerance=tolerance, ignore=ignore or ())
+        except CouldNotRun as failure:
+            _explain(failure, as_json)
+            raise typer.Exit(MISUSE) from None
+    for pattern in done.unmatched:
+        say(f'warning: --ignore "{one_line(pattern)}" matches no file or metric', aside=True)
     if as_json:
         say_json({"ok": not done.differences, **vars(done)})
     else:
@@ -32,9 +48,25 @@ def reproduce(
         raise typer.Exit(1)
 
 
+def _explain(failure: CouldNotRun, as_json: bool) -> None:
+    done = failure.reproduction
+    details = ["This says nothing for or against the recorded result."]
+    details += [f"environment: {one_line(difference)}" for difference in done.environment]
+    if done.log:
+        details.append("The end of its log:")
+        details += [f"| {shorten(line, 300)}" for line in done.log[-_LOG_LINES:]]
+    explain("error", failure.message, failure, *details)
+    if as_json:
+        say_json({"ok": False, **vars(done), "error": failure})
+
+
 def _show(done: Reproduction) -> None:
     for difference in done.differences:
         say(f"differs: {one_line(difference)}")
+    for path in done.only_timestamps:
+        say(f"only its timestamps or random IDs changed: {one_line(path)}")
+    for difference in done.ignored:
+        say(f"ignored: {one_line(difference)}")
     for difference in done.environment:
         say(f"environment: {one_line(difference)}")
     repeated = done.task_id
@@ -46,4 +78,9 @@ def _show(done: Reproduction) -> None:
     verdict = "reproduces"
     if done.differences:
         verdict = f"does not reproduce: {count(len(done.differences), 'difference')}"
-    say(f"{repeated} {verdict} (metrics within {done.tolerance:g}, files to the byte).")
+    terms = [f"metrics within {done.tolerance:g}", "files to the byte"]
+    if done.only_timestamps:
+        terms.append(f"but for the timestamps in {len(done.only_timestamps):,}")
+    if done.ignored:
+        terms.append(f"{count(len(done.ignored), 'difference')} ignored")
+    say(f"{repeated} {verdict} ({', '.join(terms)}).")

@@ -1,9 +1,9 @@
 """Lets an engine repeat its own computations, on a clean checkout of what it delivered."""
 
-from harness.contract.problems import shorten
 from harness.engines import Replay
 from harness.executors import Watch, local
 from harness.executors.log import read_log
+from harness.review.could_not_run import BrokeOff
 from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.plan import Attempt
@@ -34,8 +34,8 @@ def replay_differences(
         )
         ending = local.run_job(job, Watch(attempt.secrets, worker.own_stop))
         lines = read_log(folder).decode(errors="replace").splitlines()
-    prefix = replay.difference_prefix
-    differences = [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
-    if not (ending.succeeded or differences):
-        return [f"the replay broke off ({ending.ended_by}): {shorten(' '.join(lines), 300)}"]
+        prefix = replay.difference_prefix
+        differences = [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
+        if not (ending.succeeded or differences):
+            raise BrokeOff("the saved scripts", ending, folder)
     return differences

@@ -1,6 +1,8 @@
 """Runs a task's recorded commands and gate again. It starts no agent, and spends no ID."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import field, replace
+from enum import StrEnum
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
@@ -9,7 +11,10 @@ from harness.contract.task import Task, require_task
 from harness.dispatch.check import check_plan
 from harness.engines import SHELL
 from harness.executors.sandbox import NO_ISOLATION
-from harness.review.differences import environment_differences, file_differences, gate_differences
+from harness.review.could_not_run import BrokeOff, lacked_something
+from harness.review.differences import Difference, environment_differences, gate_differences
+from harness.review.file_differences import Outputs, file_differences
+from harness.review.ignoring import matches
 from harness.review.replay import replay_differences
 from harness.review.run_in_review import RunInReview
 from harness.run.execute import run_engine
@@ -23,8 +28,15 @@ from harness.run.unclaimed import for_this_machine, temporary_journal
 from harness.run.work import Work
 from harness.run.worker import Worker
 from harness.run.workspace import prepare
+from harness.system.errors import as_error
 
 DEFAULT_TOLERANCE = 1e-6
+
+
+class Verdict(StrEnum):
+    REPRODUCES = "reproduces"
+    DIFFERS = "differs"
+    COULD_NOT_RUN = "could not run"
 
 
 @frozen
@@ -35,31 +47,95 @@ class Reproduction:
     differences: list[str]
     environment: list[str]  # These may explain a difference, but are none themselves.
     replayed: bool = False  # An analyst's saved scripts ran again, on its captured data.
+    verdict: Verdict = Verdict.REPRODUCES
+    only_timestamps: list[str] = field(default_factory=list)  # Paths of files.
+    ignored: list[str] = field(default_factory=list)  # Differences, but for a pattern.
+    unmatched: list[str] = field(default_factory=list)  # Patterns that name no file or metric.
+    log: list[str] = field(default_factory=list)  # Its last lines, if it could not run.
 
 
-def reproduce(run: RunInReview, tolerance: float, worker: Worker) -> Reproduction:
+class CouldNotRun(HarnessError):
+    """It is raised, so that no caller takes an empty list of differences for a success."""
+
+    def __init__(self, cause: HarnessError, reproduction: Reproduction) -> None:
+        message = f"{reproduction.task_id} could not run here: {cause.message}"
+        super().__init__(cause.code, message, cause.hint, cause.more)
+        self.reproduction = reproduction
+
+
+def reproduce(
+    run: RunInReview, tolerance: float, ignore: Sequence[str], worker: Worker
+) -> Reproduction:
     worker.obeys_stops = False
     _require_repeatable(run)
-    task = _task_for_this_machine(run)
-    with temporary_journal(worker.project.state_folder, run.task_id) as journal:
-        plan = _plan(run, task, journal, worker)
-        attempt = Attempt(plan, worker.project.secrets)
-        prepare(attempt, journal, worker.project)
-        repetition = _Repetition(run, attempt, tolerance, journal, worker)
-        if run.engine.runs_commands:
-            differences = repetition.from_commands(_commands_argv(task))
-        else:
-            differences = repetition.from_delivered_files()
-    if worker.interrupted:
-        raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
     replayed = run.engine.replay(run.task_id) is not None
-    return Reproduction(
+    done = Reproduction(
         task_id=run.task_id,
         gate_only=not (run.engine.runs_commands or replayed),
         tolerance=tolerance,
-        differences=differences,
-        environment=environment_differences(run.record, plan),
+        differences=[],
+        environment=[],
         replayed=replayed,
+    )
+    try:
+        task = _task_for_this_machine(run)
+        with temporary_journal(worker.project.state_folder, run.task_id) as journal:
+            plan = _plan(run, task, journal, worker)
+            done = replace(done, environment=environment_differences(run.record, plan))
+            attempt = Attempt(plan, worker.project.secrets)
+            prepare(attempt, journal, worker.project)
+            repetition = _Repetition(run, attempt, tolerance, journal, worker)
+            done = _repeat(repetition, task, done, ignore)
+    except (HarnessError, OSError) as error:
+        _require_not_stopped(worker)
+        log = error.log if isinstance(error, BrokeOff) else []
+        failed = replace(done, verdict=Verdict.COULD_NOT_RUN, log=log)
+        raise CouldNotRun(as_error(error), failed) from None
+    _require_not_stopped(worker)
+    return done
+
+
+def _repeat(
+    repetition: "_Repetition", task: Task, done: Reproduction, ignore: Sequence[str]
+) -> Reproduction:
+    try:
+        if repetition.run.engine.runs_commands:
+            repetition.from_commands(_commands_argv(task))
+        else:
+            repetition.from_delivered_files()
+    except BrokeOff as gate:
+        if not _sorted_out(done, repetition, ignore).differences:
+            raise
+        # What differed before the gate is a finding all the same.
+        repetition.differences.append(Difference(None, f"the gate could not run: {gate.message}"))
+    return _sorted_out(done, repetition, ignore)
+
+
+def _require_not_stopped(worker: Worker) -> None:
+    if worker.interrupted:
+        raise HarnessError("interrupted", "the reproduction was stopped", "run it again")
+
+
+def _sorted_out(done: Reproduction, found: "_Repetition", ignore: Sequence[str]) -> Reproduction:
+    differences = []
+    only_timestamps = []
+    ignored = []
+    for subject, text, is_only_timestamps in found.differences:
+        if subject and any(matches(pattern, subject) for pattern in ignore):
+            ignored.append(text)
+        elif subject and is_only_timestamps:
+            only_timestamps.append(subject)
+        else:
+            differences.append(text)
+    names = found.compared | {each.subject for each in found.differences if each.subject}
+    unmatched = [each for each in ignore if not any(matches(each, name) for name in names)]
+    return replace(
+        done,
+        verdict=Verdict.DIFFERS if differences else Verdict.REPRODUCES,
+        differences=differences,
+        only_timestamps=only_timestamps,
+        ignored=ignored,
+        unmatched=unmatched,
     )
 
 
@@ -109,43 +185,54 @@ def _plan(run: RunInReview, task: Task, journal: Journal, worker: Worker) -> Pla
 
 @frozen
 class _Repetition:
-    """The two ways to repeat a run. Each returns how the result differs from the record."""
+    """The two ways to repeat a run. Each notes what it compared, and what differs."""
 
     run: RunInReview
     attempt: Attempt
     tolerance: float
     journal: Journal
     worker: Worker
+    differences: list[Difference] = field(default_factory=list)
+    compared: set[str] = field(default_factory=set)  # Paths, and the names of metrics.
 
-    def from_commands(self, argv: list[str]) -> list[str]:
+    def from_commands(self, argv: list[str]) -> None:
         record = self.run.record
         project = self.worker.project
-        differences = []
         ending = run_engine(self.attempt, argv, self.journal, self.worker).ending
         if ending.ended_by != EndedBy.EXIT or ending.exit_code != record.engine.exit_code:
-            differences.append(
+            if record.engine.exit_code == 0 or lacked_something(ending, self.journal.engine):
+                raise BrokeOff("the commands", ending, self.journal.engine)
+            text = (
                 f"the commands ended by {ending.ended_by} with code {ending.exit_code}; "
                 f"the record has code {record.engine.exit_code}"
             )
+            self.differences.append(Difference(None, text))
         work = guard(self.attempt, self.journal, project)
-        differences += file_differences(record, work, project.mirror)
+        then = Outputs(record, record.commits.work, project)
+        now = Outputs(work, work.commit, project)
+        self.differences.extend(file_differences(then, now))
+        self.compared.update(then.checksums, now.paths())
         if ending.succeeded:
-            differences += self._repeat_gate(work)
-        return differences
+            self._repeat_gate(work)
 
-    def from_delivered_files(self) -> list[str]:
+    def from_delivered_files(self) -> None:
         """For an engine that may be an agent, and so is never started again."""
         record = self.run.record
         work = Work(record.commits.work, artifacts=recorded_artifacts(record))
-        differences = []
         replay = self.run.engine.replay(self.run.task_id)
         if replay:
-            differences += replay_differences(replay, self.attempt, work, self.journal, self.worker)
-        return differences + self._repeat_gate(work)
+            texts = replay_differences(replay, self.attempt, work, self.journal, self.worker)
+            self.differences.extend(Difference(None, text) for text in texts)
+        self._repeat_gate(work)
 
-    def _repeat_gate(self, work: Work) -> list[str]:
+    def _repeat_gate(self, work: Work) -> None:
         recorded = self.run.record.gate
         if recorded is None:
-            return []
+            return
         gate = run_gate(self.attempt, work, self.journal, self.worker)
-        return gate_differences(recorded, gate, self.tolerance)
+        folder = self.journal.folder / gate.folder
+        missed_a_path = bool(gate.hints)  # One that this machine has, outside the gate's sight.
+        if recorded.passed and (missed_a_path or lacked_something(gate.ending, folder)):
+            raise BrokeOff("the gate", gate.ending, folder)
+        self.differences.extend(gate_differences(recorded, gate, self.tolerance))
+        self.compared.update(recorded.metrics, gate.metrics)
