@@ -26,7 +26,7 @@ def check_eligible(task: Task, tree: Tree, remote_state: RemoteState) -> None:
     _check_dependencies(task, tree, remote_state)
     _check_repairs(task, remote_state)
     _check_budgets(task, remote_state)
-    declared_inputs(task.inbox, tree)
+    declared_inputs(task.inbox, tree, remote_state)
     used_sources(task.inbox, tree)
     continued_run(task.inbox, remote_state)
 

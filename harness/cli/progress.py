@@ -71,6 +71,10 @@ class Progress:
         lines = result_lines(record)
         if result.workspace:
             lines.append(f"  withheld files stay in {result.workspace}, until `harness clean`")
+        if record.artifacts:
+            from harness.delivery.outbox import how_to_use_artifacts
+
+            lines.append(f"  {how_to_use_artifacts(record)}")
         if record.was_direct:
             lines.append(f"  delivered directly to {record.base_branch}")
         else:

@@ -154,7 +154,8 @@ class RunRecord(Stored):
     depends_on: tuple[str, ...] = ()
     retry_of: str | None = None
     continues: str | None = None
-    inputs: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # The ID of each artifact that it was given.
+    input_tasks: tuple[str, ...] = ()  # Those that it named, for all their artifacts.
     outputs: tuple[str, ...] = ()
     frozen: tuple[str, ...] = ()
     commits: Commits = Commits()

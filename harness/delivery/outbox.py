@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from harness.contract import paths
 from harness.contract.markdown import fenced
+from harness.contract.outcome import Outcome
 from harness.contract.problems import shorten
 from harness.contract.record import BatchJob, Remark, RunRecord
 from harness.contract.text import CONFLICT_MARKER
@@ -89,6 +90,8 @@ def environment_text(record: RunRecord) -> str:
     lines.append(f"Isolation: {_isolation_text(record)}")
     lines.append(f"Cost: {_cost_text(record)}")
     lines.append(f"Started from: {record.commits.start}")
+    if record.input_tasks:
+        lines.append(f"Read the artifacts of: {', '.join(record.input_tasks)}")
     return _listed(lines)
 
 
@@ -106,7 +109,17 @@ def files_text(record: RunRecord) -> str:
         ],
     }
     listed = [f"**{title}**\n\n{_listed(lines)}" for title, lines in groups.items() if lines]
+    if record.artifacts:
+        listed.append(f"{how_to_use_artifacts(record)}.")
     return "\n\n".join(listed) or "No file changed."
+
+
+def how_to_use_artifacts(record: RunRecord) -> str:
+    text = f"`harness artifact get {record.task_id}` fetches what is stored"
+    if record.outcome != Outcome.PASS:
+        return text
+    when = "" if record.was_direct else "once it is accepted, "
+    return f"{text}; {when}`--input {record.task_id}` gives it to a task"
 
 
 def _engine_text(record: RunRecord) -> str:

@@ -60,6 +60,7 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
         retry_of=plan.retry_of,
         continues=plan.continues,
         inputs=tuple(artifact.artifact_id for artifact in plan.inputs),
+        input_tasks=tuple(dict.fromkeys(plan.input_tasks.values())),
         outputs=plan.outputs,
         frozen=plan.frozen,
         commits=Commits(

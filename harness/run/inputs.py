@@ -1,30 +1,63 @@
 """What a task takes from earlier ones: artifacts through `Inputs`, and work through `Continues`."""
 
+import posixpath
+from dataclasses import field
+
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError, nearest, shorten
 from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, RegistryItem, items_of
-from harness.contract.trees import CommitTree, Tree
+from harness.contract.trees import FOLDER, CommitTree, Tree
 from harness.provenance.entries import from_entry, from_record, is_in_storage, under_its_id
 from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
 from harness.state.remote_state import Evidence, RemoteState
 
 
-def declared_inputs(inbox: Inbox, tree: Tree) -> tuple[Artifact, ...]:
+@frozen
+class Inputs:
+    artifacts: tuple[Artifact, ...] = ()  # Each at its path under HARNESS_INPUTS_DIR.
+    tasks: dict[str, str] = field(default_factory=dict)  # Their IDs, by the inbox's spelling.
+    warnings: tuple[str, ...] = ()
+
+
+def declared_inputs(inbox: Inbox, tree: Tree, remote_state: RemoteState) -> Inputs:
     if not inbox.inputs:
-        return ()
+        return Inputs()
+    from harness.run.input_tasks import InputTask
+
     known = items_of(tree, ARTIFACTS)
     place = f"{inbox.path}:{inbox.line_of('Inputs')}"
-    return tuple(_declared_input(name, known, place) for name in dict.fromkeys(inbox.inputs))
+    artifacts = []
+    tasks = {}
+    warnings = []
+    for name in dict.fromkeys(inbox.inputs):
+        if _names_an_artifact(name, known, remote_state):
+            artifacts.append(_declared_input(name, known, place))
+            continue
+        task = InputTask(name, tree, remote_state, place)
+        artifacts += task.artifacts()
+        tasks[name] = task.task_id
+        warnings += task.warnings()
+    return Inputs(tuple(dict.fromkeys(artifacts)), tasks, tuple(warnings))
+
+
+def _names_an_artifact(
+    name: str, known: dict[str, RegistryItem], remote_state: RemoteState
+) -> bool:
+    if name in known:
+        return True
+    # A task may have an ID such as ART-STUDY too.
+    return name.upper().startswith("ART-") and task_key(name) not in remote_state.taken_ids
 
 
 def _declared_input(name: str, known: dict[str, RegistryItem], place: str) -> Artifact:
-    if name not in known or paths.normalize(name) != name:  # It becomes a folder's name.
+    if name not in known:
         guess = nearest(name, known)
-        hint = f"did you mean {guess}?" if guess else "list ART- IDs whose evidence is merged"
+        hint = f"did you mean {guess}?" if guess else "name the merged task that made it instead"
         message = f'{place}: the input "{shorten(name)}" is not in {paths.ARTIFACTS}'
         raise HarnessError("unknown-input", message, hint)
     item = known[name]
@@ -60,6 +93,7 @@ def continue_from(
     task_id = earlier.record.task_id
     published = remote_state.tree(task_commit)
     if published.entry(paths.record_path(task_id)):
+        _require_room(earlier.record, published)
         return task_commit  # That work was merged by then.
     if task_key(task_id) in remote_state.merged:
         message = f"{task_id} was merged after this was published"
@@ -77,7 +111,20 @@ def continue_from(
         message = f"the branch of {task_id} changes {path}, which is protected for this task"
         hint = f"undo that on its branch, or start afresh with `harness retry {task_id}`"
         raise HarnessError("continue-conflict", message, hint)
+    _require_room(earlier.record, remote_state.tree(merged.commit))
     return merged.commit
+
+
+def _require_room(record: RunRecord, start: CommitTree) -> None:
+    """An artifact is restored through no link, and a run must not start without it."""
+    for artifact in record.artifacts:
+        folder = posixpath.dirname(artifact.path)
+        while folder:
+            if start.mode(folder) not in (None, FOLDER):
+                message = f"{artifact.path} cannot be restored: {folder} is no longer a folder"
+                hint = f"make it one again, or start afresh with `harness retry {record.task_id}`"
+                raise HarnessError("continue-conflict", message, hint)
+            folder = posixpath.dirname(folder)
 
 
 def _protected_change(inbox: Inbox, before: CommitTree, after: CommitTree) -> str | None:

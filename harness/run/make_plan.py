@@ -37,6 +37,7 @@ def make_plan(
     earlier = continued_run(inbox, remote_state)
     if earlier and not start:
         start = continue_from(earlier, inbox, commit, remote_state)
+    inputs = declared_inputs(inbox, tree, remote_state)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
     gpu_seconds = _gpu_seconds(policy, inbox.resources.gpus)
     plan = Plan(
@@ -61,7 +62,8 @@ def make_plan(
         engine=engine,
         shown_argv=tuple(shown_argv),
         start=fetch_content(project.remote, start or commit),
-        inputs=declared_inputs(inbox, tree),
+        inputs=inputs.artifacts,
+        input_tasks=inputs.tasks,
         restored=recorded_artifacts(earlier.record) if earlier else (),
         wall_seconds=wall,
         engine_seconds=tightest(wall, gpu_seconds) or 0,

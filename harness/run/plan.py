@@ -52,6 +52,7 @@ class Plan:
     search_path: str  # The PATH that the engine has after the setup lines.
     access: Access = field(default_factory=Access)
     resources: Resources = field(default_factory=Resources)
+    input_tasks: dict[str, str] = field(default_factory=dict)  # By the inbox's spelling.
     supplied: tuple[SuppliedSource, ...] = ()  # Its sources that git does not hold.
     own_code: OwnCode = field(default_factory=OwnCode)
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.

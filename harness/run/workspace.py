@@ -26,6 +26,9 @@ def prepare(attempt: Attempt, journal: Journal, project: Project) -> None:
     journal.inputs.mkdir(exist_ok=True)
     for artifact in plan.inputs:
         place(artifact, journal.inputs, read_only=True)
+    for spelling, task_id in plan.input_tasks.items():
+        if not (journal.inputs / spelling).exists():  # An ID is the same in any letter case.
+            (journal.inputs / spelling).symlink_to(task_id)
     # So that a crash cannot ship the last run's PASS.
     _write_outbox(journal.clone, blank_outbox(plan.task_id))
     baseline = take_baseline(journal.clone, journal.folder)

@@ -54,15 +54,16 @@ def test_modes_folders_links_and_odd_names_come_back(lab):
 def test_no_link_takes_anything_from_outside_and_each_is_named(unsandboxed):
     lab = unsandboxed
     write_files(lab.outside, {"private/key": "not for the store"})
+    (lab.root / "model").mkdir()
+    (lab.root / "model/eval").symlink_to("../eval")
     lab.push({"eval/score.py": "", ".gitignore": "*.so\n"})
     commands = """
-mkdir model; echo 1 > model/w; echo 1 > later; echo 1 > eval/shadow.so
+echo 1 > model/w; echo 1 > later; echo 1 > eval/shadow.so
 harness artifact add model; harness artifact add later; rm later
 echo "$A_TOKEN" > model/leak
 cd model; mkfifo pipe
 ln -s $OUTSIDE/private folder; ln -s folder/key file; ln -s ../.git/config git
 ln -s nowhere gone; ln -s loop loop; ln -s .. above
-ln -s ../eval eval; git add eval; cd ..
 """
     lab.set_policy(pass_env=["A_TOKEN"])
     lab.environment["A_TOKEN"] = "a-secret-value"
