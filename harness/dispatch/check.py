@@ -40,7 +40,7 @@ from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.machine import search_path
 from harness.run.make_plan import make_plan
-from harness.run.own_code import find_own_code
+from harness.run.own_code import find_own_code, ways_into_checkout
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.state.remote_state import RemoteState
@@ -87,7 +87,21 @@ def check_machine(
     check_scripts(task, engine)
     program = launch.program or launch.argv[0]
     commands = task.inbox.commands if engine.runs_commands else None
-    return CheckedTask(check_plan(plan, program, commands, journal, worker), launch.argv)
+    plan = check_plan(plan, program, commands, journal, worker)
+    return CheckedTask(_warn_of_checkout(plan, commands, worker), launch.argv)
+
+
+def _warn_of_checkout(plan: Plan, commands: str | None, worker: Worker) -> Plan:
+    root = worker.project.checkout.root
+    start = worker.project.mirror.tree(plan.start.commit)
+    scripts = [plan.policy.setup, commands, plan.gate]
+    ways = ways_into_checkout(scripts, root, start, plan.own_code)
+    for way in ways:
+        worker.observer.note(f"{plan.task_id}: warning: {way}")
+    if not ways or plan.isolation == BUBBLEWRAP:
+        return plan
+    own_code = replace(plan.own_code, off_record=(*plan.own_code.off_record, str(root)))
+    return replace(plan, own_code=own_code)
 
 
 def _without_this_machine(argv: list[str], journal: Journal) -> list[str]:

@@ -18,6 +18,7 @@ from harness.contract.trigger import Trigger
 from harness.dispatch.check import check_scripts
 from harness.engines import choose_engine, load_engine
 from harness.planning.drafts import Draft
+from harness.planning.foresight import foreseen_trouble
 from harness.planning.overwritten import overwriting_warnings
 from harness.planning.proposed import ProposedTask
 from harness.planning.receipt import doubt_warnings, naming_receipt
@@ -125,6 +126,7 @@ def _check(tree: Tree, remote_state: RemoteState) -> list[str]:
     warnings = [str(problem) for problem in findings.problems]
     warnings += _engine_warnings(task, tree, remote_state.project)
     warnings += check_other_branch(task.inbox, start, remote_state)
+    warnings += foreseen_trouble(task, remote_state.tree(start), remote_state.project)
     if task.policy.paused:
         warnings.append("the project is paused, so nothing runs until the policy says otherwise")
     return warnings

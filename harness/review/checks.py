@@ -21,6 +21,7 @@ from harness.provenance.content import local_file
 from harness.review.integrity import integrity_faults
 from harness.review.refresh import conflicts_with_base
 from harness.review.run_in_review import RunInReview
+from harness.run.machine import OFF_RECORD
 from harness.state.ways_out import describe, ways_out
 
 
@@ -165,6 +166,10 @@ def _provenance(run: RunInReview) -> Check:
     check = Check("Provenance")
     _add_sources(check, run)
     _add_artifacts(check, run)
+    off_record = run.record.environment.get(OFF_RECORD)
+    if isinstance(off_record, list) and off_record:
+        folders = _some([str(folder) for folder in off_record])
+        check.questions.append(f"Did it use the code in {folders}, which no commit here pins?")
     check.questions.append("Is everything that it used registered as a source?")
     return check
 

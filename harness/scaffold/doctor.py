@@ -31,6 +31,8 @@ from harness.repository.checkout import Checkout, is_path
 from harness.repository.commands import Git
 from harness.repository.remote import Answer, Refs, Update
 from harness.run.journal import Journal
+from harness.run.machine import search_path
+from harness.run.own_code import find_own_code
 from harness.run.worker import Observer, Worker
 from harness.state.project import open_project
 from harness.state.remote_state import RemoteState, read_remote_state
@@ -83,6 +85,7 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
             yield from _reporting_errors("cluster", _cluster(policy))
             yield from _reporting_errors("engine", _engine(policy, remote_state, observer))
         if remote_state:
+            yield from _reporting_errors("code", _own_code(remote_state))
             yield from _reporting_errors("forge", _forge(remote_state))
             yield from _reporting_errors("history", _history(remote_state))
             yield from _reporting_errors("runs", _runs(remote_state))
@@ -221,6 +224,16 @@ def _try_task(remote_state: RemoteState, observer: Observer) -> None:
 
 def _can_isolate(policy: Policy) -> bool:
     return policy.isolation != "off" and bubblewrap_fault() is None
+
+
+def _own_code(remote_state: RemoteState) -> Iterator[Diagnosis]:
+    own_code = find_own_code(remote_state.project.checkout, remote_state.tip, search_path())
+    for checkout in own_code.checkouts:
+        message = f"your package is installed from {checkout}; a task imports its own clone's copy"
+        yield Diagnosis("code", "ok", message)
+    for folder in own_code.off_record:
+        message = f"a package is installed from {folder}, and no commit of this project pins it"
+        yield Diagnosis("code", "note", message, "if tasks use it, install a released version")
 
 
 def _forge(remote_state: RemoteState) -> Iterator[Diagnosis]:

@@ -204,3 +204,20 @@ def test_a_job_gets_no_pythonpath_when_nothing_is_installed_from_the_project(des
     desk.commit({"src/mylab/__init__.py": ""})
 
     assert desk.own_code().python_variables(desk.clone, None) == {}
+
+
+def test_a_task_that_leads_back_into_the_checkout_is_warned_of_and_asked_about(unsandboxed):
+    lab = unsandboxed
+    python = Environment(lab.folder / "venv")
+    python.link(lab.root / "src")
+    lab.push({"src/mylab/__init__.py": "", "go.sh": "true\n"})
+    command = f"PYTHONPATH=lib sh {lab.root}/go.sh"
+
+    published = lab.harness("publish", "--command", command, "--gate", "true", PATH=python.path)
+    ran = lab.run_worker(PATH=python.path)
+
+    for said in (published.said, ran.said):
+        assert "is your checkout, not the task's clone; write ./go.sh" in said
+        assert "write PYTHONPATH=FOLDER:$PYTHONPATH" in said
+    assert f"Did it use the code in {lab.root}," in lab.harness("review", "TASK-001").said
+    assert "imports its own clone's copy" in lab.harness("doctor", PATH=python.path).said

@@ -1,0 +1,70 @@
+"""Warns, at publishing, of what this machine shows would stop a task or waste its ID.
+
+These are no refusals, since the worker may be another machine.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+
+from harness.contract import paths
+from harness.contract.problems import HarnessError
+from harness.contract.task import Task
+from harness.contract.trees import CommitTree
+from harness.dispatch.programs import calls_in, check_first_script, require_on_path
+from harness.executors import LOCAL
+from harness.run.machine import search_path
+from harness.run.own_code import find_own_code, ways_into_checkout
+from harness.run.source_checks import check_sources
+from harness.run.sources import text_of_task, used_sources
+from harness.state.project import Project
+
+_PATH_LIKE = re.compile(r"(?<![\w./$}-])[\w.-]*[\w-][./][\w./-]+")
+
+
+def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterator[str]:
+    try:
+        used = used_sources(task.inbox, start)
+        sources = check_sources(used, task, start, project, is_sandboxed=False)
+        supplied = [source.path for source in sources.supplied if source.path]
+        _check_commands(task, start, supplied)
+    except HarnessError as error:
+        yield f"a worker here would not start it: {error.message}; {error.hint}"
+        return
+    yield from _files_outside_git(task, start, supplied, project)
+    own_code = find_own_code(project.checkout, start, search_path())
+    scripts = [task.policy.setup, task.inbox.commands, task.inbox.gate]
+    yield from ways_into_checkout(scripts, project.checkout.root, start, own_code)
+
+
+def _check_commands(task: Task, start: CommitTree, supplied: list[str]) -> None:
+    inbox = task.inbox
+    if task.policy.setup.strip():  # Only running those lines can tell.
+        return
+    calls = calls_in(inbox.commands, inbox.gate, is_sandboxed=False)
+    if not inbox.continues:
+        check_first_script(calls, start, supplied)
+    if task.policy.executor == LOCAL and not inbox.runs_on:
+        require_on_path(calls, search_path())
+
+
+def _files_outside_git(
+    task: Task, start: CommitTree, supplied: list[str], project: Project
+) -> Iterator[str]:
+    """Those that the task names and git ignores. An uncommitted one has a warning of its own."""
+    candidates = []
+    for word in dict.fromkeys(_PATH_LIKE.findall(text_of_task(task.inbox, start))):
+        path = paths.normalize(word)
+        if not path or start.entry(path) or not os.path.exists(project.checkout.root / path):
+            continue
+        if not paths.is_within(path, [*supplied, *task.inbox.outputs]):
+            candidates.append(path)
+    if not candidates or task.inbox.inputs:  # Under an input's folder, a path may be right.
+        return
+    ignored = project.checkout.ask("check-ignore", "--", *candidates)
+    if ignored:
+        first = ignored.splitlines()[0]
+        yield (
+            f"the task names {first}, which git ignores, so it will not see that; if it is data, "
+            "register it with `harness source add`"
+        )
