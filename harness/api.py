@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from harness.planning.cancel import Cancellation
     from harness.planning.catalogue import OnWarning
     from harness.planning.clean import Workspace
+    from harness.planning.fetch import Fetched
     from harness.planning.log import ListedRun, RunLog
     from harness.planning.model_planner import EvidencePage
     from harness.planning.publication import Publication
@@ -560,6 +561,20 @@ def add_artifact(
         in_place=in_place,
         progress=progress,
     )
+
+
+def get_artifacts(
+    project: Project,
+    name: str,
+    *,
+    output: Path | None = None,
+    force: bool = False,
+    progress: OnProgress | None = None,
+) -> Fetched:
+    """Copies a task's artifacts, or one, to a folder. `force` replaces the files that differ."""
+    from harness.planning.fetch import fetch
+
+    return fetch(name, _read_remote(project), output=output, force=force, progress=progress)
 
 
 def list_artifacts(root: Path, *, warn: OnWarning | None = None) -> list[RegisteredArtifact]:

@@ -1,4 +1,4 @@
-"""`source` and `artifact`. They need no remote, so an engine can call them in its clone."""
+"""`source` and `artifact`. Only `get` needs a remote, so an engine can call the others."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from harness import api
-from harness.cli.current import has_terminal
+from harness.cli.current import current_project, has_terminal
 from harness.cli.options import Json
 from harness.cli.terminal import say, say_json, table
 from harness.contract import paths
@@ -23,7 +23,9 @@ Text = str | None
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all.")]
 
 source = typer.Typer(help="Register and check what came from outside.", no_args_is_help=True)
-artifact = typer.Typer(help="Register and check what is kept outside git.", no_args_is_help=True)
+artifact = typer.Typer(
+    help="Register, fetch and check what is kept outside git.", no_args_is_help=True
+)
 
 
 @source.command("add")
@@ -111,6 +113,28 @@ def add_artifact(
         return
     _say_table([(each.artifact_id, each.location) for each in added])
     _remind_to_commit(paths.ARTIFACTS)
+
+
+@artifact.command("get")
+def get_artifacts(
+    name: Annotated[str, typer.Argument(metavar="ID", help="A task, or one ART- ID.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Default: artifacts/ID/, which git is told to ignore."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that differ.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Fetch a task's artifacts, verified, under their own paths. It need not be merged."""
+    with current_project() as project, _progress() as progress:
+        done = api.get_artifacts(project, name, output=output, force=force, progress=progress)
+    for warning in done.warnings:
+        say(f"warning: {one_line(warning)}", aside=True)
+    if as_json:
+        say_json({"ok": True, **vars(done)})
+        return
+    _say_table([(each.path, f"{each.size_bytes:,} bytes") for each in done.artifacts])
+    say(f"Verified, in {done.folder}")
 
 
 @artifact.command("list")

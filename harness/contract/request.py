@@ -107,8 +107,12 @@ class InboxOptions:
         values.Items(),
         label=InboxLabel("Inputs", aliases=("Input",)),
         key_aliases=("input",),
-        flag=Flag("--input", "An artifact that it reads.", metavar="ID"),
-        mcp=McpParameter(list[str] | None, "ART- IDs"),
+        flag=Flag(
+            "--input", "A merged task whose artifacts it reads, or one ART- ID.", metavar="ID"
+        ),
+        mcp=McpParameter(
+            list[str] | None, "Merged tasks. Their artifacts are in $HARNESS_INPUTS_DIR/<task>/"
+        ),
     )
     continues: str | None = option(
         values.Text(),

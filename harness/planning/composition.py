@@ -33,7 +33,7 @@ from harness.planning.rivals import (
 )
 from harness.planning.task_files import trigger_to_replace, write_inbox, write_trigger
 from harness.planning.unpushed import check_other_branch, require_base_pushed, uncommitted_warnings
-from harness.run.inputs import continue_from, continued_run
+from harness.run.inputs import continue_from, continued_run, declared_inputs
 from harness.state.project import Project
 from harness.state.receipts import new_receipt
 from harness.state.remote_state import RemoteState
@@ -124,6 +124,7 @@ def _check(tree: Tree, remote_state: RemoteState) -> list[str]:
     if earlier:
         start = continue_from(earlier, task.inbox, start, remote_state)
     warnings = [str(problem) for problem in findings.problems]
+    warnings += declared_inputs(task.inbox, tree, remote_state).warnings
     warnings += _engine_warnings(task, tree, remote_state.project)
     warnings += check_other_branch(task.inbox, start, remote_state)
     warnings += foreseen_trouble(task, remote_state.tree(start), remote_state.project)

@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError
 from harness.provenance.content import (
+    OnProgress,
     covered_by,
     file_system,
     list_content,
@@ -29,6 +30,8 @@ MISSING = "artifact-missing"
 CHANGED = "artifact-changed"
 
 _READ_ONLY = 0o444
+
+_Destination = Callable[[str], Path | None]  # Where a member goes, by its name; None to skip it.
 
 
 @frozen
@@ -97,10 +100,12 @@ def verify(artifact: Artifact) -> None:
     _read(artifact)
 
 
-def place(artifact: Artifact, folder: Path, read_only: bool) -> None:
+def place(
+    artifact: Artifact, folder: Path, read_only: bool, progress: OnProgress | None = None
+) -> None:
     """A copy, never a link: whatever the run does to it, what is stored stays as it is."""
     target = folder / artifact.path
-    _copy(artifact, lambda name: target / name, read_only)
+    _copy(artifact, lambda name: target / name, read_only, progress)
 
 
 def restore(artifact: Artifact, clone: Path) -> None:
@@ -118,9 +123,14 @@ def restore(artifact: Artifact, clone: Path) -> None:
     _copy(artifact, functools.cache(destination), read_only=False)
 
 
-def _copy(artifact: Artifact, destination: Callable[[str], Path | None], read_only: bool) -> None:
+def _copy(
+    artifact: Artifact,
+    destination: _Destination,
+    read_only: bool,
+    progress: OnProgress | None = None,
+) -> None:
     executables = {""} if artifact.executable else set(artifact.executables)
-    for member in _read(artifact, destination).members:
+    for member in _read(artifact, destination, progress).members:
         file = destination(member.name)
         if file is None:
             continue
@@ -134,13 +144,15 @@ def _copy(artifact: Artifact, destination: Callable[[str], Path | None], read_on
             folder.mkdir(parents=True, exist_ok=True)
 
 
-def _read(artifact: Artifact, copy_to: Callable[[str], Path | None] | None = None) -> Listing:
+def _read(
+    artifact: Artifact, copy_to: _Destination | None = None, progress: OnProgress | None = None
+) -> Listing:
     """Raises unless it is what was registered."""
     with storage_errors(artifact.location):
         listing = covered_by(artifact.sha256, list_content(artifact.location))
         if not listing.members:
             raise _missing(artifact)
-        found = read_members(listing.members, copy_to=copy_to)
+        found = read_members(listing.members, progress, copy_to)
     if found.sha256 != artifact.sha256:
         message = f"{artifact.artifact_id} has changed since it was registered"
         hint = f"restore {artifact.location}, or register the new content under a new ID"

@@ -1,10 +1,14 @@
 """`--input TASK` and `artifact get`: nobody needs to know an artifact's ID."""
 
+import json
+import os
+
 import pytest
 
 from harness import api
 from harness.contract.problems import HarnessError
 from harness.contract.request import TaskRequest
+from harness.provenance.content import local_file
 from harness.provenance.task_artifacts import artifacts_of
 from tests.support.files import write_files
 from tests.support.lab import passing
@@ -73,6 +77,43 @@ def test_a_task_that_passed_only_as_its_retry_names_that_retry(lab, project):
     assert "--input" not in lab.said
     lab.run_task(**passing(), labels={"Continues": "PREP"}, task_id="PREP-R1")
     assert "it passed as PREP-R1: accept it, give `--input PREP-R1`" in refusal(project, "PREP")
+
+    api.accept(project, "PREP-R1")
+
+    [warning] = publish(project, "PREP").warnings
+    assert warning.startswith("the input PREP is FAIL; it passed as PREP-R1: give")
+    assert publish(project, "PREP-R1").warnings == ()
+
+
+def test_a_desk_fetches_from_a_run_in_review_or_rejected(lab, project):
+    first, second = lab.run_task(**passing(PREPARE), task_id="PREP")["artifacts"]
+
+    done = json.loads(lab.harness("artifact", "get", "prep", "--json").stdout)
+
+    folder = lab.root / "artifacts/PREP"
+    assert done["folder"] == str(folder)
+    assert [(folder / each["path"]).read_text() for each in done["artifacts"]] == ["1\n", "2\n"]
+    assert os.access(folder / "experiments/b/w.pt", os.X_OK)
+    assert lab.git("status", "--short") == ""
+
+    write_files(folder, {"experiments/a/w.pt": None, "experiments/b/w.pt": "mine"})
+    with pytest.raises(HarnessError, match=r"b/w\.pt differs"):
+        api.get_artifacts(project, "PREP")
+    assert [path.read_text() for path in folder.rglob("*.pt")] == ["mine"]
+    api.get_artifacts(project, "PREP", force=True)
+    assert (folder / "experiments/b/w.pt").read_text() == "2\n"
+
+    api.reject(project, "PREP", "It used the test set")
+    assert "PREP was rejected" in refusal(project, "PREP")
+    api.get_artifacts(project, first["artifact_id"], output=lab.outside / "one")
+    assert (lab.outside / "one/w.pt").read_text() == "1\n"
+
+    stored = local_file(second["location"])
+    stored.unlink()
+    stored.write_text("other")
+    with pytest.raises(HarnessError, match="has changed"):
+        api.get_artifacts(project, "PREP", output=lab.outside / "all")
+    assert os.listdir(lab.outside / "all") == []
 
 
 def test_entries_that_share_a_path_or_cannot_be_supplied_are_not_lost():
