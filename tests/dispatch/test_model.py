@@ -1,4 +1,4 @@
-"""Random histories of publish, race, crash, cancel, revert and recover, against a simple model."""
+"""Random histories of publish, race, crash, cancel, revert, recover and review, against a model."""
 
 import tempfile
 from collections import Counter
@@ -11,9 +11,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from tests.support.faults import dying_worker
 from tests.support.files import LEDGER, TRIGGER, trigger_text
-from tests.support.lab import Lab, wait_until
+from tests.support.lab import HARNESS, Lab, wait_until
 
 pytestmark = pytest.mark.slow
+
+WORDS_GO_TO = {"accept": "CONTEXT_LEDGER.md", "reject": "FAILURES.md"}
 
 
 class Dispatching(RuleBasedStateMachine):
@@ -26,6 +28,10 @@ class Dispatching(RuleBasedStateMachine):
         self.finished = set()  # Must have run exactly once.
         self.crashed = set()  # Claimed by a worker that was killed: at most once.
         self.last_published = None
+        self.verdicts = {}  # By task: "accept" or "reject".
+        self.kept_words = set()  # Of each reviewer who was told of success.
+        self.refused_words = set()
+        self.desks = []
 
     @initialize(mode=st.sampled_from(["ledger", "ref"]))
     def choose_claim_mode(self, mode):
@@ -36,7 +42,7 @@ class Dispatching(RuleBasedStateMachine):
         for _ in range(count):
             self.published += 1
             self.last_published = name = f"TASK-{self.published}"
-            self.lab.publish(name, f"echo {name} > reports/out", "true")
+            self.lab.publish(name, f"echo {name} > reports/{name}", "true")
             self.queued.append(name)
         if regret:
             self.revert()
@@ -95,6 +101,54 @@ class Dispatching(RuleBasedStateMachine):
         assert self.lab.launches == launches
         assert all(self.has_ref("runs", name) for name in self.crashed)
 
+    @precondition(lambda self: self.finished)
+    @rule(
+        place=st.integers(0, 9),
+        verbs=st.lists(st.sampled_from(list(WORDS_GO_TO)), min_size=2, max_size=3),
+        protected=st.booleans(),
+    )
+    def review(self, place, verbs, protected):
+        name = sorted(self.finished)[place % len(self.finished)]
+        protection = self.lab.protect_base() if protected else None
+        reviewers = [self.start_reviewer(desk, verb, name) for desk, verb in enumerate(verbs)]
+        winners = {verb for verb, _, process in reviewers if process.wait() == 0}
+        if protection:
+            protection.unlink()
+            self.merge_proposals()
+
+        assert len(winners) == 1 or (name in self.verdicts and not winners)
+        verdict = self.verdicts.setdefault(name, min(winners, default=None))
+        for verb, words, process in reviewers:
+            assert process.returncode == (0 if verb == verdict else 2), process.log.read_text()
+            heard = self.kept_words if verb == verdict else self.refused_words
+            heard.add((WORDS_GO_TO[verb], words))
+
+    def start_reviewer(self, desk, verb, name):
+        if desk == len(self.desks):
+            self.desks.append(self.lab.clone(f"desk-{desk}"))
+        words = f"Opinion {len(self.kept_words) + len(self.refused_words)} from desk {desk}."
+        option = "--finding" if verb == "accept" else "--reason"
+        return verb, words, self.lab.start([*HARNESS, verb, name, option, words], self.desks[desk])
+
+    def merge_proposals(self):
+        self.lab.pull()
+        for ref in self.lab.refs:
+            if ref.startswith("refs/heads/harness-task/"):
+                self.lab.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", ref)
+        self.lab.git("push", "--quiet")
+
+    @invariant()
+    def the_base_holds_what_the_winning_reviewers_said_and_no_more(self):
+        if not self.verdicts:
+            return
+        texts = {path: self.lab.show("main", path) for path in WORDS_GO_TO.values()}
+        assert all(texts[path].count(words) == 1 for path, words in self.kept_words)
+        assert not any(words in texts[path] for path, words in self.refused_words)
+        files = self.lab.remote_git("ls-tree", "-r", "--name-only", "main").split()
+        for name, verdict in self.verdicts.items():
+            assert (f"reports/{name}" in files) == (verdict == "accept")
+            assert (f"provenance/runs/{name}/REJECTED.md" in files) == (verdict == "reject")
+
     @invariant()
     def only_what_should_run_ran_and_only_once(self):
         launches = Counter(self.lab.launches)
@@ -105,7 +159,7 @@ class Dispatching(RuleBasedStateMachine):
         try:
             self.recover()
             for name in self.finished:
-                assert self.lab.delivered("reports/out", name) == name
+                assert self.lab.delivered(f"reports/{name}", name) == name
             status = self.lab.status()
             assert [name for name in status if status[name] == "queued"] == self.queued
         finally:
@@ -120,3 +174,21 @@ TestDispatching = Dispatching.TestCase
 TestDispatching.settings = settings(
     max_examples=15, stateful_step_count=14, phases=[Phase.generate]
 )
+
+
+def test_reviewers_race_on_open_and_protected_bases():
+    """A random history seldom gets as far as this many reviews."""
+    model = Dispatching()
+    try:
+        model.publish(count=3, regret=False)
+        model.race(workers=1)
+        for place, verbs, protected in [
+            (0, ["accept", "reject", "accept"], False),
+            (1, ["reject", "accept", "reject"], True),
+            (2, ["accept", "accept"], True),
+            (2, ["reject", "accept"], False),
+        ]:
+            model.review(place, verbs, protected)
+            model.the_base_holds_what_the_winning_reviewers_said_and_no_more()
+    finally:
+        model.teardown()
