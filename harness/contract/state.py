@@ -74,7 +74,7 @@ def read_state_text(tree: Tree, path: str, findings: Findings) -> str | None:
         return None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        message = "this line has NUL bytes, as UTF-16 does that PowerShell's `>>` appends"
+        message = "this line has NUL bytes: it may be UTF-16, which PowerShell's `>>` appends"
         findings.error("encoding", path, line, message, "remove them, and save the file as UTF-8")
         return None
     return text
