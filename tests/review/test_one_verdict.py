@@ -160,3 +160,33 @@ def test_several_runs_are_all_checked_first_and_each_reported(lab):
     alone = json.loads(lab.harness("reject", "C", "--reason=No.", "--json").stdout)
     assert reply["ok"] and [bool(each["commit"]) for each in reply["results"]] == [True, True]
     assert alone == {"ok": True, "task_id": "C", "commit": None, "branch": None, "url": None}
+
+
+def test_an_accept_that_stops_half_way_says_so_and_is_no_dead_end(lab, github):
+    deliver(lab, "A", "B")
+    other = lab.clone("other")
+    merge = github.merge
+
+    def die(*_):
+        accepting.kill()
+        return 405, {"message": "Not now"}
+
+    github.merge = die
+    accepting = lab.start([*HARNESS, "accept", "A"])
+    accepting.wait()
+    assert "close its pull request" in lab.harness("reject", "A", "--reason=No.", code=2).said
+    github.pulls[0]["state"] = "closed"
+    lab.harness("reject", "A", "--reason=No.")
+
+    def merge_and_spoil(*arguments):
+        reply = merge(*arguments)
+        lab.git("pull", "--quiet", cwd=other)
+        lab.commit({LEDGER: "```\n"}, cwd=other)
+        lab.git("push", "--quiet", cwd=other)
+        return reply
+
+    github.merge = merge_and_spoil
+    said = lab.harness("accept", "B", code=2).said
+    assert f"the pull request of B is merged, but {LEDGER}:1:" in said
+    lab.push({LEDGER: "# Mended\n"})
+    assert lab.harness("accept", "B").stdout.endswith("Accepted B.\n")

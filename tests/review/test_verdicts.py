@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.files import INBOX, OUTBOX
+from tests.support.github_fake import TOKEN
 from tests.support.lab import passing
 
 HYPOTHESES = (
@@ -59,6 +60,7 @@ def test_accepting_merges_and_writes_the_reviewers_verdict(lab, newline):
         (["--verdict", "H1=SUPPORTED"], "settles no hypothesis"),
         (["--strength", "huge"], "is not a strength"),
         (["--finding", "As SRC-9 says"], "links to nothing"),
+        (["--finding", f"Use {TOKEN}"], "holds a secret"),
     ],
 )
 def test_a_bad_verdict_changes_nothing(lab, github, options, cause):
