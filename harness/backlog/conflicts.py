@@ -75,9 +75,8 @@ def rivals_of(task_id: str, tasks: Sequence[TaskStatus], remote_state: RemoteSta
 
 def describe_rivals(rivals: Rivals) -> str:
     named = [f"{name} ({describe(found)})" for name, found in rivals.items()][:_RIVALS_NAMED]
-    if len(rivals) > _RIVALS_NAMED:
-        named.append("others")
-    return f"it conflicts with {', '.join(named)}, also in review"
+    more = " and others" if len(rivals) > _RIVALS_NAMED else ""
+    return f"it conflicts with {', '.join(named)}{more}, also in review"
 
 
 def _told(task: TaskStatus, with_base: list[Conflict] | None, rivals: Rivals | None) -> TaskStatus:

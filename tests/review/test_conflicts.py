@@ -1,11 +1,15 @@
 import json
+import subprocess
 import unicodedata
 from contextlib import closing
 
 import pytest
 
+from harness import api
 from harness.repository.mirror import Mirror
 from harness.state.merge import merge
+from harness.state.project import open_project
+from tests.support.files import write_files
 from tests.support.lab import passing
 
 LINES = "".join(f"{n}\n" for n in range(1, 30))
@@ -144,3 +148,28 @@ def test_files_that_differ_only_in_letter_case_do_not_both_merge(lab):
     lab.harness("reject", "C", "--reason", "Its folder's name is taken.")
     merged = lab.remote_git("ls-tree", "--name-only", "main:reports").split()
     assert [name for name in merged if "ig" in name.lower()] == ["Fig", "fig-b"]
+
+
+def test_status_asks_git_no_more_often_for_many_open_results_than_for_few(lab, monkeypatch):
+    record = lab.run_task(**passing())
+    fork = lab.remote_git("rev-parse", "main")
+    lab.push({"reports/out.txt": "the base's"})
+    started = []
+    popen = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or popen(*a, **k))
+
+    def git_calls_after_adding(numbers):
+        with closing(Mirror(lab.remote)) as remote:
+            for name in (f"OPEN-{number}" for number in numbers):
+                stored = json.dumps(record | {"task_id": name}).encode()
+                files = {f"provenance/runs/{name}/run.json": stored, "reports/out.txt": stored}
+                commit = remote.commit(name, [fork], files)
+                for ref in (f"heads/harness/{name}", f"harness/runs/{name.lower()}"):
+                    write_files(lab.remote, {f"refs/{ref}": f"{commit}\n"})
+        with open_project(lab.root) as project:
+            started.clear()
+            tasks = api.status(project).tasks
+        assert all("the base branch" in each.reason and "also in" in each.reason for each in tasks)
+        return len(started)
+
+    assert git_calls_after_adding(range(2)) >= git_calls_after_adding(range(2, 40))
