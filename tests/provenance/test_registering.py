@@ -134,19 +134,24 @@ def s3(lab):
 
 def test_artifacts_on_a_real_s3_server(lab, s3):
     lab.set_policy(file_bytes=10)
-    lab.publish("TASK-1", "seq 100 > reports/big", "test -s reports/big")
+    lab.publish("TASK-1", "seq 100 > reports/big; chmod +x reports/big", "test -x reports/big")
     assert "cannot use s3://" in lab.run_worker(code=2, AWS_SECRET_ACCESS_KEY="a-wrong-secret").said
     lab.run_worker()
     (stored,) = lab.record()["artifacts"]
     lab.harness("accept", "TASK-1")
-    write_files(lab.outside, {"set/a": "1", "set/sub/b": "2"})
+    write_files(lab.outside, {"set/a": "1", "set/sub/b": "2", "set/-x: [1,2] é?#%41": "3"})
+    (lab.outside / "set/a").chmod(0o755)
+    (lab.outside / "set/empty").mkdir()
     folder = add(lab, "artifact", lab.outside / "set", "--task", "task-1")
     lab.push({})
     lab.environment["HARNESS_STATE_DIR"] = str(lab.folder / "another-machine")
-    inputs = {"Inputs": f"{stored['artifact_id']}, {folder['artifact_id']}"}
+    inputs = {"Inputs": f"{stored['artifact_id']}, {folder['artifact_id']}, TASK-1"}
+    look = """cd $HARNESS_INPUTS_DIR; grep -qx 100 */big; grep -q 2 ART-*/set/sub/b; cd TASK-1
+test -x reports/big; test -x set/a; test ! -x set/sub/b; test -d set/empty
+grep -q 3 'set/-x: [1,2] é?#%41'"""
 
     lab.run_task(
-        **passing("cd $HARNESS_INPUTS_DIR; grep -qx 100 */big; grep -q 2 */set/sub/b"),
+        **passing(look),
         labels=inputs,
         task_id="T2",
     )
