@@ -90,6 +90,7 @@ ln -s nowhere gone; ln -s loop loop; ln -s .. above
 def test_thousands_of_ignored_outputs_are_stored_as_their_folder(lab):
     lab.push({".gitignore": "tiles/\n"})
     commands = "mkdir -p experiments/a/tiles; cd experiments/a/tiles; seq 5001 | xargs touch"
+    commands += "; cd -; harness artifact add experiments/a/tiles/1"
 
     record = lab.run_task(commands, "test $(ls experiments/a/tiles | wc -l) = 5001")
 

@@ -69,10 +69,10 @@ class Selector:
             if self._protection.covers(path) and not is_litter(path):
                 self.refuse(path, PROTECTED)
 
+        self._select_requested(self._requested - folders, before, after)
         self._bundle_stored_files()
         self._withhold_floods(after)
         self._chosen.for_storage += folders
-        self._select_requested(self._requested - folders, before, after)
         return self._chosen
 
     def refuse(self, path: str, reason: str | None = None) -> None:
@@ -108,7 +108,7 @@ class Selector:
 
     def _select_requested(self, requested: set[str], before: Inventory, after: Inventory) -> None:
         """The engine was given an ID for each of these, so each is stored, or else named."""
-        for path in sorted(requested - self._chosen.withheld.keys()):
+        for path in sorted(requested.difference(self._chosen.withheld, self._chosen.for_storage)):
             if path not in after.files:
                 self.refuse(path, "it was to be an artifact, but is gone or in a withheld folder")
             elif path in paths.CORE_FILES or (path in before.files and self.objection(path)):
