@@ -10,7 +10,7 @@ from harness.contract.trigger import Autonomy, Trigger
 from harness.state.remote_state import RemoteState
 
 
-class Attempt(NamedTuple):
+class PublishedTask(NamedTuple):
     trigger: Trigger
     inbox: Inbox
 
@@ -24,15 +24,15 @@ class Attempts:
         """A repair budget counts a task that continues another as an attempt at it too."""
         self._remote_state = remote_state
         self._with_continuations = with_continuations
-        self._published: dict[str, Attempt | None] = {}
+        self._published: dict[str, PublishedTask | None] = {}
 
-    def as_published(self, task_id: str) -> Attempt | None:
+    def as_published(self, task_id: str) -> PublishedTask | None:
         key = task_key(task_id)
         if key not in self._published:
             self._published[key] = self._read(task_id)
         return self._published[key]
 
-    def earlier_id(self, attempt: Attempt) -> str | None:
+    def earlier_id(self, attempt: PublishedTask) -> str | None:
         """The task that this one repeats."""
         if attempt.inbox.retry_of:
             return attempt.inbox.retry_of
@@ -45,7 +45,7 @@ class Attempts:
             return stem
         return None
 
-    def chain(self, attempt: Attempt) -> list[Attempt]:
+    def chain(self, attempt: PublishedTask) -> list[PublishedTask]:
         """This one, then the one that it repeats, and so on as far back as they can be read."""
         chain = [attempt]
         while True:
@@ -55,7 +55,7 @@ class Attempts:
                 return chain
             chain.append(earlier)
 
-    def family(self, task_id: str) -> list[Attempt]:
+    def family(self, task_id: str) -> list[PublishedTask]:
         """A task's first attempt, and then every retry that leads back to that."""
         attempt = self.as_published(task_id)
         if attempt is None:
@@ -75,7 +75,7 @@ class Attempts:
                 family[key] = other
         return list(family.values())
 
-    def _read(self, task_id: str) -> Attempt | None:
+    def _read(self, task_id: str) -> PublishedTask | None:
         commit = self._remote_state.publishing_commit(task_id)
         if not commit:
             return None
@@ -86,13 +86,13 @@ class Attempts:
         inbox = read_inbox(tree, trigger.inbox_path, Findings())
         if inbox is None:
             return None
-        return Attempt(trigger, inbox)
+        return PublishedTask(trigger, inbox)
 
 
 def count_repairs(task: Task, remote_state: RemoteState) -> tuple[Trigger, int]:
     """The first attempt's trigger, and which repair of it this task is."""
     attempts = Attempts(remote_state, with_continuations=True)
-    chain = attempts.chain(Attempt(task.trigger, task.inbox))
+    chain = attempts.chain(PublishedTask(task.trigger, task.inbox))
     first = chain[-1].trigger
     missing = attempts.earlier_id(chain[-1])
     if missing:

@@ -11,7 +11,7 @@ _KEY = re.compile(r'\s*,?(\s*)("(?:[^"\\]|\\.)*+")\s*:\s*')
 _SPACE = " \t\r\n"
 
 
-class _Member(NamedTuple):
+class _KeyValue(NamedTuple):
     margin: str  # The line break and the indent before its key.
     start: int  # Of its value.
     end: int
@@ -65,13 +65,13 @@ def _laid_out(item: object, margin: str, indent: str) -> str:
     )
 
 
-def _members(text: str) -> dict[str, _Member]:
+def _members(text: str) -> dict[str, _KeyValue]:
     members = {}
     decoder = json.JSONDecoder()
     match = _KEY.match(text, text.index("{") + 1)
     while match:
         value, end = decoder.raw_decode(text, match.end())
-        members[json.loads(match[2])] = _Member(match[1], match.end(), end, value)
+        members[json.loads(match[2])] = _KeyValue(match[1], match.end(), end, value)
         match = _KEY.match(text, end)
     return members
 

@@ -17,7 +17,7 @@ _MAX_SCRIPT_BYTES = 200_000
 _MAX_SCRIPTS = 200
 
 
-class _Change(NamedTuple):
+class _BlobChange(NamedTuple):
     path: str
     before: str  # Object IDs, all zeros where there is no file.
     after: str
@@ -75,7 +75,7 @@ def uncommitted_warnings(adopted: list[str], remote_state: RemoteState) -> list[
     return [f"the task will not see your uncommitted changes to {_first_of(unseen)}"]
 
 
-def _changes_lacking(git: Git, start: str, remote_state: RemoteState) -> list[_Change]:
+def _changes_lacking(git: Git, start: str, remote_state: RemoteState) -> list[_BlobChange]:
     """By content, since a squash or a rebase brings a branch's files in without its commits."""
     fork = git.attempt("merge-base", "HEAD", start).stdout.decode().strip() or start
     changes = _parse_changes(git.output("diff-tree", *_RAW, fork, "HEAD"))
@@ -96,16 +96,16 @@ def _changes_lacking(git: Git, start: str, remote_state: RemoteState) -> list[_C
     return lacking
 
 
-def _parse_changes(raw: str) -> list[_Change]:
+def _parse_changes(raw: str) -> list[_BlobChange]:
     fields = split(raw)
     changes = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, _, before, after, _ = header.split()
-        changes.append(_Change(path, before, after))
+        changes.append(_BlobChange(path, before, after))
     return changes
 
 
-def _is_merged(change: _Change, git: Git, start: Tree) -> bool:
+def _is_merged(change: _BlobChange, git: Git, start: Tree) -> bool:
     """True if the edit arrived together with someone else's edits to the same file."""
     old = git.attempt("cat-file", "blob", change.before)
     mine = git.attempt("cat-file", "blob", change.after)
