@@ -17,7 +17,7 @@ from harness.provenance.content import (
     storage_errors,
 )
 from harness.provenance.in_git import InGit
-from harness.provenance.listing import Listing, describe_left_out
+from harness.provenance.listing import ContentListing, describe_left_out
 from harness.repository.upstream import has_commit, is_commit
 
 
@@ -85,7 +85,7 @@ def _audit_content(
 
 
 def _audit_absent(
-    name: str, item: RegistryItem, location: str, machine: str, listing: Listing
+    name: str, item: RegistryItem, location: str, machine: str, listing: ContentListing
 ) -> Audit:
     scope = str(item.get("storage_scope"))
     on_another_host = scope.startswith("host ") and scope != f"host {machine}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
-from harness.provenance.listing import LeftOut, Listing, Member, list_folder, local_member
+from harness.provenance.listing import ContentListing, LeftOut, Member, list_folder, local_member
 from harness.system.disk import CHUNK_BYTES, open_copy
 from harness.system.full_disk import DISK, is_from_full_disk, line_that_says_so
 
@@ -92,19 +92,19 @@ def combined_checksum(checksums: Mapping[str, str]) -> str:
     return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
 
-def list_content(location: str) -> Listing:
+def list_content(location: str) -> ContentListing:
     """On this disk, links are followed. So never give it a path in an engine's clone."""
     root = local_file(location)
     if root is None:
         return _list_remote(location)
     if root.is_file():
-        return Listing([local_member("", root)])
+        return ContentListing([local_member("", root)])
     if not root.is_dir():
-        return Listing()
+        return ContentListing()
     return list_folder(root)
 
 
-def covered_by(sha256: str, listing: Listing) -> Listing:
+def covered_by(sha256: str, listing: ContentListing) -> ContentListing:
     """Without the linked folders, if the checksum is one that version 0.2.0 took without them."""
     linked_folders = {member.linked_folder for member in listing.members} - {""}
     if not linked_folders:
@@ -113,7 +113,7 @@ def covered_by(sha256: str, listing: Listing) -> Listing:
     if not members or read_members(members).sha256 != sha256:
         return listing
     not_covered = [LeftOut(name, _NOT_COVERED) for name in linked_folders]
-    return Listing(members, listing.empty_folders, sorted([*listing.left_out, *not_covered]))
+    return ContentListing(members, listing.empty_folders, sorted([*listing.left_out, *not_covered]))
 
 
 def file_system(url: str) -> tuple[Any, str]:
@@ -143,7 +143,7 @@ def storage_errors(location: str) -> Iterator[None]:
         raise HarnessError("storage", message, hint) from None
 
 
-def _list_remote(url: str) -> Listing:
+def _list_remote(url: str) -> ContentListing:
     system, root = file_system(url)
     members: dict[str, Member] = {}
     left_out = []
@@ -159,4 +159,4 @@ def _list_remote(url: str) -> Listing:
         else:
             open_member = functools.partial(system.open, path, "rb")
             members[name] = Member(name, details["size"] or 0, open_member)
-    return Listing([members[name] for name in sorted(members)], left_out=sorted(left_out))
+    return ContentListing([members[name] for name in sorted(members)], left_out=sorted(left_out))

@@ -33,7 +33,7 @@ class LeftOut(NamedTuple):
         return f"{self.name}: {self.reason}"
 
 
-class Listing(NamedTuple):
+class ContentListing(NamedTuple):
     """Each part is sorted by name."""
 
     members: Sequence[Member] = ()
@@ -51,7 +51,7 @@ class _Folder(NamedTuple):
     linked_folder: str = ""
 
 
-def describe_left_out(listing: Listing) -> str:
+def describe_left_out(listing: ContentListing) -> str:
     """The end of a message about the listing. Empty if nothing was left out."""
     named = listing.left_out[:_MAX_NAMED]
     text = "".join(f"; left out {each}" for each in named)
@@ -65,7 +65,7 @@ def local_member(name: str, file: Path) -> Member:
     return Member(name, info.st_size, lambda: file.open("rb"), bool(info.st_mode & stat.S_IXUSR))
 
 
-def list_folder(root: Path) -> Listing:
+def list_folder(root: Path) -> ContentListing:
     members: list[Member] = []
     empty_folders = []
     left_out = []
@@ -86,7 +86,7 @@ def list_folder(root: Path) -> Listing:
                 member = local_member(name, entry)
                 members.append(member._replace(linked_folder=folder.linked_folder))
     members.sort(key=lambda member: member.name)
-    return Listing(members, sorted(empty_folders), sorted(left_out))
+    return ContentListing(members, sorted(empty_folders), sorted(left_out))
 
 
 def _enter(entry: Path, name: str, parent: _Folder) -> _Folder:

@@ -30,7 +30,7 @@ from harness.provenance.content import (
 )
 from harness.provenance.entries import layout_entry
 from harness.provenance.in_git import InGit
-from harness.provenance.listing import Listing, describe_left_out
+from harness.provenance.listing import ContentListing, describe_left_out
 from harness.provenance.registered import RegisteredArtifact, RegisteredSource
 from harness.provenance.requests import write_request
 from harness.provenance.store import Artifact, artifact_id, keep, storage_scope, with_layout
@@ -227,13 +227,15 @@ def _as_git_stores_it(content: InGit, path: Path, found: Measure) -> RegistryIte
     return {GIT_CHECKSUM: checksum}
 
 
-def _read(location: str, as_typed: str, progress: OnProgress | None) -> tuple[Listing, Measure]:
+def _read(
+    location: str, as_typed: str, progress: OnProgress | None
+) -> tuple[ContentListing, Measure]:
     with storage_errors(location):
         listing = _list_files(location, as_typed)
         return listing, read_members(listing.members, progress)
 
 
-def _list_files(location: str, as_typed: str) -> Listing:
+def _list_files(location: str, as_typed: str) -> ContentListing:
     listing = list_content(location)
     if not listing.members:
         message = f"there is no file at {as_typed}{describe_left_out(listing)}"
@@ -241,7 +243,7 @@ def _list_files(location: str, as_typed: str) -> Listing:
     return listing
 
 
-def _coverage(listing: Listing) -> RegistryItem:
+def _coverage(listing: ContentListing) -> RegistryItem:
     """What a folder's checksum covers, and what it does not."""
     if not listing.is_folder:
         return {}

@@ -23,7 +23,7 @@ from harness.provenance.content import (
     read_members,
     storage_errors,
 )
-from harness.provenance.listing import Listing, Member
+from harness.provenance.listing import ContentListing, Member
 from harness.system.disk import CHUNK_BYTES, remove_tree
 
 MISSING = "artifact-missing"
@@ -55,7 +55,7 @@ def artifact_id(task_id: str, name: str) -> str:
     return f"ART-{task_id}-{digest[:8]}"
 
 
-def with_layout(artifact: Artifact, listing: Listing) -> Artifact:
+def with_layout(artifact: Artifact, listing: ContentListing) -> Artifact:
     executables = tuple(member.name for member in listing.members if member.executable)
     if not listing.is_folder:
         return replace(artifact, executable=bool(executables))
@@ -146,7 +146,7 @@ def _copy(
 
 def _read(
     artifact: Artifact, copy_to: _Destination | None = None, progress: OnProgress | None = None
-) -> Listing:
+) -> ContentListing:
     """Raises unless it is what was registered."""
     with storage_errors(artifact.location):
         listing = covered_by(artifact.sha256, list_content(artifact.location))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.provenance.content import combined_checksum
-from harness.provenance.listing import Listing, local_member
+from harness.provenance.listing import ContentListing, local_member
 from harness.provenance.requests import ArtifactRequest
 from harness.provenance.store import Artifact, artifact_id, keep, with_layout
 from harness.run.guard.inventory import Inventory
@@ -59,10 +59,10 @@ class Storer:
                 self._selector.refuse(path, "it holds no file to store")
             return None
         admitted = filter(self._selector.admit, sorted(reached.empty_folders))
-        listing = Listing(members, [_name_in(path, folder) for folder in admitted])
+        listing = ContentListing(members, [_name_in(path, folder) for folder in admitted])
         return self._keep(path, listing, combined_checksum(checksums))
 
-    def _keep(self, path: str, listing: Listing, sha256: str) -> Artifact:
+    def _keep(self, path: str, listing: ContentListing, sha256: str) -> Artifact:
         request = self._requests.get(path, ArtifactRequest())
         description = request.description
         if listing.is_folder and not description:
