@@ -9,7 +9,7 @@ from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError, nearest, shorten
 from harness.contract.trees import FILE, FOLDER, CommitTree
-from harness.run.shell import Command, installs_something, sure_commands
+from harness.run.shell import ShellCommand, installs_something, sure_commands
 
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|perl|ruby")
 _SCRIPT_NAME = re.compile(r"\w[\w./-]*\.\w+|\./[\w./-]+")
@@ -19,7 +19,7 @@ _LENT_PROGRAM = "harness"
 @frozen
 class Call:
     block: str  # "Commands" or "Gate"
-    command: Command
+    command: ShellCommand
 
     @property
     def program(self) -> str:
@@ -84,7 +84,7 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
         raise HarnessError("script-missing", message, hint)
 
 
-def _script_of(command: Command) -> str | None:
+def _script_of(command: ShellCommand) -> str | None:
     if "/" in command.program:
         return command.program
     if _INTERPRETER.fullmatch(command.program) and command.arguments:

@@ -43,15 +43,15 @@ _INSTALLS = ("install", "sync", "develop")
 
 
 @frozen
-class Command:
+class ShellCommand:
     program: str
     arguments: tuple[str, ...]  # As they are written, quotes and all.
     is_first: bool  # Nothing ran before it, so it meets only the files that the clone began with.
 
 
-def sure_commands(script: str) -> list[Command]:
+def sure_commands(script: str) -> list[ShellCommand]:
     """Those that start a program. The shell's own, such as `echo`, are left out."""
-    commands: list[Command] = []
+    commands: list[ShellCommand] = []
     is_first = True
     for chain in _chains(script):
         for words in chain:
@@ -63,7 +63,7 @@ def sure_commands(script: str) -> list[Command]:
             if program in _OTHER_SHELL_WORDS or not _is_plain(program):
                 return commands
             if program not in _HARMLESS_BUILTINS:
-                commands.append(Command(program, tuple(arguments), is_first))
+                commands.append(ShellCommand(program, tuple(arguments), is_first))
             if installs_something(" ".join(arguments)):
                 return commands
             is_first = is_first and program in ("set", "export")
