@@ -31,24 +31,24 @@ _File = tuple[str, str] | None  # A mode and an object ID.
 Rivals = dict[str, list[Conflict]]  # By the ID of the other open result.
 
 
-class _Change(NamedTuple):
+class _FileEdit(NamedTuple):
     old: _File
     new: _File
 
 
-class _Result(NamedTuple):
+class _OpenResult(NamedTuple):
     task_id: str
     family: str  # Retries and continuations replace each other, so they are no rivals.
     head: str
     fork: str
-    changes: Mapping[str, _Change]  # By path.
+    changes: Mapping[str, _FileEdit]  # By path.
 
 
 class _Variant(NamedTuple):
     """What a result does to one name."""
 
     name: Name
-    change: _Change | None  # None for a folder.
+    change: _FileEdit | None  # None for a folder.
 
     @property
     def is_deletion(self) -> bool:
@@ -57,7 +57,7 @@ class _Variant(NamedTuple):
 
 def with_conflicts(tasks: Sequence[TaskStatus], remote_state: RemoteState) -> list[TaskStatus]:
     """The same tasks. Those in review also say what they conflict with."""
-    memory = _Memory(remote_state.project.index)
+    memory = _KeptAnswers(remote_state.project.index)
     results = _OpenResults(tasks, remote_state, memory)
     rivals = results.neighbouring_rivals()
     told = []
@@ -69,7 +69,7 @@ def with_conflicts(tasks: Sequence[TaskStatus], remote_state: RemoteState) -> li
 
 def rivals_of(task_id: str, tasks: Sequence[TaskStatus], remote_state: RemoteState) -> Rivals:
     """Compares one open result with all the others."""
-    memory = _Memory(remote_state.project.index)
+    memory = _KeptAnswers(remote_state.project.index)
     return _OpenResults(tasks, remote_state, memory).rivals_of(task_id)
 
 
@@ -90,7 +90,7 @@ def _told(task: TaskStatus, with_base: list[Conflict] | None, rivals: Rivals | N
     return task._replace(reason="; ".join(filter(None, reasons)), hint=hint)
 
 
-class _Memory:
+class _KeptAnswers:
     """Answers by the git objects that they came from. It forgets those of settled results."""
 
     _NAME = "conflicts"
@@ -111,7 +111,7 @@ class _Memory:
 
 class _OpenResults:
     def __init__(
-        self, tasks: Sequence[TaskStatus], remote_state: RemoteState, memory: _Memory
+        self, tasks: Sequence[TaskStatus], remote_state: RemoteState, memory: _KeptAnswers
     ) -> None:
         self._remote_state = remote_state
         self._mirror = remote_state.project.mirror
@@ -146,7 +146,7 @@ class _OpenResults:
 
     # What each result changes
 
-    def _read(self, tasks: Sequence[TaskStatus]) -> Iterator[_Result]:
+    def _read(self, tasks: Sequence[TaskStatus]) -> Iterator[_OpenResult]:
         snapshot = self._remote_state.snapshot
         heads = {}
         for task in tasks:
@@ -160,7 +160,7 @@ class _OpenResults:
                 changes = self._changes(fork, head)
                 if paths.TRIGGER in changes:  # No run changes it: the base was rewritten since.
                     continue
-                yield _Result(task_id, self._family(task_id), head, fork, changes)
+                yield _OpenResult(task_id, self._family(task_id), head, fork, changes)
 
     def _fork(self, head: str, parents: Mapping[str, Sequence[str]]) -> str | None:
         """Git is asked only about a branch that the base was merged into."""
@@ -176,12 +176,12 @@ class _OpenResults:
         tip = self._remote_state.snapshot.tip
         return self._memory.recall(on_base, lambda: self._mirror.merge_base(tip, head))
 
-    def _changes(self, fork: str, head: str) -> Mapping[str, _Change]:
-        def read() -> dict[str, _Change]:
+    def _changes(self, fork: str, head: str) -> Mapping[str, _FileEdit]:
+        def read() -> dict[str, _FileEdit]:
             old = self._mirror.tree(fork)
             new = self._mirror.tree(head)
             changed = new.changed_since(old, leave_out=_NEVER_IN_CONFLICT)
-            return {path: _Change(file_at(path, old), file_at(path, new)) for path in changed}
+            return {path: _FileEdit(file_at(path, old), file_at(path, new)) for path in changed}
 
         return self._memory.recall((fork, head), read)
 
@@ -196,11 +196,11 @@ class _OpenResults:
 
     # Against the base branch
 
-    def _against_base(self, result: _Result) -> list[Conflict]:
+    def _against_base(self, result: _OpenResult) -> list[Conflict]:
         found = (self._with_base_at(path, result) for path in result.changes)
         return list(dict.fromkeys(conflict for conflict in found if conflict))
 
-    def _with_base_at(self, path: str, result: _Result) -> Conflict | None:
+    def _with_base_at(self, path: str, result: _OpenResult) -> Conflict | None:
         tip = self._remote_state.tip
         change = result.changes[path]
         on_base = file_at(path, tip)
@@ -215,7 +215,7 @@ class _OpenResults:
             return None
         return BothChanged(path)
 
-    def _combines(self, path: str, result: _Result, other: _File, other_commit: str) -> bool:
+    def _combines(self, path: str, result: _OpenResult, other: _File, other_commit: str) -> bool:
         change = result.changes[path]
         if not (change.old and change.new and other):
             return False
@@ -228,15 +228,15 @@ class _OpenResults:
 
     # Against each other
 
-    def _variants_by_name(self) -> dict[str, dict[_Variant, list[_Result]]]:
+    def _variants_by_name(self) -> dict[str, dict[_Variant, list[_OpenResult]]]:
         """Results that do the very same to a name are compared as one."""
-        by_name: dict[str, dict[_Variant, list[_Result]]] = defaultdict(dict)
+        by_name: dict[str, dict[_Variant, list[_OpenResult]]] = defaultdict(dict)
         for result in self._results:
             for variant in self._variants(result):
                 by_name[folded(variant.name.path)].setdefault(variant, []).append(result)
         return by_name
 
-    def _variants(self, result: _Result) -> list[_Variant]:
+    def _variants(self, result: _OpenResult) -> list[_Variant]:
         variants = []
         for path, change in result.changes.items():
             *folders, file = names_along(path)
@@ -246,7 +246,7 @@ class _OpenResults:
         return list(dict.fromkeys(variants))
 
     def _between(
-        self, one: _Variant, result: _Result, other: _Variant, rival: _Result
+        self, one: _Variant, result: _OpenResult, other: _Variant, rival: _OpenResult
     ) -> Conflict | None:
         if one.name != other.name:
             if one.is_deletion or other.is_deletion or not self._differ_first_here(one, other):
@@ -274,7 +274,10 @@ class _OpenResults:
 
 
 def _note_rival(
-    rivals: dict[str, Rivals], results: list[_Result], others: list[_Result], conflict: Conflict
+    rivals: dict[str, Rivals],
+    results: list[_OpenResult],
+    others: list[_OpenResult],
+    conflict: Conflict,
 ) -> None:
     for result in results:
         for other in others[:NEIGHBOURS]:
