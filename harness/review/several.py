@@ -10,6 +10,7 @@ from harness.review.verdict_base import VerdictBase, read_verdict_base
 from harness.state.project import Project
 from harness.state.proposals import Proposal
 from harness.state.remote_state import read_remote_state
+from harness.state.ways_out import CONFLICT
 from harness.system.errors import as_error
 
 T = TypeVar("T")
@@ -70,12 +71,23 @@ def _rehearse_each(
         try:
             proposal = rehearse(base, task_id)
         except HarnessError as error:
-            reports.append(VerdictReport(task_id, error=error))
+            earlier = [each.task_id for each in reports if each.done]
+            reports.append(VerdictReport(task_id, error=_as_rehearsed_after(earlier, error)))
             continue
         reports.append(VerdictReport(proposal.task_id, done=proposal.payload))
         if proposal.commit:
             base = base.after(proposal.commit)
     return reports
+
+
+def _as_rehearsed_after(earlier: list[str], error: HarnessError) -> HarnessError:
+    """The base branch may not hold, yet, what a run conflicts with."""
+    if error.code != CONFLICT or not earlier:
+        return error
+    names = ", ".join(earlier)
+    return HarnessError(
+        CONFLICT, f"after {names}, {error.message}", f"accept {names} first; then {error.hint}"
+    )
 
 
 def _not_tried(task_id: str, failed: str) -> HarnessError:

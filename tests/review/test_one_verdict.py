@@ -146,6 +146,7 @@ def test_several_runs_are_all_checked_first_and_each_reported(lab):
 
     codes = {each["task_id"]: each["error"]["code"] for each in reply["results"]}
     assert codes == {"A": "not-tried", "X": "conflict", "Z": "unknown-id"} and not reply["ok"]
+    assert reply["results"][1]["error"]["message"].startswith("after A, X conflicts")
     assert lab.remote_git("show-ref") == before
 
     racing = at_first_push(lab, "reject", "B", "--reason", "No.")
