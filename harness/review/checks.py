@@ -241,8 +241,6 @@ def _add_conflicts(check: Check, run: RunInReview) -> None:
         found = f"it conflicts with the base branch: {describe(conflicts)}"
         check.findings.append(found)
         check.questions.append(f"Which way out? {ways_out(run.task_id, conflicts)}")
-    else:
-        check.settled.append("it merges with the base branch")
     rivals = rivals_of(run.task_id, Backlog(run.remote_state).tasks, run.remote_state)
     if rivals:
         question = f"Only one merges as it is: {describe_rivals(rivals)}. Which goes first?"

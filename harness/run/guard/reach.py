@@ -28,7 +28,7 @@ class Reached:
     left_out: dict[str, str] = field(default_factory=dict)  # Each with the reason.
 
 
-class _Step(NamedTuple):
+class _Visit(NamedTuple):
     seen_at: str
     path: str  # No link is on the way to it, though it may be one.
     way: tuple[Path, ...]  # The real folders that were passed.
@@ -52,7 +52,7 @@ class Reach:
 
     def of(self, path: str) -> Reached:
         found = Reached()
-        waiting = [_Step(path, path, ((self._clone / path).parent,))]
+        waiting = [_Visit(path, path, ((self._clone / path).parent,))]
         steps = 0
         while waiting:
             steps += 1
@@ -63,7 +63,7 @@ class Reach:
         self._allowance -= steps
         return found
 
-    def _visit(self, step: _Step, found: Reached) -> list[_Step]:
+    def _visit(self, step: _Visit, found: Reached) -> list[_Visit]:
         """Returns the steps that follow from this one."""
         try:
             real = self._follow(step)
@@ -77,9 +77,9 @@ class Reach:
         if not names:
             found.empty_folders.append(step.seen_at)
         way = (*step.way, self._clone / real)
-        return [_Step(f"{step.seen_at}/{name}", f"{real}/{name}", way) for name in names]
+        return [_Visit(f"{step.seen_at}/{name}", f"{real}/{name}", way) for name in names]
 
-    def _follow(self, step: _Step) -> str:
+    def _follow(self, step: _Visit) -> str:
         link = self._clone / step.path
         if not link.is_symlink():
             return step.path
