@@ -8,8 +8,8 @@ from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
 from harness.engines import Engine, recorded_engine
-from harness.repository.mirror import Mirror
 from harness.repository.remote import HEADS
+from harness.state.lost_history import last_base_commit, rests_on_lost_history
 from harness.state.remote_state import RemoteState
 
 
@@ -79,9 +79,10 @@ def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
             fork = record.commits.task
 
     is_open = key not in remote_state.merged
-    base_was_rewritten = is_open and _rests_on_lost_history(head, record, remote_state)
+    tip = remote_state.snapshot.tip
+    base_was_rewritten = is_open and rests_on_lost_history(head, record, tip, project.mirror)
     if base_was_rewritten:
-        fork = _last_base_commit(head, record, project.mirror)
+        fork = last_base_commit(head, record, project.mirror)
 
     return RunInReview(
         remote_state=remote_state,
@@ -91,26 +92,6 @@ def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
         fork=fork,
         base_was_rewritten=base_was_rewritten,
     )
-
-
-def _rests_on_lost_history(head: str, record: RunRecord, remote_state: RemoteState) -> bool:
-    mirror = remote_state.project.mirror
-    published = record.commits.task
-    is_on_base = mirror.is_ancestor(published, remote_state.snapshot.tip)
-    return not is_on_base and mirror.is_ancestor(published, head)
-
-
-def _last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
-    """The publishing commit, or a later one of the old base that was merged into the branch."""
-
-    def has_record(commit: str) -> bool:
-        return mirror.tree(commit).entry(paths.record_path(record.task_id)) is not None
-
-    last = record.commits.task
-    for commit in mirror.commits(head, f"^{last}"):
-        if len(commit.parents) > 1 and has_record(commit.id):
-            last = next((each for each in commit.parents if not has_record(each)), last)
-    return last
 
 
 def _no_evidence(task_id: str, remote_state: RemoteState) -> HarnessError:
