@@ -8,7 +8,7 @@ from harness.delivery.record import FinishedRun, describe
 from harness.repository.remote import Refs
 from harness.run.journal import Journal
 from harness.state.base_branch import Decision, change_base
-from harness.state.merge import merge
+from harness.state.lost_history import merge_run
 from harness.state.project import Project
 from harness.state.remote_state import Evidence, RemoteState
 from harness.state.validation import new_errors
@@ -60,7 +60,8 @@ def _require_allowed(run: FinishedRun, remote_state: RemoteState) -> None:
 
 def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
     message = f"harness: deliver {evidence.record.task_id} directly"
-    merged = merge(remote_state.project.mirror, remote_state.snapshot.tip, evidence.commit, message)
+    tip = remote_state.snapshot.tip
+    merged = merge_run(remote_state.project.mirror, tip, evidence.commit, evidence.record, message)
     if merged.commit is None:
         raise NeedsReview(
             f"it conflicts with the base branch: {describe_conflicts(merged.conflicts)}"

@@ -87,7 +87,7 @@ def continue_from(
     earlier: Evidence, inbox: Inbox, task_commit: str, remote_state: RemoteState
 ) -> str:
     """The commit that the engine starts from: the publishing commit with the earlier work in it."""
-    from harness.state.merge import merge
+    from harness.state.lost_history import merge_run
     from harness.state.ways_out import cannot_continue
 
     task_id = earlier.record.task_id
@@ -103,7 +103,7 @@ def continue_from(
     work = remote_state.snapshot.refs.get(HEADS + paths.work_branch(task_id), earlier.commit)
     remote_state.project.remote.fetch([work])
     subject = f"harness: continue {task_id} as {inbox.task_id}"
-    merged = merge(remote_state.project.mirror, base=task_commit, evidence=work, message=subject)
+    merged = merge_run(remote_state.project.mirror, task_commit, work, earlier.record, subject)
     if merged.commit is None:
         raise cannot_continue(task_id, merged.conflicts)
     path = _protected_change(inbox, before=published, after=remote_state.tree(merged.commit))

@@ -3,6 +3,7 @@
 from harness.contract import paths
 from harness.contract.record import RunRecord
 from harness.repository.mirror import Mirror
+from harness.state.merge import Merged, merge, transplant
 
 
 def rests_on_lost_history(head: str, record: RunRecord, base: str, mirror: Mirror) -> bool:
@@ -22,3 +23,10 @@ def last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
         if len(commit.parents) > 1 and has_record(commit.id):
             last = next((each for each in commit.parents if not has_record(each)), last)
     return last
+
+
+def merge_run(mirror: Mirror, base: str, head: str, record: RunRecord, message: str) -> Merged:
+    """History that was rewritten, perhaps to purge a secret, does not come back with the run."""
+    if rests_on_lost_history(head, record, base, mirror):
+        return transplant(mirror, last_base_commit(head, record, mirror), base, head, message)
+    return merge(mirror, base, head, message)

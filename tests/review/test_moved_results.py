@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.lab import passing
+from tests.support.lab import held, passing
 from tests.support.moves import bring_the_refs, full_status, move, publish, squash
 
 ACCEPT = ("accept", "A", "--finding", "It works")
@@ -82,3 +82,42 @@ def test_a_result_merges_into_a_rewritten_history_and_brings_none_of_the_old_bac
     assert lab.show("main", "reports/out.txt") == "done"
     assert leak not in lab.remote_git("rev-list", "main")
     assert "leaked.txt" not in lab.remote_git("ls-tree", "main")
+
+
+def purge(lab, root):
+    lab.push({"leaked.txt": None})
+    lab.git("reset", "--quiet", "--soft", root)
+    lab.commit({})
+    lab.git("push", "--quiet", "--force")
+
+
+def leak_a_file(lab):
+    root = lab.git("rev-parse", "HEAD")
+    lab.push({"leaked.txt": "to be purged"})
+    return root, lab.git("rev-parse", "HEAD")
+
+
+def test_a_continuation_brings_no_purged_history_back(lab):
+    root, leak = leak_a_file(lab)
+    lab.run_task("echo 1 > reports/first", "true", task_id="A")
+    purge(lab, root)
+
+    lab.run_task("cp reports/first reports/second", "true", task_id="B", labels={"Continues": "A"})
+    lab.harness("accept", "B")
+
+    assert lab.show("main", "reports/second") == "1"
+    assert leak not in lab.remote_git("rev-list", "main")
+
+
+def test_a_direct_delivery_brings_no_purged_history_back(lab):
+    lab.set_policy(allow_direct=True)
+    root, leak = leak_a_file(lab)
+    lab.publish("A", f"{held()}; echo 1 > reports/out", "true", delivery_mode="DIRECT")
+    worker = lab.start_engine()
+    purge(lab, root)
+
+    (lab.outside / "go").touch()
+
+    assert worker.wait(60) == 0
+    assert lab.show("main", "reports/out") == "1"
+    assert leak not in lab.remote_git("rev-list", "main")
