@@ -75,6 +75,7 @@ OTHER_CI = (
 )
 
 _CHECKOUT_SETTINGS = (".gitattributes", ".gitmodules", ".lfsconfig")
+_ELSEWHERE = r"[/~]|[A-Za-z]:|[\w+.@-]+:/"  # Absolute, on a drive, or a URL.
 _IGNORED_BY_HFS = "[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]"
 _SHORT_NAME = r"(.{1,6})~\d(\..{1,3})?"  # Windows also opens ".github" as "GITHUB~1".
 
@@ -111,7 +112,7 @@ def normalize(path: str) -> str | None:
     """A typed path in git's spelling ("" is the root), or None if it leaves the repository."""
     path = path.strip().replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    if path.startswith(("/", "~")) or ":" in path or not path.isprintable():
+    if re.match(_ELSEWHERE, path) or not path.isprintable():
         return None
     if ".." in parts or is_git_internal(path):
         return None

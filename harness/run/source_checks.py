@@ -107,9 +107,9 @@ class _Checker:
 
     def _origin_of(self, local_path: str) -> Path | None:
         absolute = local_file(local_path)
-        if absolute or "://" in local_path:
+        if absolute:
             return absolute
-        path = local_path if paths.is_safe(local_path) else paths.normalize(local_path)
+        path = paths.normalize(local_path)
         return self._project.checkout.root / path if path else None
 
     def _path_in_repository(self, origin: Path) -> str | None:

@@ -11,6 +11,7 @@ from harness.contract.documents import JsonDocument, parse_json
 from harness.contract.ids import next_task_id, task_id_fault
 from harness.contract.inbox import parse_inbox
 from harness.contract.markdown import fenced, parse_sections
+from harness.contract.paths import normalize
 from harness.contract.policy import parse_policy
 from harness.contract.problems import Findings
 from harness.contract.schema import SCHEMA_FOLDER, find_faults, load_schema
@@ -231,3 +232,17 @@ def test_an_executor_that_looks_misspelt_gets_a_warning(name, hints):
 
     assert parse_policy(policy_text(executor=name), findings).executor == name
     assert [problem.hint for problem in findings.problems] == hints
+
+
+@pytest.mark.parametrize(
+    ("typed", "path"),
+    [
+        ("./runs/03:04:05/", "runs/03:04:05"),
+        ("lr:0.1/last.ckpt", "lr:0.1/last.ckpt"),
+        ("C:\\data", None),
+        ("s3://bucket/data", None),
+        ("ada@cluster:/data", None),
+    ],
+)
+def test_a_colon_is_part_of_a_name_unless_it_names_another_place(typed, path):
+    assert normalize(typed) == path

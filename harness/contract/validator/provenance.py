@@ -97,7 +97,7 @@ def _moving_revision(item: RegistryItem, member: str) -> _ItemFault | None:
 def _checksum_mismatch(project: ProjectFiles, item: RegistryItem, member: str) -> _ItemFault | None:
     """`member` may name a file in the repository."""
     written = _text_of(item, member)
-    path = written if paths.is_safe(written) else paths.normalize(written)
+    path = paths.normalize(written)
     checksum = _text_of(item, "sha256")
     if not path or len(checksum) != 64:
         return None
