@@ -16,10 +16,11 @@ EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
+LFS_POINTER_BYTES = 1024  # No pointer is longer.
+
 _FILE_MODES = (FILE, EXECUTABLE)
 _FOLDER_MODES = (FOLDER, SUBMODULE)
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:([0-9a-f]{64})\r?\n")
-_LFS_POINTER_BYTES = 1024
 
 
 class Tree(Protocol):
@@ -98,7 +99,7 @@ class DiskTree:
         if located is None:
             return None
         with open(located, "rb") as file:
-            checksum = lfs_checksum(file.read(_LFS_POINTER_BYTES))
+            checksum = lfs_checksum(file.read(LFS_POINTER_BYTES))
             if checksum:
                 return checksum
             file.seek(0)
@@ -124,6 +125,15 @@ class CommitTree:
     def mode(self, path: str) -> str | None:
         mode, _ = self.entry(path) or (None, None)
         return mode
+
+    def in_the_way(self, path: str) -> str | None:
+        """The file, link or submodule that stands where one of the path's folders would."""
+        parts = path.split("/")
+        for depth in range(1, len(parts)):
+            folder = "/".join(parts[:depth])
+            if self.mode(folder) not in (None, FOLDER):
+                return folder
+        return None
 
     def object_id(self, path: str) -> str | None:
         _, object_id = self.entry(path) or (None, None)

@@ -29,7 +29,7 @@ from harness.system.settings import Settings
 _MAX_RACES = 100
 _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness status`.
 # A task runs under the policy that it was published with, so for these an edit alone does nothing.
-_MENDED_BY_AN_EDIT = (
+_NEEDS_PUBLISHING_AGAIN = (
     "no-sandbox",
     "path-missing",
     "setup-failed",
@@ -208,7 +208,7 @@ def _attempt(waiting: WaitingTask, queue: Queue, worker: Worker) -> Result | Non
             why = as_error(error)
             if why.code == NO_TIME_LEFT:
                 return not_run(waiting, TaskState.DEFERRED, why, queue)
-            if why.code in _MENDED_BY_AN_EDIT:
+            if why.code in _NEEDS_PUBLISHING_AGAIN:
                 again = f"`harness publish --again {version.task_id}`"
                 why.hint += f"; after a change to the policy, run {again}"
             remember_refusal(state_folder, version, why)

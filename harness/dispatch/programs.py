@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.problems import HarnessError, nearest, shorten
-from harness.contract.trees import FILE, FOLDER, CommitTree
+from harness.contract.trees import FILE, CommitTree
 from harness.run.shell import ShellCommand, installs_something, sure_commands
 
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|perl|ruby")
@@ -71,7 +71,9 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
     command = calls[0].command
     named = _script_of(command)
     path = paths.normalize(named) if named else None
-    if not path or paths.is_within(path, supplied) or not _parents_are_folders(path, start):
+    if not path or paths.is_within(path, supplied):
+        return
+    if start.in_the_way(path):  # What lies behind a link, or in a submodule, is unknown.
         return
     mode = start.mode(path)
     if mode is None:
@@ -92,13 +94,6 @@ def _script_of(command: ShellCommand) -> str | None:
         if _SCRIPT_NAME.fullmatch(first):
             return first
     return None
-
-
-def _parents_are_folders(path: str, start: CommitTree) -> bool:
-    """False if the way to it leads through a link or a submodule, whose inside is unknown."""
-    parts = path.split("/")
-    parents = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
-    return all(start.mode(parent) in (FOLDER, None) for parent in parents)
 
 
 def _programs_on(search_path: str) -> list[str]:

@@ -62,9 +62,8 @@ def from_entry(item: RegistryItem) -> Artifact:
     """For an entry that `is_in_storage`."""
     size = item.get("size_bytes")
     path = item.get("path")
-    if not isinstance(path, str) or not paths.is_safe(
-        path
-    ):  # An older entry, or someone's own key.
+    # An older entry has no path, or has a key of someone's own by that name.
+    if not isinstance(path, str) or not paths.is_safe(path):
         path = base_name(item["location"])
     artifact = Artifact(
         artifact_id=item["artifact_id"],

@@ -6,11 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from harness.contract.line_endings import converted_files, with_crlf, with_lf
-from harness.contract.trees import lfs_checksum
+from harness.contract.trees import LFS_POINTER_BYTES, lfs_checksum
 from harness.provenance.content import combined_checksum, read_members
 from harness.provenance.listing import Member
-
-_MAX_POINTER_BYTES = 1024
 
 
 class InGit:
@@ -58,7 +56,7 @@ def _lfs_pointers(members: Sequence[Member]) -> dict[str, str]:
     """The checksum that each stands for, by its name."""
     pointers = {}
     for member in members:
-        checksum = lfs_checksum(_read(member)) if member.size <= _MAX_POINTER_BYTES else None
+        checksum = lfs_checksum(_read(member)) if member.size <= LFS_POINTER_BYTES else None
         if checksum:
             pointers[member.name] = checksum
     return pointers

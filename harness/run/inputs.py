@@ -1,6 +1,5 @@
 """What a task takes from earlier ones: artifacts through `Inputs`, and work through `Continues`."""
 
-import posixpath
 from dataclasses import field
 
 from harness.contract import paths
@@ -10,7 +9,7 @@ from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError, nearest, shorten
 from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, RegistryItem, items_of
-from harness.contract.trees import FOLDER, CommitTree, Tree
+from harness.contract.trees import CommitTree, Tree
 from harness.provenance.entries import from_entry, from_record, is_in_storage, under_its_id
 from harness.provenance.store import Artifact
 from harness.repository.remote import HEADS
@@ -118,13 +117,11 @@ def continue_from(
 def _require_room(record: RunRecord, start: CommitTree) -> None:
     """An artifact is restored through no link, and a run must not start without it."""
     for artifact in record.artifacts:
-        folder = posixpath.dirname(artifact.path)
-        while folder:
-            if start.mode(folder) not in (None, FOLDER):
-                message = f"{artifact.path} cannot be restored: {folder} is no longer a folder"
-                hint = f"make it one again, or start afresh with `harness retry {record.task_id}`"
-                raise HarnessError("continue-conflict", message, hint)
-            folder = posixpath.dirname(folder)
+        folder = start.in_the_way(artifact.path)
+        if folder:
+            message = f"{artifact.path} cannot be restored: {folder} is no longer a folder"
+            hint = f"make it one again, or start afresh with `harness retry {record.task_id}`"
+            raise HarnessError("continue-conflict", message, hint)
 
 
 def _protected_change(inbox: Inbox, before: CommitTree, after: CommitTree) -> str | None:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 RUNS = "runs"  # Under way, or interrupted.
 KEPT = "kept"  # Delivered, but for the files that were withheld.
 TRASH = "trash"
-REPRODUCTIONS = "trials"
+UNCLAIMED = "trials"  # Rehearsals and reproductions.
 
 CLAIM_STEP = "claim"
 CONFIRMED_STEP = "claimed"

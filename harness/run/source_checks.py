@@ -98,7 +98,7 @@ class _Checker:
             if is_declared or _is_distinctive(path):
                 raise _Changed(entry["source_id"], origin)
             return None
-        if path is not None and self._leads_through_link(path):
+        if path is not None and self._mode_on_the_way(path) == SYMLINK:
             return as_supplied(entry, look_at(origin.resolve()), None, can_mount=True)
         holds_outputs = any(
             paths.is_within(each, [path or "/"]) for each in self._task.inbox.outputs
@@ -118,7 +118,7 @@ class _Checker:
 
     def _needs_no_supply(self, entry: RegistryItem, path: str) -> bool:
         mode = self._start.mode(path)
-        if mode in (FILE, EXECUTABLE) or SUBMODULE in self._modes_on_the_way(path):
+        if mode in (FILE, EXECUTABLE) or self._mode_on_the_way(path) == SUBMODULE:
             return True  # The validator holds a tracked file to its pin.
         if mode == FOLDER:
             pins = (entry.get("sha256"), entry.get(GIT_CHECKSUM))
@@ -145,12 +145,9 @@ class _Checker:
         root = self._project.checkout.root
         return any(not self._start.entry(file.relative_to(root).as_posix()) for file in found.files)
 
-    def _modes_on_the_way(self, path: str) -> list[str | None]:
-        parts = path.split("/")
-        return [self._start.mode("/".join(parts[: depth + 1])) for depth in range(len(parts))]
-
-    def _leads_through_link(self, path: str) -> bool:
-        return SYMLINK in self._modes_on_the_way(path)
+    def _mode_on_the_way(self, path: str) -> str | None:
+        """Of the last thing that git holds on the way to it."""
+        return self._start.mode(self._start.in_the_way(path) or path)
 
     def _require_lent(self, entry: RegistryItem, origin: Path, path: str | None) -> None:
         """With no checksum it is not supplied, so the task must be able to reach it as it is."""

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from harness.contract.task import Task
 from harness.executors import LOCAL
-from harness.run.journal import REPRODUCTIONS, Journal
+from harness.run.journal import UNCLAIMED, Journal
 
 
 @contextmanager
 def temporary_journal(state_folder: Path, name: str) -> Iterator[Journal]:
     """One that recovery never looks at, and that is deleted afterwards."""
     _remove_abandoned(state_folder)
-    with closing(Journal.begin(state_folder, name, REPRODUCTIONS)) as journal:
+    with closing(Journal.begin(state_folder, name, UNCLAIMED)) as journal:
         try:
             yield journal
         finally:
@@ -32,7 +32,7 @@ def for_this_machine(task: Task) -> Task:
 
 def _remove_abandoned(state_folder: Path) -> None:
     """What earlier ones left, if they were killed."""
-    for journal in Journal.all(state_folder, REPRODUCTIONS):
+    for journal in Journal.all(state_folder, UNCLAIMED):
         if journal.take():
             with closing(journal):
                 journal.retire(keep=False)

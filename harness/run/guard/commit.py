@@ -12,7 +12,7 @@ from harness.contract.problems import Findings
 from harness.contract.record import FileChange, Remark
 from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
-from harness.contract.trees import SYMLINK, DiskTree, lfs_checksum
+from harness.contract.trees import LFS_POINTER_BYTES, SYMLINK, DiskTree, lfs_checksum
 from harness.provenance.requests import REQUESTS_FILE, read_requests
 from harness.provenance.store import Artifact
 from harness.repository.engine_history import read_engine_history
@@ -34,7 +34,6 @@ MAX_LFS_BYTES = 2_000_000_000
 MAX_REMARKS = 200
 
 _MAX_NAMED_IN_FOLDER = 10
-_MAX_POINTER_BYTES = 1024
 
 
 def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
@@ -177,7 +176,7 @@ class _CommitBuilder:
             return True
         if not self._plan.start.uses_lfs:
             return False
-        pointer = self._start.read(path, _MAX_POINTER_BYTES) or b""
+        pointer = self._start.read(path, LFS_POINTER_BYTES) or b""
         return found.sha256 == lfs_checksum(pointer)
 
     def _new_secrets(self, path: str, found: Scan) -> set[bytes]:
