@@ -20,6 +20,7 @@ from harness.contract.trees import (
     files_under,
 )
 from harness.provenance.content import combined_checksum, local_file
+from harness.run.sources import text_of_task
 from harness.run.supply import Found, SuppliedSource, as_supplied, look_at, matches_pin
 from harness.state.project import Project
 
@@ -47,8 +48,11 @@ def check_sources(
             if source:
                 supplied.setdefault(source.origin, source)
     for name, change in changed.items():
+        if name in task.inbox.sources:
+            raise change
         # A script names a path, and the path may have been registered again since.
-        if name in task.inbox.sources or change.origin not in supplied:
+        was_registered_again = change.origin in supplied
+        if not was_registered_again and _is_named_as_a_path(entries[name], task, start):
             raise change
     return CheckedSources(
         used=tuple(name for name in used if name not in changed),
@@ -95,9 +99,7 @@ class _Checker:
                 raise self._absent(entry, found, path)
             return None
         if not matches_pin(entry, found, self._project):
-            if is_declared or _is_distinctive(path):
-                raise _Changed(entry["source_id"], origin)
-            return None
+            raise _Changed(entry["source_id"], origin)
         if path is not None and self._mode_on_the_way(path) == SYMLINK:
             return as_supplied(entry, look_at(origin.resolve()), None, can_mount=True)
         holds_outputs = any(
@@ -171,6 +173,7 @@ class _Checker:
         return HarnessError("source-missing", message, hint)
 
 
-def _is_distinctive(path: str | None) -> bool:
-    """False for a name such as "data", which a script may hold as a mere word."""
-    return path is None or "/" in path or "." in path
+def _is_named_as_a_path(entry: RegistryItem, task: Task, start: CommitTree) -> bool:
+    """False for a name such as "data", if the task's scripts may hold it as a mere word."""
+    path = str(entry["local_path"])
+    return "/" in path or "." in path or f"{path}/" in text_of_task(task.inbox, start)

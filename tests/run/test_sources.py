@@ -152,3 +152,16 @@ def test_a_rehearsal_that_lacks_it_is_told_the_flag(lab):
 
     assert "add `--source SRC-RAW`" in lab.harness("try", *hidden, code=1).said
     lab.harness("try", *hidden, "--source", "SRC-RAW")
+
+
+def test_a_changed_folder_with_a_plain_name_is_refused_and_never_recorded(lab):
+    register(lab, "data", {"data/a.csv": "7\n"}, name="SRC-OLD")
+    write_files(lab.root, {"data/a.csv": "8\n"})
+    lab.publish("TASK-1", "cat data/a.csv > reports/n", "true")
+
+    assert_refused(lab, "the source SRC-OLD has changed")
+
+    lab.harness("cancel", "TASK-1")
+    lab.publish("TASK-2", "echo no data today > reports/n", "true")
+    lab.run_worker()
+    assert lab.record("TASK-2")["sources"] == []
