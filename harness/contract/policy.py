@@ -1,5 +1,6 @@
 """`AUTONOMY_POLICY.md`: the limits that the code enforces, from its one `toml` block."""
 
+import os
 import re
 import tomllib
 from dataclasses import replace
@@ -68,6 +69,12 @@ class Policy:
     executor: str = "local"
     partitions: tuple[str, ...] | None = None
     unset: tuple[tuple[str, int], ...] = ()  # Required limits left as placeholders, with lines.
+
+    @property
+    def lent_paths(self) -> list[str]:
+        """What a sandbox shows at the policy's word, as this machine names it."""
+        lent = (*self.read_paths, *self.write_paths)
+        return [os.path.expanduser(path).rstrip("/") for path in lent]
 
     def tightened_by(self, tip: "Policy") -> "Policy":
         """The stricter of a task's own policy and today's. Two switches are today's alone."""

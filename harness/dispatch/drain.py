@@ -32,6 +32,7 @@ _NEWS_SECONDS = 30 * 86_400  # An older task that cannot run is left to `harness
 _NEEDS_PUBLISHING_AGAIN = (
     "no-sandbox",
     "path-missing",
+    "source-links",
     "setup-failed",
     "engine-not-allowed",
     "too-long",

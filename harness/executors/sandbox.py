@@ -98,6 +98,9 @@ class Sandbox:
             mounts[path] = ("--ro-bind", path)
         for place, origin in self.placed.items():
             mounts[place] = ("--ro-bind", origin)
+            for path in _real_paths(self.hidden):
+                if path.startswith(origin + "/"):
+                    mounts[place + path.removeprefix(origin)] = _cover_for(path)
         return mounts
 
     def _private_mounts(self) -> _Mounts:
@@ -125,14 +128,15 @@ class Sandbox:
         for path in _real_paths([*_SYSTEM_SECRETS, *self.hidden]):
             if not is_within(path, shown):
                 continue
-            if os.path.isdir(path):
-                mounts[path] = ("--tmpfs",)
-            else:
-                mounts[path] = ("--ro-bind", os.devnull)
+            mounts[path] = _cover_for(path)
             # What was lent by name stays in reach inside a hidden folder.
             for lent in lent_paths:
                 if lent.startswith(path + "/"):
                     mounts.setdefault(lent, ("--ro-bind", lent))
+
+
+def _cover_for(path: str) -> tuple[str, ...]:
+    return ("--tmpfs",) if os.path.isdir(path) else ("--ro-bind", os.devnull)
 
 
 def _existing(paths: Iterable[str]) -> list[str]:

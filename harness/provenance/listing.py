@@ -11,6 +11,7 @@ from harness.system.disk import is_cycle
 
 CYCLE = "it is a link to a folder that holds it"
 DANGLING = "it is a link that leads nowhere"
+GIT_DATA = "it is git's own data"
 
 _MAX_NAMED = 5
 _UNREADABLE = "it cannot be read"
@@ -98,7 +99,7 @@ def _enter(entry: Path, name: str, parent: _Folder) -> _Folder:
 
 def _reason_to_leave_out(entry: Path, folder: _Folder) -> str | None:
     if entry.name == ".git":
-        return "it is git's own data"
+        return GIT_DATA
     try:
         mode = entry.stat().st_mode
     except PermissionError:

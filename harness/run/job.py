@@ -15,7 +15,7 @@ from harness.repository.mirror import HARNESS_EMAIL, HARNESS_NAME
 from harness.run.journal import Journal
 from harness.run.machine import passed_variables, search_path
 from harness.run.plan import Plan
-from harness.run.supply import mounts_in, paths_to_show
+from harness.run.supply import mounts_in, paths_to_hide, paths_to_show
 from harness.state.project import Project
 from harness.system.settings import PACKAGE_FOLDER, variable
 
@@ -57,7 +57,7 @@ def make_job(
             private=folder / "private",
             writable=[*writable, *access.logins],
             readable=[*_readable(plan, argv, journal, project), *access.programs],
-            hidden=_hidden(project),
+            hidden=[*_hidden(project), *paths_to_hide(plan.supplied, plan.policy.lent_paths)],
             network=plan.policy.network,
             nests=access.nests,
             placed=mounts_in(clone, plan.supplied),
@@ -120,7 +120,7 @@ def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -
     ours = (PACKAGE_FOLDER, *project.mirror.object_folders, journal.inputs, journal.tools)
     readable = [str(path) for path in ours]
     readable += map(os.path.expanduser, plan.policy.read_paths)
-    readable += paths_to_show(plan.supplied)
+    readable += paths_to_show(plan.supplied, plan.policy.lent_paths)
     named = [word for word in argv if not word.startswith(str(journal.folder))]
     on_path = os.pathsep.join(plan.own_code.machine_folders(search_path()))
     readable += tool_paths(on_path, [sys.executable, *named, *plan.programs], plan.policy.setup)

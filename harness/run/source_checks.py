@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
-from harness.contract.line_endings import GIT_CHECKSUM
+from harness.contract.line_endings import GIT_CHECKSUM, with_lf
 from harness.contract.problems import HarnessError
 from harness.contract.registries import SOURCES, RegistryItem, items_of
 from harness.contract.task import Task
@@ -17,11 +17,12 @@ from harness.contract.trees import (
     SUBMODULE,
     SYMLINK,
     CommitTree,
+    DiskTree,
     files_under,
 )
 from harness.provenance.content import combined_checksum, local_file
 from harness.run.sources import text_of_task
-from harness.run.supply import Found, SuppliedSource, as_supplied, look_at, matches_pin
+from harness.run.supply import MAX_LINKS, Found, SuppliedSource, as_supplied, look_at, matches_pin
 from harness.state.project import Project
 
 
@@ -100,12 +101,57 @@ class _Checker:
             return None
         if not matches_pin(entry, found, self._project):
             raise _Changed(entry["source_id"], origin)
-        if path is not None and self._mode_on_the_way(path) == SYMLINK:
-            return as_supplied(entry, look_at(origin.resolve()), None, can_mount=True)
-        holds_outputs = any(
-            paths.is_within(each, [path or "/"]) for each in self._task.inbox.outputs
-        )
+        source = self._place(entry, found, path)
+        self._require_few_mounts(source)
+        return source
+
+    def _place(self, entry: RegistryItem, found: Found, path: str | None) -> SuppliedSource:
+        if path is None:
+            return as_supplied(entry, found, None, can_mount=True)
+        if self._mode_on_the_way(path) == SYMLINK:
+            return as_supplied(entry, look_at(found.origin.resolve()), None, can_mount=True)
+        if self._start.mode(path) == FOLDER:
+            self._require_same_as_git(entry, found, path)
+        holds_outputs = any(paths.is_within(each, [path]) for each in self._task.inbox.outputs)
         return as_supplied(entry, found, path, can_mount=self._is_sandboxed and not holds_outputs)
+
+    def _require_same_as_git(self, entry: RegistryItem, found: Found, folder: str) -> None:
+        """The supplied folder covers the clone's, so its tracked files must be those on record."""
+        name = entry["source_id"]
+        differing = self._project.index.remember(
+            "source-against-git",
+            (folder, found.stamp, self._start.object_id(folder)),
+            lambda: self._first_differing_file(folder),
+        )
+        if differing:
+            message = f"the source {name} holds {differing} otherwise than the task's commit does"
+            hint = (
+                "commit and push that file, or pull, and publish again; "
+                "or register only the data that git ignores"
+            )
+            raise HarnessError("source-changed", message, hint)
+
+    def _first_differing_file(self, folder: str) -> str | None:
+        disk = DiskTree(self._project.checkout.root)
+        for path in files_under(self._start, folder):
+            if disk.sha256(path) == self._start.sha256(path):
+                continue
+            on_disk = disk.read(path)
+            if on_disk is None or with_lf(on_disk) != self._start.read(path):
+                return path
+        return None
+
+    def _require_few_mounts(self, source: SuppliedSource) -> None:
+        if not self._is_sandboxed or source.is_copy:
+            return
+        targets = source.targets_beyond(self._task.policy.lent_paths)
+        if len(targets) > MAX_LINKS:
+            message = (
+                f"the source {source.source_id} has {len(targets):,} links that lead out of it, "
+                f"and the sandbox follows at most {MAX_LINKS:,}"
+            )
+            hint = f"add {os.path.commonpath(targets)} to read_paths in {paths.POLICY}"
+            raise HarnessError("source-links", message, hint)
 
     def _origin_of(self, local_path: str) -> Path | None:
         absolute = local_file(local_path)
@@ -153,7 +199,7 @@ class _Checker:
 
     def _require_lent(self, entry: RegistryItem, origin: Path, path: str | None) -> None:
         """With no checksum it is not supplied, so the task must be able to reach it as it is."""
-        lent = [os.path.expanduser(each).rstrip("/") for each in self._task.policy.read_paths]
+        lent = self._task.policy.lent_paths
         is_shown = not self._is_sandboxed or paths.is_within(str(origin), lent)
         if path is None and is_shown and origin.exists():
             return

@@ -11,9 +11,10 @@ from harness.contract.frozen import frozen
 from harness.contract.record import Remark
 from harness.contract.registries import SOURCES, RegistryItem
 from harness.provenance.content import list_content
+from harness.provenance.listing import GIT_DATA
 from harness.state.project import Project
 
-_MAX_LINKS = 1000  # Each takes a mount, and bubblewrap allows a few thousand.
+MAX_LINKS = 1000  # Each takes a mount, and bubblewrap allows a few thousand.
 _WRITABLE = 0o222
 
 
@@ -27,6 +28,10 @@ class SuppliedSource:
     path: str | None  # Its place in a clone. None if a job finds it at `origin`.
     is_copy: bool  # Else a sandbox mounts the origin there.
     link_targets: tuple[str, ...]  # What a sandbox must show for its links to lead somewhere.
+    git_data: tuple[str, ...] = ()  # Each `.git` in it. No pin covers one, and it may hold a login.
+
+    def targets_beyond(self, lent: Sequence[str]) -> list[str]:
+        return [target for target in self.link_targets if not paths.is_within(target, lent)]
 
 
 @frozen
@@ -37,17 +42,20 @@ class Found:
     files: Sequence[Path]
     stamp: str
     size_bytes: int
+    git_data: tuple[str, ...]
 
 
 def look_at(origin: Path) -> Found:
-    files = [origin / member.name for member in list_content(str(origin)).members]
+    listing = list_content(str(origin))
+    files = [origin / member.name for member in listing.members]
+    git_data = [str(origin / each.name) for each in listing.left_out if each.reason == GIT_DATA]
     stamp = hashlib.sha256()
     size_bytes = 0
     for file in files:
         info = file.stat()
         stamp.update(os.fsencode(f"{file} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}\n"))
         size_bytes += info.st_size
-    return Found(origin, files, stamp.hexdigest(), size_bytes)
+    return Found(origin, files, stamp.hexdigest(), size_bytes, tuple(git_data))
 
 
 def matches_pin(entry: RegistryItem, found: Found, project: Project) -> bool:
@@ -67,7 +75,7 @@ def as_supplied(
 ) -> SuppliedSource:
     links = _links_out(found)
     # From a clone, a relative link would lead to another place.
-    links_work = len(links) <= _MAX_LINKS and all(link.readlink().is_absolute() for link in links)
+    links_work = len(links) <= MAX_LINKS and all(link.readlink().is_absolute() for link in links)
     targets = [os.path.normpath(link.parent.resolve() / link.readlink()) for link in links]
     return SuppliedSource(
         source_id=entry["source_id"],
@@ -77,7 +85,8 @@ def as_supplied(
         size_bytes=found.size_bytes,
         path=path,
         is_copy=path is not None and not (can_mount and links_work),
-        link_targets=tuple(targets[:_MAX_LINKS]),
+        link_targets=tuple(dict.fromkeys(targets)),
+        git_data=found.git_data,
     )
 
 
@@ -106,12 +115,17 @@ def mounts_in(clone: Path, sources: Sequence[SuppliedSource]) -> dict[str, str]:
     return mounts
 
 
-def paths_to_show(sources: Sequence[SuppliedSource]) -> Iterator[str]:
+def paths_to_show(sources: Sequence[SuppliedSource], lent: Sequence[str]) -> Iterator[str]:
     for source in sources:
         if source.path is None:
             yield str(source.origin)
         if not source.is_copy:
-            yield from source.link_targets
+            yield from source.targets_beyond(lent)
+
+
+def paths_to_hide(sources: Sequence[SuppliedSource], lent: Sequence[str]) -> Iterator[str]:
+    for source in sources:
+        yield from (path for path in source.git_data if not paths.is_within(path, lent))
 
 
 def changed_sources(

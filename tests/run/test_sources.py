@@ -165,3 +165,46 @@ def test_a_changed_folder_with_a_plain_name_is_refused_and_never_recorded(lab):
     lab.publish("TASK-2", "echo no data today > reports/n", "true")
     lab.run_worker()
     assert lab.record("TASK-2")["sources"] == []
+
+
+def test_a_tracked_script_in_a_supplied_folder_runs_only_as_it_was_committed(any_lab):
+    lab = any_lab
+    lab.push({"data/README": "echo committed\n"})
+    write_files(lab.root, {"data/README": "echo uncommitted\n", "data/a.csv": "7\n"})
+    lab.harness("source", "add", "data", "--id", "SRC-RAW")
+    lab.git("add", "provenance")
+    lab.git("commit", "--message", "Register the data")
+    lab.git("push")
+    lab.harness("publish", "--id", "TASK-1", "--command", "sh data/README", "--source", "SRC-RAW")
+
+    assert_refused(lab, "holds data/README otherwise than the task's commit does")
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_the_git_folder_of_a_cloned_data_set_is_not_shown(sandboxed, is_outside):
+    lab = sandboxed
+    folder = lab.folder / "disk" if is_outside else "data"
+    write_files(lab.root / folder, {"a.csv": "7\n", "part/.git/config": "a login"})
+    register(lab, str(folder), {})
+
+    lab.run_task(f"find {folder} -type f -printf %f > reports/n", "true", **DECLARED)
+
+    assert lab.delivered("reports/n") == "a.csv"
+
+
+def test_more_links_than_a_sandbox_follows_are_refused_until_their_folder_is_lent(sandboxed):
+    lab = sandboxed
+    blobs, snapshot = lab.folder / "cache/blobs", lab.folder / "cache/snapshot"
+    write_files(blobs, {str(number): "x" for number in range(1001)})
+    snapshot.mkdir()
+    for blob in blobs.iterdir():
+        (snapshot / blob.name).symlink_to(f"../blobs/{blob.name}")
+    register(lab, str(snapshot), {})
+    commands = f"cat {snapshot}/* | wc -c > reports/n"
+    lab.publish("TASK-1", commands, "true", **DECLARED)
+
+    assert_refused(lab, f"add {blobs} to read_paths")
+
+    lab.set_policy(read_paths=[str(blobs)])
+    lab.run_task(commands, "true", **DECLARED)
+    assert lab.delivered("reports/n") == "1001"
