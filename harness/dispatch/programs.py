@@ -13,6 +13,7 @@ from harness.run.shell import ShellCommand, installs_something, sure_commands
 
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|perl|ruby")
 _SCRIPT_NAME = re.compile(r"\w[\w./-]*\.\w+|\./[\w./-]+")
+_IN_ENVIRONMENT = re.compile(r"(^|/)\.?v?env[^/]*/bin/")
 _LENT_PROGRAM = "harness"
 
 
@@ -79,6 +80,9 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
     if mode is None:
         message = f"the Commands block runs {path}, which is not in the repository"
         hint = "correct its name, or commit and push it; then publish again"
+        if _IN_ENVIRONMENT.search(path):
+            program = os.path.basename(path)
+            hint = f"start the worker in that environment, and publish again with just `{program}`"
         raise HarnessError("script-missing", message, hint)
     if named == command.program and mode == FILE:
         message = f"the Commands block runs {path}, which git does not hold as executable"

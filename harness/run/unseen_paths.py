@@ -32,6 +32,7 @@ _NO_MODULE = re.compile(r"No module named '(\w+)")
 # What a job prints is the job's own word, so it must not be able to ask for these.
 _CREDENTIALS = re.compile(
     r"/\.(ssh|aws|azure|gnupg|kube|docker|config|netrc|git|git-credentials|claude|codex|env)\b"
+    r"|/\.kaggle\b|(?<![a-z])(token|credentials?|secrets?|password)(?![a-z])[^/]*$"
 )
 
 
@@ -81,7 +82,7 @@ class _Adviser:
         if path.is_relative_to(self._clone):
             inside = path.relative_to(self._clone).as_posix()
             if is_write and paths.is_within(inside, self._plan.supplied_paths):
-                return f"{inside} is in a source, which is read-only: write to one of the Outputs"
+                return self._about_source(inside)
             if is_write or os.path.lexists(path):
                 return self._about_link(path)
             return self._not_in_clone(inside) or self._about_link(path)
@@ -91,6 +92,11 @@ class _Adviser:
             inside = path.relative_to(self._root).as_posix()
             return f"{path} is in your checkout, and a task has a clone of its own: write {inside}"
         return self._outside(path, is_write, self._sandbox)
+
+    def _about_source(self, path: str) -> str:
+        if path in self._plan.supplied_paths:
+            return f"{path} is a source, which is read-only: to make it anew, add `--output {path}`"
+        return f"{path} is in a source, which is read-only: write to an output that holds no source"
 
     def _about_link(self, path: Path) -> str | None:
         """A committed link may lead out of the clone."""
@@ -153,4 +159,6 @@ def _overlap(first: str, second: str) -> bool:
 
 
 def _may_be_lent(path: Path, sandbox: Sandbox) -> bool:
+    if path.parent == Path.home() and path.name.startswith(".") and not path.is_dir():
+        return False  # Such as ~/.pypirc. Many of these hold a login.
     return not (_CREDENTIALS.search(str(path)) or sandbox.withholds(str(path)))

@@ -243,6 +243,7 @@ def test_a_gates_misspelt_program_spends_no_id(lab):
     ("command", "cause"),
     [
         ("python3 experiments/trian.py --fast", "experiments/trian.py, which is not in the repos"),
+        (".venv/bin/python x.py", "publish again with just `python`"),
         ("./experiments/go.sh", "which git does not hold as executable"),
     ],
 )

@@ -208,3 +208,12 @@ def test_more_links_than_a_sandbox_follows_are_refused_until_their_folder_is_len
     lab.set_policy(read_paths=[str(blobs)])
     lab.run_task(commands, "true", **DECLARED)
     assert lab.delivered("reports/n") == "1001"
+
+
+def test_a_task_that_fetches_a_source_again_is_told_the_flag(sandboxed):
+    lab = sandboxed
+    register(lab, "data/a.csv", {"data/a.csv": "7\n"})
+    fetch = ["--command", "echo 7 > data/a.csv", "--gate", "true", "--output"]
+
+    assert "add `--output data/a.csv`" in lab.harness("try", *fetch, "data", code=1).said
+    lab.harness("try", *fetch, "data/a.csv")

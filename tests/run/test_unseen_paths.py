@@ -50,9 +50,12 @@ def test_a_file_that_only_the_checkout_has_is_named_with_its_remedy(sandboxed):
 
 def test_no_hint_offers_credentials_the_home_the_state_or_what_is_nowhere(sandboxed):
     lab = sandboxed
-    write_files(lab.folder, {"home/.ssh/id_ed25519": "", "state/private.txt": ""})
     home = lab.folder / "home"
-    named = [home / ".ssh/id_ed25519", home, lab.state / "private.txt", "/no/such/file", "x" * 300]
+    logins = [".ssh/id_ed25519", ".pypirc", ".cache/huggingface/token"]
+    write_files(home, dict.fromkeys(logins, ""))
+    write_files(lab.state, {"private.txt": ""})
+    named = [home, lab.state / "private.txt", "/no/such/file", "x" * 300]
+    named += [home / login for login in logins]
 
     command = "; ".join(f"echo \"No such file: '{path}'\"" for path in named)
 
