@@ -12,6 +12,7 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import Task
 from harness.contract.trees import CommitTree
 from harness.dispatch.programs import calls_in, check_first_script, require_on_path
+from harness.engines import labelled_engine, recorded_engine
 from harness.executors import LOCAL
 from harness.run.machine import search_path
 from harness.run.own_code import find_own_code, ways_into_checkout
@@ -41,11 +42,19 @@ def _check_commands(task: Task, start: CommitTree, supplied: list[str]) -> None:
     inbox = task.inbox
     if task.policy.setup.strip():  # Only running those lines can tell.
         return
-    calls = calls_in(inbox.commands, inbox.gate, is_sandboxed=False)
+    calls = calls_in(_commands_that_run(task), inbox.gate, is_sandboxed=False)
     if not inbox.continues:
         check_first_script(calls, start, supplied)
     if task.policy.executor == LOCAL and not inbox.runs_on:
         require_on_path(calls, search_path())
+
+
+def _commands_that_run(task: Task) -> str | None:
+    """To an agent, they are mere suggestions."""
+    name = labelled_engine(task.inbox) or task.policy.default
+    if name and not recorded_engine(name).runs_commands:
+        return None
+    return task.inbox.commands
 
 
 def _files_outside_git(

@@ -16,12 +16,14 @@ _TOKEN = re.compile(
     rf"""
       (?P<space>[ \t]+|\\\n|\#[^\n]*)
     | (?P<end>[\n;])
-    | (?P<link>(?:&&|\|(?![|&]))\s*)
+    | (?P<and>&&\s*)
+    | (?P<pipe>\|(?![|&])\s*)
     | (?P<redirection>(?:\d*[<>]&|&>>?|\d*>>?|\d*<)[ \t]*{_WORD})
     | (?P<word>{_WORD})
     """,
     re.VERBOSE | re.DOTALL,
 )
+_NOTHING_MORE = re.compile(r"(?:\s|\#[^\n]*+)*+\Z")
 _REDIRECTION = ">"  # Stands for any, among a command's words.
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _PLAIN_NAME = re.compile(r"[\w./+-]+")
@@ -49,20 +51,29 @@ class ShellCommand:
     is_first: bool  # Nothing ran before it, so it meets only the files that the clone began with.
 
 
+@frozen
+class _Chain:
+    """A line's commands, which `&&` and `|` join, as lists of words."""
+
+    commands: list[list[str]]
+    may_fail: bool  # After `a && b` the script goes on, although `a` was not found.
+
+
 def sure_commands(script: str) -> list[ShellCommand]:
     """Those that start a program. The shell's own, such as `echo`, are left out."""
     commands: list[ShellCommand] = []
     is_first = True
     for chain in _chains(script):
-        for words in chain:
+        for words in chain.commands:
             program, *arguments = _without_prefixes(words) or [":"]
-            if _changes_what_follows(words) or (program in _QUESTIONS and len(chain) > 1):
+            is_condition = program in _QUESTIONS and len(chain.commands) > 1
+            if is_condition or _changes_what_follows(words):
                 return commands
             if program in _QUESTIONS:
                 continue
             if program in _OTHER_SHELL_WORDS or not _is_plain(program):
                 return commands
-            if program not in _HARMLESS_BUILTINS:
+            if program not in _HARMLESS_BUILTINS and not chain.may_fail:
                 commands.append(ShellCommand(program, tuple(arguments), is_first))
             if installs_something(" ".join(arguments)):
                 return commands
@@ -74,9 +85,9 @@ def installs_something(script: str) -> bool:
     return any(word in _INSTALLS for word in script.split())
 
 
-def _chains(script: str) -> Iterator[list[list[str]]]:
-    """Each line's commands, which `&&` and `|` join, as lists of words."""
+def _chains(script: str) -> Iterator[_Chain]:
     chain: list[list[str]] = [[]]
+    has_and = False
     position = 0
     script += "\n"
     while token := _TOKEN.match(script, position):
@@ -85,11 +96,16 @@ def _chains(script: str) -> Iterator[list[list[str]]]:
             chain[-1].append(token[0])
         elif token.lastgroup == "redirection":
             chain[-1].append(_REDIRECTION)
-        elif token.lastgroup == "link":
+        elif token.lastgroup == "and":
+            chain.append([])
+            has_and = True
+        elif token.lastgroup == "pipe":
             chain.append([])
         elif token.lastgroup == "end":
-            yield [words for words in chain if words]
+            may_fail = has_and and not _NOTHING_MORE.match(script, position)
+            yield _Chain([words for words in chain if words], may_fail)
             chain = [[]]
+            has_and = False
 
 
 def _changes_what_follows(words: list[str]) -> bool:

@@ -19,5 +19,6 @@ def test_publishing_warns_of_what_would_stop_the_task_on_this_machine(lab):
     assert "raed.py, which is not in the repository" in warnings(lab, "python3 raed.py")
     assert '"simulate-lab", which is not on PATH' in warnings(lab, "simulate-lab")
     assert warnings(lab, "simulate-lab", "--runs-on", "cluster") == ""
+    assert warnings(lab, "simulate-lab", "--engine", "claude") == ""
     write_files(lab.root, {"data/a.csv": "3\n"})
     assert "SRC-A has changed" in warnings(lab, "true", "--source", "SRC-A")

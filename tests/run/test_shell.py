@@ -15,6 +15,8 @@ READINGS = {
     "> empty\n\na": "a",
     "a; b || true; c": "a",
     "a; which b && b": "a",
+    "a -L && b\nc": "c",
+    "a && b\n# Done.\n": "a b",
     "a; if b; then c; fi": "a",
     "a; b() { c; }; b": "a",
     "a; source env; b": "a",
