@@ -22,6 +22,7 @@ from harness.dispatch.programs import (
     on_path,
     require_on_path,
 )
+from harness.dispatch.ways_into_checkout import ways_into_checkout
 from harness.engines import (
     OWN_COMMAND,
     SHELL,
@@ -40,7 +41,7 @@ from harness.run.job import make_job
 from harness.run.journal import Journal
 from harness.run.machine import search_path
 from harness.run.make_plan import make_plan
-from harness.run.own_code import find_own_code, ways_into_checkout
+from harness.run.own_code import find_own_code
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.state.remote_state import RemoteState

@@ -12,10 +12,11 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import Task
 from harness.contract.trees import CommitTree
 from harness.dispatch.programs import calls_in, check_first_script, require_on_path
+from harness.dispatch.ways_into_checkout import ways_into_checkout
 from harness.engines import labelled_engine, recorded_engine
 from harness.executors import LOCAL
 from harness.run.machine import search_path
-from harness.run.own_code import find_own_code, ways_into_checkout
+from harness.run.own_code import find_own_code
 from harness.run.source_checks import check_sources
 from harness.run.sources import text_of_task, used_sources
 from harness.state.project import Project
@@ -34,7 +35,7 @@ def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterato
         return
     yield from _files_outside_git(task, start, supplied, project)
     own_code = find_own_code(project.checkout, start, search_path())
-    scripts = [task.policy.setup, task.inbox.commands, task.inbox.gate]
+    scripts = [task.policy.setup, _commands_that_run(task), task.inbox.gate]
     yield from ways_into_checkout(scripts, project.checkout.root, start, own_code)
 
 

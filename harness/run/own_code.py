@@ -5,8 +5,7 @@ A checkout holds whatever its owner has typed since, and the record names a comm
 
 import json
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import field
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from harness.run.installs import Install, find_installs
 from harness.system.settings import PACKAGE_FOLDER
 
 _PYTHON_START = PACKAGE_FOLDER / "run/python_start"
-_REPLACES_PYTHONPATH = r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)"
 
 
 @frozen
@@ -80,24 +78,6 @@ def find_own_code(checkout: Checkout, start: CommitTree, search_path: str) -> Ow
         program_folders=_program_folders(checkout.root, start, search_path),
         off_record=tuple(dict.fromkeys(off_record)),
     )
-
-
-def ways_into_checkout(
-    scripts: Sequence[str | None], root: Path, start: CommitTree, own_code: OwnCode
-) -> list[str]:
-    """Where a task's own lines undo this. In a sandbox they fail; outside, they run its edits."""
-    text = "\n".join(filter(None, scripts))
-    ways = []
-    if str(root) in text:
-        for path in re.findall(rf"{re.escape(str(root))}(?![\w.-])/?([\w./-]*)", text):
-            if start.entry(path):
-                ways.append(f"{root / path} is your checkout, not the task's clone; write ./{path}")
-    if own_code.checkouts and re.search(_REPLACES_PYTHONPATH, text):
-        ways.append(
-            "your package is installed from your checkout, and the task replaces the PYTHONPATH "
-            "that leads to its own copy; write PYTHONPATH=FOLDER:$PYTHONPATH"
-        )
-    return list(dict.fromkeys(ways))
 
 
 def _on_python_path() -> Iterator[Install]:

@@ -25,7 +25,7 @@ def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
 def text_of_task(inbox: Inbox, tree: Tree) -> str:
     """Its commands and its gate, and the scripts that they name."""
     commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
-    return "\n".join([commands, *_scripts_named_in(commands, tree)])
+    return "\n".join([commands, *scripts_named_in(commands, tree).values()])
 
 
 def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryItem]) -> list[str]:
@@ -41,10 +41,10 @@ def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryIt
     return named
 
 
-def _scripts_named_in(commands: str, tree: Tree) -> list[str]:
-    """The text of each file in the repository that the commands name."""
-    scripts = []
-    words = re.findall(r"[\w./-]+\.\w+", commands)
+def scripts_named_in(commands: str, tree: Tree) -> dict[str, str]:
+    """The text of each file in the repository that the commands name, by its path."""
+    scripts = {}
+    words = re.findall(r"[\w./-]+\.\w+|\./[\w/-]+", commands)
     for module in re.findall(r"\s-m +([\w.]+)", commands):
         stem = module.replace(".", "/")
         words += [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__main__.py")]
@@ -54,5 +54,5 @@ def _scripts_named_in(commands: str, tree: Tree) -> list[str]:
             continue
         script = tree.read(path, _MAX_SCRIPT_BYTES)
         if script:
-            scripts.append(script.decode(errors="replace"))
+            scripts[path] = script.decode(errors="replace")
     return scripts

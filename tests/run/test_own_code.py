@@ -221,3 +221,16 @@ def test_a_task_that_leads_back_into_the_checkout_is_warned_of_and_asked_about(u
         assert "write PYTHONPATH=FOLDER:$PYTHONPATH" in said
     assert f"Did it use the code in {lab.root}," in lab.harness("review", "TASK-001").said
     assert "imports its own clone's copy" in lab.harness("doctor", PATH=python.path).said
+
+
+def test_a_shell_script_that_replaces_pythonpath_is_warned_of(lab):
+    python = Environment(lab.folder / "venv")
+    python.link(lab.root / "src")
+    scripts = {"bad.sh": "export PYTHONPATH=.\n", "good.sh": "# Not PYTHONPATH=.\n"}
+    lab.push({"src/mylab/__init__.py": "", **scripts})
+
+    def said(script):
+        return lab.harness("try", "--command", f"sh {script}", "--dry-run", PATH=python.path).said
+
+    assert "write PYTHONPATH=FOLDER:$PYTHONPATH" in said("bad.sh")
+    assert "PYTHONPATH" not in said("good.sh")
