@@ -17,6 +17,7 @@ from harness.run.installs import Install, find_installs
 from harness.system.settings import PACKAGE_FOLDER
 
 _PYTHON_START = PACKAGE_FOLDER / "run/python_start"
+_PROJECT_FILES = ("pyproject.toml", "setup.py")
 
 
 @frozen
@@ -29,6 +30,7 @@ class OwnCode:
     # Each folder on PATH that is part of the project, with its path in the repository.
     program_folders: dict[str, str] = field(default_factory=dict)
     off_record: tuple[str, ...] = ()  # Folders whose code may run, and that no commit here pins.
+    guests: tuple[str, ...] = ()  # Other projects that lie in a checkout, and stay as they are.
 
     def python_variables(self, clone: Path, inherited: str | None) -> dict[str, str]:
         """`inherited` is the PYTHONPATH that the job would otherwise have."""
@@ -37,6 +39,7 @@ class OwnCode:
         settings = {
             "clone": str(clone),
             "checkouts": self.checkouts,
+            "guests": self.guests,
             "linked": self.linked,
             "copied": self.copied,
         }
@@ -56,6 +59,7 @@ class OwnCode:
 def find_own_code(checkout: Checkout, start: CommitTree, search_path: str) -> OwnCode:
     checkouts = []
     off_record = []
+    guests = []
     linked: dict[str, list[str]] = {}
     copied: dict[str, list[str]] = {}
     for install in dict.fromkeys([*find_installs(search_path), *_on_python_path()]):
@@ -63,6 +67,10 @@ def find_own_code(checkout: Checkout, start: CommitTree, search_path: str) -> Ow
         if root is None or install.is_compiled:
             if root or install.is_editable:
                 off_record.append(str(install.folder))
+            continue
+        guest = _guest_around(install.folder, root, start)
+        if guest:
+            guests.append(str(guest))
             continue
         checkouts.append(str(root))
         for folder in _import_roots(install, root):
@@ -76,7 +84,8 @@ def find_own_code(checkout: Checkout, start: CommitTree, search_path: str) -> Ow
         linked=linked,
         copied=copied,
         program_folders=_program_folders(checkout.root, start, search_path),
-        off_record=tuple(dict.fromkeys(off_record)),
+        off_record=tuple(dict.fromkeys(off_record + guests)),
+        guests=tuple(dict.fromkeys(guests)),
     )
 
 
@@ -98,6 +107,20 @@ def _checkout_around(folder: Path, own: Checkout) -> Path | None:
     except HarnessError:
         return None
     return other.root if is_same_project else None
+
+
+def _guest_around(folder: Path, root: Path, start: CommitTree) -> Path | None:
+    """A repository of its own, or a project that git ignores, such as third_party/lib."""
+    for place in (folder, *folder.parents):
+        path = "/".join(place.relative_to(root).parts)
+        if start.entry(path):  # At the latest, the root.
+            break
+        if (place / ".git").exists():
+            return place
+        is_project = any((place / name).exists() for name in _PROJECT_FILES)
+        if is_project and Checkout(root).ask("check-ignore", "--", path):
+            return place
+    return None
 
 
 def _import_roots(install: Install, checkout: Path) -> list[str]:

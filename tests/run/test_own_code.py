@@ -234,3 +234,15 @@ def test_a_shell_script_that_replaces_pythonpath_is_warned_of(lab):
 
     assert "write PYTHONPATH=FOLDER:$PYTHONPATH" in said("bad.sh")
     assert "PYTHONPATH" not in said("good.sh")
+
+
+@pytest.mark.parametrize("sign", [".git/HEAD", "pyproject.toml"])
+def test_another_project_inside_the_checkout_stays_and_is_named_as_off_the_record(desk, sign):
+    guest = desk.root / "third_party/lib"
+    desk.python.link(desk.root / "src")
+    write_files(desk.python.site, {"lib.pth": f"{guest}/src\n"})
+    desk.commit({"src/mylab/__init__.py": "", "third_party/.gitignore": "lib\n"})
+    write_files(guest, {sign: "", "src/lib.py": "print('the guest')"})
+
+    assert desk.run("import mylab, lib") == "the guest"
+    assert desk.own_code().off_record == (str(guest),)

@@ -19,8 +19,9 @@ class _Clone:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._root: str = settings["clone"]
         self._checkouts: list[str] = settings["checkouts"]
-        # An environment, or the harness itself, may lie inside a checkout.
+        # An environment, this module and other projects may all lie inside a checkout.
         self._not_the_project = [sys.prefix, sys.base_prefix, os.path.dirname(__file__)]
+        self._not_the_project += settings["guests"]
 
     def place(self, folder: str) -> str:
         return os.path.normpath(os.path.join(self._root, folder))
