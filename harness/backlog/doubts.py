@@ -97,6 +97,8 @@ class Doubts:
         return (Update(Refs.MOVE.of(commit[:12]), commit),)
 
     def _is_doubtful(self, version: TriggerVersion) -> bool:
+        if self._snapshot.get(Refs.CLAIM, version.task_id):  # That claim took its receipt away.
+            return False
         if version.receipt:
             return not has_receipt(version.receipt, self._snapshot)
         key = task_key(version.task_id)
@@ -121,7 +123,9 @@ class Doubts:
             is_waited_for = version.receipt and key not in claimed
             if is_waited_for and not has_receipt(version.receipt, self._snapshot):
                 keys.add(key)
-        return keys.difference(claimed, self._snapshot.all(Refs.RUN))
+        keys = keys.difference(claimed, self._snapshot.all(Refs.RUN))
+        # A folder with no record in it is somebody's notes.
+        return {key for key in keys if key not in remote_state.merged or key in remote_state.runs}
 
     @functools.cached_property
     def _noted(self) -> set[str]:

@@ -144,6 +144,16 @@ def test_hand_edits_reverts_and_dry_runs_raise_no_alarm(lab):
     assert status["states"] == dict.fromkeys("ABC", "queued")
 
 
+def test_an_edit_to_a_finished_tasks_trigger_and_a_folder_of_notes_raise_no_alarm(lab):
+    publish(lab, "A")
+    lab.run_worker()
+    lab.pull()
+    trigger = json.loads((lab.root / TRIGGER).read_text()) | {"notes": "It ran well."}
+    lab.push({TRIGGER: json.dumps(trigger), "provenance/runs/notes/README.md": "Ours.\n"})
+
+    assert "moved" not in lab.harness("status").said
+
+
 def test_a_move_with_all_refs_raises_no_alarm_and_its_interrupted_run_is_recovered(lab):
     lab.publish("A", **passing("echo begun > reports/out; " + held()))
     worker = lab.start_engine()
