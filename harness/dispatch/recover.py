@@ -19,6 +19,8 @@ from harness.system.disk import remove_tree
 # A dead worker's push may still be on its way. After this long, it is not.
 IN_FLIGHT_SECONDS = 3600
 
+_FROM_ANOTHER_ADDRESS = "it began under another address of the remote, which gets no record of it"
+
 
 def recover_runs(worker: Worker) -> Iterator[Result]:
     for journal in Journal.all(worker.project.state_folder, TRASH):
@@ -43,7 +45,9 @@ def recover_former_runs(worker: Worker) -> Iterator[Result]:
                 results = list(_take_and_recover(journal, worker))
             finally:
                 worker.project = project
-        yield from results
+        for result in results:
+            worker.observer.note(f"{result.task_id}: {_FROM_ANOTHER_ADDRESS}")
+            yield result
 
 
 def _take_and_recover(journal: Journal, worker: Worker) -> Iterator[Result]:

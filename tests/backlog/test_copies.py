@@ -166,7 +166,7 @@ def test_a_move_with_all_refs_raises_no_alarm_and_its_interrupted_run_is_recover
     assert "A was interrupted on this machine" in said and "moved" not in said
     assert lab.status() == {"A": "interrupted", "B": "in review"}
 
-    lab.recover()
+    assert "A: it began under another address" in lab.recover().said
 
     assert lab.delivered("reports/out", "A") == "begun"
     assert lab.launches == ["A", "B"]
