@@ -11,7 +11,7 @@ from harness.contract.problems import HarnessError
 from harness.repository.remote import HEADS, Snapshot
 from harness.review.verdict_note import VerdictNote, key_of, read_note
 from harness.state.history import TriggerVersion
-from harness.state.merge import merge
+from harness.state.merge import Sides, changes_nothing, merge
 from harness.state.remote_state import RemoteState, read_remote_state
 from harness.state.ways_out import CONFLICT, describe
 
@@ -65,6 +65,8 @@ class VerdictBase:
             hint = (
                 f"if that was interrupted, run `harness accept {name}`, or close its pull request"
             )
+            if forge is None:
+                hint += "; only with a token for the forge can this command see that it is closed"
             raise HarnessError("verdict-waits", message, hint)
 
     def lineage(self, key: str) -> list[str]:
@@ -96,11 +98,29 @@ def read_verdict_base(actual: RemoteState) -> VerdictBase:
             return plain
         return read_verdict_base(read_remote_state(project))  # It may have been merged just now.
 
+    if _was_squashed(head, actual):
+        return plain
+
     waiting = WaitingVerdicts(note.branch, head, pull.url if pull else None)
     foreseen = _Foreseen(actual, _once_merged(waiting, actual))
-    if not any(foreseen.tip.changed_since(actual.tip)):
-        return plain  # It was squashed by hand, and its branch is left.
     return VerdictBase(actual, foreseen, note, waiting)
+
+
+def _was_squashed(head: str, actual: RemoteState) -> bool:
+    """Whether the base has held all of a branch's changes, whatever was done to them since."""
+    mirror = actual.project.mirror
+    fork = mirror.merge_base(actual.snapshot.tip, head)
+    if fork is None:
+        return False
+    old = mirror.tree(fork)
+    new = mirror.tree(head)
+    added = [path for path in new.changed_since(old) if old.entry(path) is None]
+    for commit in mirror.commits(actual.snapshot.tip, f"^{head}"):
+        base = mirror.tree(commit.id)
+        has_added_files = all(base.entry(path) for path in added)  # Far quicker than a merge.
+        if has_added_files and changes_nothing(Sides(old, base, new)):
+            return True
+    return False
 
 
 def _once_merged(waiting: WaitingVerdicts, actual: RemoteState) -> str:

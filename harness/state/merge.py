@@ -71,6 +71,14 @@ def conflicts_of(sides: Sides) -> list[Conflict]:
     return conflicts
 
 
+def changes_nothing(sides: Sides) -> bool:
+    """Whether our side has all that a merge would bring."""
+    edits, conflicts = _resolve(sides)
+    if conflicts:
+        return False
+    return all(edit is not None and edit == sides.ours.read(path) for path, edit in edits.items())
+
+
 def can_combine(path: str, sides: Sides) -> bool:
     return _combine(path, sides) is not None
 

@@ -107,6 +107,9 @@ def test_on_a_protected_base_verdicts_wait_together_and_never_contradict(lab):
     assert all(reason in lab.show("main", FAILURES) for reason in ("It leaks.", "Too few."))
     assert lab.harness("accept", "B").stdout == "B is already accepted. Nothing was added.\n"
 
+    lab.push({FAILURES: lab.show("main", FAILURES).replace("It leaks.", "It leaked.") + "\n"})
+    assert "B is already accepted" in lab.harness("accept", "B").stdout
+
 
 def test_on_a_protected_forge_closing_the_pull_request_withdraws_its_verdicts(lab, gitea):
     deliver(lab, "A", "B")
