@@ -5,7 +5,7 @@ that they share. Two texts are combined only where both sides edited one file, a
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from harness.backlog.states import TaskState, TaskStatus
@@ -14,6 +14,7 @@ from harness.contract.ids import task_key
 from harness.contract.name_clashes import Name, NameClash, TakenNames, folded, names_along
 from harness.repository.remote import HEADS
 from harness.state.index import Index
+from harness.state.lost_history import lost_fork
 from harness.state.merge import BothChanged, Conflict, Sides, can_combine, file_at, name_clash
 from harness.state.remote_state import RemoteState
 from harness.state.ways_out import describe, ways_out
@@ -155,12 +156,23 @@ class _OpenResults:
         self._remote_state.project.remote.fetch(heads.values())
         parents = self._mirror.parents_beyond(snapshot.tip, heads.values())
         for task_id, head in heads.items():
-            fork = self._fork(head, parents)
+            fork = self._lost_fork(task_id, head, parents) or self._fork(head, parents)
             if fork:
                 changes = self._changes(fork, head)
-                if paths.TRIGGER in changes:  # No run changes it: the base was rewritten since.
-                    continue
                 yield _OpenResult(task_id, self._family(task_id), head, fork, changes)
+
+    def _lost_fork(self, task_id: str, head: str, beyond_base: Container[str]) -> str | None:
+        """Where a result rests, if a rewrite took its publishing commit off the base."""
+        key = task_key(task_id)
+        if self._remote_state.runs[key].task_commit not in beyond_base:
+            return None
+        tip = self._remote_state.snapshot.tip
+
+        def find() -> str | None:
+            evidence = self._remote_state.evidence(key)
+            return lost_fork(head, evidence.record, tip, self._mirror) if evidence else None
+
+        return self._memory.recall(("lost fork", head), find)
 
     def _fork(self, head: str, parents: Mapping[str, Sequence[str]]) -> str | None:
         """Git is asked only about a branch that the base was merged into."""

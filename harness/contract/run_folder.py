@@ -43,6 +43,7 @@ def _summarize(record: RunRecord) -> RunSummary:
     )
     return RunSummary(
         task_id=record.task_id,
+        task_commit=record.commits.task,
         title=record.title,
         outcome=record.outcome,
         reason=record.reason,

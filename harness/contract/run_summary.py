@@ -8,6 +8,7 @@ from harness.contract.problems import Problem
 
 class RunSummary(NamedTuple):
     task_id: str
+    task_commit: str
     title: str
     outcome: Outcome
     reason: str

@@ -25,6 +25,7 @@ def integrity_faults(run: RunInReview) -> list[str]:
     if recorded:
         faults += _checksum_faults(run, recorded)
         faults += _later_changes(run, recorded)
+    faults += _foreign_history(run)
     faults += _validator_faults(run)
     return faults
 
@@ -90,6 +91,17 @@ def _later_changes(run: RunInReview, run_commit: str) -> Iterator[str]:
     for path in run.after.changed_since(expected):
         if path != paths.OUTBOX:
             yield f"{path} differs from the record: it was changed on the branch after the run"
+
+
+def _foreign_history(run: RunInReview) -> Iterator[str]:
+    """While the base holds the publishing commit, a purged commit looks like any side branch."""
+    mirror = run.remote_state.project.mirror
+    tip = run.remote_state.snapshot.tip
+    if run.base_was_rewritten and mirror.is_ancestor(run.record.commits.task, tip):
+        yield (
+            f"the commit {run.fork[:10]} was merged into its branch, and is not on the base; "
+            f"`harness refresh {run.task_id}` takes it out, as `accept --force` would"
+        )
 
 
 def _validator_faults(run: RunInReview) -> Iterator[str]:

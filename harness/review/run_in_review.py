@@ -9,7 +9,7 @@ from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
 from harness.engines import Engine, recorded_engine
 from harness.repository.remote import HEADS
-from harness.state.lost_history import last_base_commit, rests_on_lost_history
+from harness.state.lost_history import lost_fork
 from harness.state.remote_state import RemoteState
 
 
@@ -78,19 +78,17 @@ def load_run_in_review(task_id: str, remote_state: RemoteState) -> RunInReview:
         if delivered and project.mirror.has(record.commits.task):
             fork = record.commits.task
 
-    is_open = key not in remote_state.merged
-    tip = remote_state.snapshot.tip
-    base_was_rewritten = is_open and rests_on_lost_history(head, record, tip, project.mirror)
-    if base_was_rewritten:
-        fork = last_base_commit(head, record, project.mirror)
+    lost = None
+    if key not in remote_state.merged:
+        lost = lost_fork(head, record, remote_state.snapshot.tip, project.mirror)
 
     return RunInReview(
         remote_state=remote_state,
         record=record,
         run_commit=delivered.commit if delivered else None,
         head=head,
-        fork=fork,
-        base_was_rewritten=base_was_rewritten,
+        fork=lost or fork,
+        base_was_rewritten=lost is not None,
     )
 
 

@@ -1,4 +1,4 @@
-"""A run whose publishing commit has left the base branch, by a squash or a rebase."""
+"""A run whose branch holds commits that a squash or a rebase took off the base branch."""
 
 from harness.contract import paths
 from harness.contract.record import RunRecord
@@ -6,13 +6,15 @@ from harness.repository.mirror import Mirror
 from harness.state.merge import Merged, merge, transplant
 
 
-def rests_on_lost_history(head: str, record: RunRecord, base: str, mirror: Mirror) -> bool:
-    published = record.commits.task
-    is_on_base = mirror.is_ancestor(published, base)
-    return not is_on_base and mirror.is_ancestor(published, head)
+def lost_fork(head: str, record: RunRecord, base: str, mirror: Mirror) -> str | None:
+    """The commit that the branch rests on, if the base no longer has it."""
+    if not mirror.is_ancestor(record.commits.task, head):
+        return None  # The branch is on the new history already.
+    last = _last_base_commit(head, record, mirror)
+    return None if mirror.is_ancestor(last, base) else last
 
 
-def last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
+def _last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
     """The publishing commit, or a later one of the old base that was merged into the branch."""
 
     def has_record(commit: str) -> bool:
@@ -27,6 +29,7 @@ def last_base_commit(head: str, record: RunRecord, mirror: Mirror) -> str:
 
 def merge_run(mirror: Mirror, base: str, head: str, record: RunRecord, message: str) -> Merged:
     """History that was rewritten, perhaps to purge a secret, does not come back with the run."""
-    if rests_on_lost_history(head, record, base, mirror):
-        return transplant(mirror, last_base_commit(head, record, mirror), base, head, message)
+    fork = lost_fork(head, record, base, mirror)
+    if fork:
+        return transplant(mirror, fork, base, head, message)
     return merge(mirror, base, head, message)

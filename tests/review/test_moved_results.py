@@ -121,3 +121,33 @@ def test_a_direct_delivery_brings_no_purged_history_back(lab):
     assert worker.wait(60) == 0
     assert lab.show("main", "reports/out") == "1"
     assert leak not in lab.remote_git("rev-list", "main")
+
+
+@pytest.mark.parametrize("way_out", [("refresh", "A"), (*ACCEPT, "--force")])
+def test_a_purged_commit_that_was_merged_into_a_branch_stays_out(lab, way_out):
+    lab.run_task(**passing(), task_id="A")
+    lab.pull()
+    root, leak = leak_a_file(lab)
+    lab.git("switch", "--quiet", "harness/A")
+    lab.git("merge", "--quiet", "--no-edit", "main")
+    lab.git("push", "--quiet")
+    lab.git("switch", "--quiet", "main")
+    lab.git("reset", "--quiet", "--hard", root)
+    lab.git("push", "--quiet", "--force")
+
+    assert f"the commit {leak[:10]} was merged into" in lab.harness(*ACCEPT, code=None).said
+    assert lab.status() == {"A": "in review"}
+    lab.harness(*way_out)
+    lab.harness(*ACCEPT)
+
+    assert lab.show("main", "reports/out.txt") == "done"
+    assert leak not in lab.remote_git("rev-list", "main")
+    assert "leaked.txt" not in lab.remote_git("ls-tree", "main")
+
+
+def test_results_are_still_known_to_conflict_after_a_squash(lab):
+    for name in "AB":
+        lab.run_task(f"echo {name} > reports/out.txt", "true", task_id=name)
+    squash(lab)
+
+    assert "conflicts with B" in full_status(lab)["tasks"]["A"]["reason"]
