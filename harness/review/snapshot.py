@@ -37,7 +37,8 @@ class SnapshotEditor:
     def update(self, pinned: Entry | None, next_step: str | None) -> None:
         if pinned and pinned.id not in self._cited_by_people():
             # Outside the markers, where the line stays until a person deletes it.
-            self._file.insert(self._require_block().start - 2, _finding_line([pinned]))
+            first_marker = self._require_block().start - 1
+            self._file.insert(first_marker - 1, _finding_line([pinned]))
         self._write_block(self._hypothesis_lines() + self._finding_lines())
         if next_step:
             self._set_next_step(_as_paragraph(next_step))
@@ -71,8 +72,7 @@ class SnapshotEditor:
         for section in self._file.part(_KNOWN) or self._file.sections:
             for line in section.prose:
                 if line.number not in rewritten:
-                    for names in _CITATION.findall(line.text):
-                        cited.update(names.split(", "))
+                    cited.update(_cited_in(line.text))
         return cited
 
     def _write_block(self, wanted: list[str]) -> None:
@@ -197,6 +197,14 @@ class SnapshotEditor:
 
 def _hypothesis_line(entry: Entry, status: str) -> str:
     return as_value(f"- {entry.id} is {status}: {shorten(entry.title, 200)}")
+
+
+def _cited_in(line: str) -> list[str]:
+    """A line that ends in a citation stands for that alone: its finding may mention others."""
+    citations = _CITATION.findall(line)
+    if citations and line.rstrip().endswith(f"({citations[-1]})"):
+        citations = citations[-1:]
+    return [name for names in citations for name in names.split(", ")]
 
 
 def _finding_line(entries: Sequence[Entry]) -> str:

@@ -163,6 +163,14 @@ def test_a_pinned_finding_outlasts_newer_ones_until_its_line_is_deleted():
     assert lines[0] not in desk.known and lines[1] in desk.known
 
 
+def test_a_pinned_finding_that_mentions_another_entry_does_not_hide_it():
+    desk = Desk()
+    desk.accept("T1", finding="One.")
+    desk.accept("T2", finding="Unlike the first (E1), two.", pin=True)
+
+    assert desk.known == ["- Run T2: Unlike the first (E1), two. (E2)", "- Run T1: One. (E1)"]
+
+
 def test_a_run_with_no_finding_gets_no_line_in_the_snapshot():
     desk = Desk()
 
