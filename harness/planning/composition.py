@@ -71,7 +71,8 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
     replaces = None if draft.is_approval else replaced_version(rivals, tree, remote_state)
     if replaces:
         warnings.append(replacement_warning(task_id, replaces, remote_state))
-    warnings += proposal_warnings(rivals)
+    proposed = same_proposal(rivals, tree, remote_state)
+    warnings += proposal_warnings(rivals, same=proposed)
     warnings += twin_warnings(task_id, tree, remote_state)
     warnings += overwriting_warnings(draft, tree, remote_state)
     warnings += uncommitted_warnings(list(draft.on_disk), remote_state)
@@ -84,7 +85,7 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
         receipt=receipt,
         rivals=rivals,
         replaces=replaces,
-        same_proposal=same_proposal(rivals, tree, remote_state),
+        same_proposal=proposed,
     )
 
 

@@ -79,11 +79,14 @@ def replacement_warning(task_id: str, commit: str, remote_state: RemoteState) ->
     )
 
 
-def proposal_warnings(rivals: Rivals) -> list[str]:
-    return [
-        f"{rivals.task_id} was already proposed in the branch {each.branch}; only one can run"
-        for each in rivals.proposed
-    ]
+def proposal_warnings(rivals: Rivals, same: ProposedTask | None) -> list[str]:
+    warnings = []
+    for each in rivals.proposed:
+        upshot = "nothing new was pushed" if each == same else "only one can run"
+        warnings.append(
+            f"{rivals.task_id} was already proposed in the branch {each.branch}; {upshot}"
+        )
+    return warnings
 
 
 def twin_warnings(task_id: str, new: Tree, remote_state: RemoteState) -> list[str]:

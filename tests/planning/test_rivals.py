@@ -86,6 +86,7 @@ def test_on_a_protected_base_no_verb_proposes_twice(lab, github, plan, before_th
     raced, repeated = plan("retry", "EXP"), plan("retry", "EXP")
     assert raced.url == repeated.url == github.pulls[0]["html_url"]
     assert "EXP-R1 was already proposed" in raced.warnings[0]
+    assert repeated.warnings[0].endswith("nothing new was pushed")
     with pytest.raises(HarnessError, match="proposed in the branch harness-task/EXP-R1"):
         plan("cancel", "EXP-R1")
 
