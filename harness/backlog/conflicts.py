@@ -29,7 +29,7 @@ _NEVER_IN_CONFLICT = (paths.OUTBOX, paths.ARTIFACTS, paths.RUNS)
 _RIVALS_NAMED = 3
 
 _File = tuple[str, str] | None  # A mode and an object ID.
-Rivals = dict[str, list[Conflict]]  # By the ID of the other open result.
+ConflictsByRun = dict[str, list[Conflict]]  # By the ID of the other open result.
 
 
 class _FileEdit(NamedTuple):
@@ -68,19 +68,23 @@ def with_conflicts(tasks: Sequence[TaskStatus], remote_state: RemoteState) -> li
     return told
 
 
-def rivals_of(task_id: str, tasks: Sequence[TaskStatus], remote_state: RemoteState) -> Rivals:
+def rivals_of(
+    task_id: str, tasks: Sequence[TaskStatus], remote_state: RemoteState
+) -> ConflictsByRun:
     """Compares one open result with all the others."""
     memory = _KeptAnswers(remote_state.project.index)
     return _OpenResults(tasks, remote_state, memory).rivals_of(task_id)
 
 
-def describe_rivals(rivals: Rivals) -> str:
+def describe_rivals(rivals: ConflictsByRun) -> str:
     named = [f"{name} ({describe(found)})" for name, found in rivals.items()][:_RIVALS_NAMED]
     more = " and others" if len(rivals) > _RIVALS_NAMED else ""
     return f"it conflicts with {', '.join(named)}{more}, also in review"
 
 
-def _told(task: TaskStatus, with_base: list[Conflict] | None, rivals: Rivals | None) -> TaskStatus:
+def _told(
+    task: TaskStatus, with_base: list[Conflict] | None, rivals: ConflictsByRun | None
+) -> TaskStatus:
     reasons = [task.reason]
     hint = task.hint
     if with_base:
@@ -121,8 +125,8 @@ class _OpenResults:
         self._results = list(self._read(tasks))
         self.with_base = {each.task_id: self._against_base(each) for each in self._results}
 
-    def neighbouring_rivals(self) -> dict[str, Rivals]:
-        rivals: dict[str, Rivals] = defaultdict(lambda: defaultdict(list))
+    def neighbouring_rivals(self) -> dict[str, ConflictsByRun]:
+        rivals: dict[str, ConflictsByRun] = defaultdict(lambda: defaultdict(list))
         for variants in self._variants_by_name().values():
             groups = list(variants.items())
             for place, (variant, results) in enumerate(groups):
@@ -133,8 +137,8 @@ class _OpenResults:
                         _note_rival(rivals, others, results, conflict)
         return rivals
 
-    def rivals_of(self, task_id: str) -> Rivals:
-        rivals: Rivals = defaultdict(list)
+    def rivals_of(self, task_id: str) -> ConflictsByRun:
+        rivals: ConflictsByRun = defaultdict(list)
         by_name = self._variants_by_name()
         for result in (each for each in self._results if each.task_id == task_id):
             for variant in self._variants(result):
@@ -286,7 +290,7 @@ class _OpenResults:
 
 
 def _note_rival(
-    rivals: dict[str, Rivals],
+    rivals: dict[str, ConflictsByRun],
     results: list[_OpenResult],
     others: list[_OpenResult],
     conflict: Conflict,

@@ -126,6 +126,11 @@ def is_safe(path: str) -> bool:
     return {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
+def proposed_task_id(branch: str) -> str:
+    """The task that a proposal's branch is named after. `branch` lacks the prefix."""
+    return branch.rpartition("-")[0]
+
+
 def is_within(path: str, roots: Iterable[str]) -> bool:
     return any(root in ("", path) or path.startswith(root + "/") for root in roots)
 

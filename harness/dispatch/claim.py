@@ -75,9 +75,9 @@ def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]
 
 
 def _needs_witness(remote_state: RemoteState) -> bool:
-    """Whether nothing on any branch would show a copy that this project has claims.
+    """A copy that left the claims' refs behind must still show that there were some.
 
-    That is a project whose tasks are all published by hand, until its first run is merged.
+    A merged run shows it, and so does a trigger that names a receipt. Until then, a branch must.
     """
     if remote_state.merged or remote_state.snapshot.branches(paths.WITNESS_BRANCH_PREFIX):
         return False

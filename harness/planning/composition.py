@@ -21,7 +21,6 @@ from harness.planning.drafts import Draft
 from harness.planning.foresight import foreseen_trouble
 from harness.planning.overwritten import overwriting_warnings
 from harness.planning.proposed import ProposedTask
-from harness.planning.receipt import doubt_warnings, naming_receipt
 from harness.planning.rivals import (
     Rivals,
     find_rivals,
@@ -31,6 +30,7 @@ from harness.planning.rivals import (
     same_proposal,
     twin_warnings,
 )
+from harness.planning.signs_of_moves import check_doubt, naming_receipt
 from harness.planning.task_files import trigger_to_replace, write_inbox, write_trigger
 from harness.planning.unpushed import check_other_branch, require_base_pushed, uncommitted_warnings
 from harness.run.inputs import continue_from, continued_run, declared_inputs
@@ -57,7 +57,7 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
     require_base_pushed(remote_state)
     task_id = draft.request.task_id or next_task_id(remote_state.taken_ids)
     _require_unspent(task_id, remote_state)
-    warnings = doubt_warnings(task_id, draft.is_again, remote_state)
+    warnings = check_doubt(task_id, draft.is_again, remote_state)
     rivals = find_rivals(task_id, remote_state)
     # A dry run names no receipt, since its files may be committed by hand.
     receipt = None if dry_run else new_receipt(task_id)

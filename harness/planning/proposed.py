@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import task_key
-from harness.repository.remote import HEADS, Update
+from harness.repository.remote import Update
 from harness.state.remote_state import RemoteState
 
 # Each proposal moves it. Their branches have different names, so only this can settle their race.
@@ -20,12 +20,10 @@ def open_proposals(task_id: str, remote_state: RemoteState) -> list[ProposedTask
     """Those of an unspent ID that are neither merged nor closed."""
     if task_key(task_id) in remote_state.spent:  # Its branches are a reviewer's.
         return []
-    prefix = HEADS + paths.PROPOSAL_BRANCH_PREFIX
     found = []
-    for ref, commit in remote_state.snapshot.refs.items():
-        proposed_id = ref.removeprefix(prefix).rpartition("-")[0]
-        if ref.startswith(prefix) and task_key(proposed_id) == task_key(task_id):
-            found.append(ProposedTask(ref.removeprefix(HEADS), commit))
+    for name, commit in remote_state.snapshot.branches(paths.PROPOSAL_BRANCH_PREFIX).items():
+        if task_key(paths.proposed_task_id(name)) == task_key(task_id):
+            found.append(ProposedTask(paths.PROPOSAL_BRANCH_PREFIX + name, commit))
     remote_state.project.remote.fetch(each.commit for each in found)
     return [each for each in found if _is_open(each, remote_state)]
 

@@ -15,11 +15,11 @@ from harness.forges import MAX_BODY_CHARACTERS, PullRequest
 from harness.planning.composition import Composed, compose
 from harness.planning.drafts import Draft
 from harness.planning.proposed import LAST_PROPOSAL, ProposedTask, taking_the_turn
-from harness.planning.receipt import receipt_refs
 from harness.planning.rivals import (
     require_not_claimed_first,
     require_same,
 )
+from harness.planning.signs_of_moves import receipt_refs
 from harness.repository.remote import attempts
 from harness.state.project import Project
 from harness.state.proposals import AlsoPushed, Landed, Proposal, commit_on_tip, land

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.inbox import Inbox
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, listed
 from harness.contract.trees import DiskTree, Tree
 from harness.repository.commands import Git, c_quoted, split
 from harness.repository.mirror import merge_text
@@ -63,8 +63,8 @@ def check_other_branch(inbox: Inbox, start: str, remote_state: RemoteState) -> l
             )
             hint = f"merge them into {base} and push; to run without them, publish from {base}"
             raise HarnessError("unpushed", message, hint)
-    listed = _first_of([change.path for change in lacking])
-    return [f"the task runs on {base}, and will not see the commits of {here} to {listed}"]
+    named = listed([change.path for change in lacking], most=1)
+    return [f"the task runs on {base}, and will not see the commits of {here} to {named}"]
 
 
 def uncommitted_warnings(adopted: list[str], remote_state: RemoteState) -> list[str]:
@@ -72,7 +72,7 @@ def uncommitted_warnings(adopted: list[str], remote_state: RemoteState) -> list[
     unseen = [path for path in uncommitted if path not in adopted]
     if not unseen:
         return []
-    return [f"the task will not see your uncommitted changes to {_first_of(unseen)}"]
+    return [f"the task will not see your uncommitted changes to {listed(unseen, most=1)}"]
 
 
 def _changes_lacking(git: Git, start: str, remote_state: RemoteState) -> list[_BlobChange]:
@@ -164,9 +164,3 @@ def _files_in(script: str) -> set[str]:
 def _files_of_module(module: str) -> set[str]:
     path = module.replace(".", "/")
     return {f"{path}.py", f"{path}/__init__.py", f"{path}/__main__.py"}
-
-
-def _first_of(names: list[str]) -> str:
-    if len(names) == 1:
-        return names[0]
-    return f"{names[0]} and {len(names) - 1} more"

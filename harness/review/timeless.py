@@ -22,8 +22,17 @@ MAX_BYTES = 200_000_000  # Of a file, and of all that is unpacked from it.
 
 _MAX_DEPTH = 4  # Of archives within archives.
 _DAMAGE = (
-    *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, RuntimeError),
-    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
 )
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,

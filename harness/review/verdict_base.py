@@ -9,7 +9,7 @@ from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.repository.remote import HEADS, Snapshot
-from harness.review.verdict_note import VerdictNote, key_of, read_note
+from harness.review.verdict_note import VerdictNote, marked_key, read_note
 from harness.state.history import TriggerVersion
 from harness.state.merge import Sides, changes_nothing, merge
 from harness.state.remote_state import RemoteState, read_remote_state
@@ -54,7 +54,7 @@ class VerdictBase:
     def require_none_merging(self, task_ids: Iterable[str]) -> None:
         keys = set(map(task_key, task_ids))
         forge = self.actual.project.forge
-        for key in map(key_of, self.note.merging):
+        for key in map(marked_key, self.note.merging):
             if keys.isdisjoint(self.lineage(key)):
                 continue
             name = self.actual.spelling(key)

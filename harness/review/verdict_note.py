@@ -50,7 +50,7 @@ def read_note(remote_state: RemoteState) -> VerdictNote:
         commit=commit,
         branch=trailers.get("Branch", ""),
         proposed=_split(trailers.get("Proposed")),
-        merging=tuple(mark for mark in marks if key_of(mark) not in remote_state.merged),
+        merging=tuple(mark for mark in marks if marked_key(mark) not in remote_state.merged),
     )
 
 
@@ -58,7 +58,7 @@ def new_mark(key: str) -> str:
     return f"{key}/{os.urandom(4).hex()}"
 
 
-def key_of(mark: str) -> str:
+def marked_key(mark: str) -> str:
     return mark.partition("/")[0]
 
 

@@ -58,7 +58,7 @@ class DroppedVersions:
             return []
         accounted_for = {task_key(version.task_id) for version in history}
         for branch in self._snapshot.branches(paths.PROPOSAL_BRANCH_PREFIX):
-            accounted_for.add(task_key(branch.rpartition("-")[0]))
+            accounted_for.add(task_key(paths.proposed_task_id(branch)))
         return [
             commit
             for receipt, commit in proposals.items()
@@ -132,9 +132,10 @@ class DroppedVersions:
                 first.append(dropped)
             elif self._mirror.is_ancestor(versions[places[key]].commit, version.commit):
                 after[places[key]] = [dropped]
+        ordered = list(first)
         for place, version in enumerate(versions):
-            first += [version, *after.get(place, [])]
-        return first
+            ordered += [version, *after.get(place, [])]
+        return ordered
 
     def _age(self, version: TriggerVersion) -> tuple[int, str]:
         """Versions of one task can share a second, but `publish` gives each its own issued_at."""

@@ -131,7 +131,7 @@ class RemoteState:
         """Spent, published or proposed in a pull request: no new task may have one of these."""
         names = [version.task_id for version in self.versions]
         for branch in self.snapshot.branches(paths.PROPOSAL_BRANCH_PREFIX):
-            names.append(branch.rpartition("-")[0])
+            names.append(paths.proposed_task_id(branch))
         return self.spent.union(map(task_key, names))
 
     def spelling(self, key: str) -> str:

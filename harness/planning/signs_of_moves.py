@@ -20,8 +20,8 @@ def receipt_refs(receipt: str, commit: str, remote_state: RemoteState) -> AlsoPu
     )
 
 
-def doubt_warnings(task_id: str, is_again: bool, remote_state: RemoteState) -> list[str]:
-    """A task that may have run is published only by name, with `--again`."""
+def check_doubt(task_id: str, is_again: bool, remote_state: RemoteState) -> list[str]:
+    """A task that may have run is published only by name, with `--again`. Returns warnings."""
     doubt = Doubts(remote_state).about_task(task_id)
     if doubt and not is_again:
         raise doubt
