@@ -14,6 +14,8 @@ from harness.run.shell import ShellCommand, installs_something, sure_commands
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|perl|ruby")
 _SCRIPT_NAME = re.compile(r"\w[\w./-]*\.\w+|\./[\w./-]+")
 _IN_ENVIRONMENT = re.compile(r"(^|/)\.?v?env[^/]*/bin/")
+_MODULE_RUN = re.compile(r"python[\d.]* -m (\w+(?:\.\w+)+)(?: |$)")
+_CORRECT_OR_PUSH = "correct its name, or commit and push it; then publish again"
 _LENT_PROGRAM = "harness"
 
 
@@ -70,6 +72,7 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
     if not calls or calls[0].block != "Commands" or not calls[0].command.is_first:
         return
     command = calls[0].command
+    _check_module(command, start)
     named = _script_of(command)
     path = paths.normalize(named) if named else None
     if not path or paths.is_within(path, supplied):
@@ -79,7 +82,7 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
     mode = start.mode(path)
     if mode is None:
         message = f"the Commands block runs {path}, which is not in the repository"
-        hint = "correct its name, or commit and push it; then publish again"
+        hint = _CORRECT_OR_PUSH
         if _IN_ENVIRONMENT.search(path):
             program = os.path.basename(path)
             hint = f"start the worker in that environment, and publish again with just `{program}`"
@@ -88,6 +91,20 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
         message = f"the Commands block runs {path}, which git does not hold as executable"
         hint = f"run `git add --chmod=+x {path}`, commit and push; then publish again"
         raise HarnessError("script-missing", message, hint)
+
+
+def _check_module(command: ShellCommand, start: CommitTree) -> None:
+    """Of `python -m package.module`, if the package is the project's own."""
+    module = _MODULE_RUN.match(" ".join([command.program, *command.arguments]))
+    if module is None:
+        return
+    *packages, name = module[1].split(".")
+    folders = ["/".join(packages), "/".join(["src", *packages])]
+    folders = [folder for folder in folders if start.entry(f"{folder}/__init__.py")]
+    known = [child.partition(".")[0] for folder in folders for child in start.children(folder)]
+    if folders and name not in known:
+        message = f"the Commands block runs {module[1]}, which is not in {folders[0]}"
+        raise HarnessError("script-missing", message, _CORRECT_OR_PUSH)
 
 
 def _script_of(command: ShellCommand) -> str | None:

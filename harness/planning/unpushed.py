@@ -2,11 +2,13 @@
 
 import os
 import re
+import tomllib
 from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError, listed
+from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree, Tree
 from harness.repository.commands import Git, c_quoted, split
 from harness.repository.mirror import merge_text
@@ -15,6 +17,7 @@ from harness.state.remote_state import RemoteState
 _RAW = ("--raw", "-r", "-z", "--no-renames", "--no-abbrev")
 _MAX_SCRIPT_BYTES = 200_000
 _MAX_SCRIPTS = 200
+_MOST_NAMED = 3
 
 
 class _BlobChange(NamedTuple):
@@ -63,7 +66,7 @@ def check_other_branch(inbox: Inbox, start: str, remote_state: RemoteState) -> l
             )
             hint = f"merge them into {base} and push; to run without them, publish from {base}"
             raise HarnessError("unpushed", message, hint)
-    named = listed([change.path for change in lacking], most=1)
+    named = listed([change.path for change in lacking], _MOST_NAMED)
     return [f"the task runs on {base}, and will not see the commits of {here} to {named}"]
 
 
@@ -72,7 +75,7 @@ def uncommitted_warnings(adopted: list[str], remote_state: RemoteState) -> list[
     unseen = [path for path in uncommitted if path not in adopted]
     if not unseen:
         return []
-    return [f"the task will not see your uncommitted changes to {listed(unseen, most=1)}"]
+    return [f"the task will not see your uncommitted changes to {listed(unseen, _MOST_NAMED)}"]
 
 
 def _changes_lacking(git: Git, start: str, remote_state: RemoteState) -> list[_BlobChange]:
@@ -133,6 +136,9 @@ class _Names:
                 waiting += sorted(found)
         for module in re.findall(r"\s-m\s+([\w.]+)", text):
             self._words |= _files_of_module(module)
+        for command, module in _console_scripts(tree).items():
+            if command in self._words:
+                self._words |= _files_of_module(module)
         for written in re.findall(r">\s*(\S+)", text):  # The task makes these itself.
             self._words.difference_update(_words_in(written))
 
@@ -141,6 +147,16 @@ class _Names:
         parts = path.split("/")
         endings = {"/".join(parts[start:]) for start in range(len(parts))}
         return paths.is_within(path, self._folders) or not endings.isdisjoint(self._words)
+
+
+def _console_scripts(tree: Tree) -> dict[str, str]:
+    """The module behind each command that the project's package installs."""
+    try:
+        settings = tomllib.loads(clean_text(tree.read("pyproject.toml") or b""))
+        scripts = settings["project"]["scripts"]
+        return {command: target.partition(":")[0] for command, target in scripts.items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return {}
 
 
 def _words_in(text: str) -> list[str]:

@@ -243,12 +243,14 @@ def test_a_gates_misspelt_program_spends_no_id(lab):
     ("command", "cause"),
     [
         ("python3 experiments/trian.py --fast", "experiments/trian.py, which is not in the repos"),
+        ("python3 -m mylab.trian", "mylab.trian, which is not in src/mylab"),
         (".venv/bin/python x.py", "publish again with just `python`"),
         ("./experiments/go.sh", "which git does not hold as executable"),
     ],
 )
 def test_a_first_script_that_cannot_run_spends_no_id(lab, command, cause):
     inbox = inbox_text("TASK-1", command)
-    lab.push(lab.task_files("TASK-1") | {INBOX: inbox, "experiments/go.sh": "true\n"})
+    code = {"experiments/go.sh": "true\n", "src/mylab/__init__.py": ""}
+    lab.push(lab.task_files("TASK-1") | {INBOX: inbox} | code)
 
     assert_refused(lab, lab.run_worker(code=2), cause)

@@ -24,6 +24,7 @@ def task(commands=f"sh {SCRIPT} > reports/out", **options):
         ("cd experiments && sh go.sh", SCRIPT, True),
         ("python -m lab.train", "src/lab/train.py", True),
         ("sh run.sh", "src/lab/model.py", True),
+        ("lab-train --fast", "src/lab/train.py", True),
         ("true", "eval/score.py", True),
         ("sh experiments/ago.sh", SCRIPT, False),
         ("sh run.sh", "paper/main.tex", False),
@@ -32,6 +33,7 @@ def task(commands=f"sh {SCRIPT} > reports/out", **options):
 )
 def test_a_task_names_its_scripts_and_what_those_name(tmp_path, commands, path, is_named):
     write_files(tmp_path, {"run.sh": "python train.py", "train.py": "from lab.model import Net"})
+    write_files(tmp_path, {"pyproject.toml": 'project.scripts.lab-train = "lab.train:main"'})
     inbox = parse_inbox(inbox_text("T", commands, labels={"Frozen": "eval"}), "", Findings())
 
     assert _Names(inbox, DiskTree(tmp_path)).covers(path) == is_named
