@@ -152,7 +152,8 @@ def _say_proposed(verdict: str, landing: Landing) -> None:
 
 def _say_if_behind(landing: Landing) -> None:
     if landing.needs_pull:
-        say(f"Your checkout was left as it is; `git pull` on {landing.base_branch} brings this in.")
+        pull = f"`git pull --rebase --autostash` on {landing.base_branch}"
+        say(f"Your checkout was left as it is; {pull} brings this in.")
 
 
 def _say_as_json(

@@ -63,5 +63,6 @@ def _show_run(done: Rehearsal, record: RunRecord) -> None:
         lines.append(f"  its files are in {done.files}, until the next try")
     lines.append("No ID was spent, and nothing was pushed.")
     if done.would_pass:
-        lines.append("  next: commit and push, then `harness publish` with the same flags")
+        publish = "`harness publish` with these flags"
+        lines.append(f"  next: commit and push to the base branch, then {publish}")
     say("\n".join(lines))

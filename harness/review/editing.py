@@ -245,7 +245,11 @@ def changed_files(*files: StateFile) -> dict[str, bytes]:
 def _require_text(tree: Tree, path: str) -> str:
     findings = Findings()
     text = read_state_text(tree, path, findings)
-    findings.raise_errors()
+    try:
+        findings.raise_errors()
+    except HarnessError as error:
+        error.hint += "; then commit and push, since this is origin's copy"
+        raise
     return text or ""
 
 

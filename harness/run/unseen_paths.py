@@ -151,7 +151,8 @@ class _Adviser:
             name = f"~/{folder.relative_to(Path.home())}"
         line = f"{key} = {json.dumps([*listed, name], ensure_ascii=False)}"
         lack = "hides" if key == "read_paths" else "lets nothing be written to"
-        return f"the sandbox {lack} {name}: under [engine] in {paths.POLICY}, set {line}"
+        place = f"under [engine] in {paths.POLICY}"
+        return f"the sandbox {lack} {name}: {place}, set {line}; then commit and push"
 
 
 def _overlap(first: str, second: str) -> bool:

@@ -23,7 +23,7 @@ _OLD_SCRIPTS = (
 )
 _DISPATCHES = re.compile(rb"harness[/.](worker|record_state)\b")
 _NEEDED_FOLDERS = (CODE, ".harness", "provenance")
-_NEEDED_IGNORES = ("/.venv/", ".env", "__pycache__/")
+_NEEDED_IGNORES = ("/.venv/", "/build/", ".env", "__pycache__/")
 
 
 @dataclass
@@ -163,8 +163,8 @@ def _advice(root: Path, name: str, obstacle: str, ours: bytes) -> str | None:
 
 
 def _advice_on_ignoring(gitignore: bytes) -> str | None:
-    lines = clean_text(gitignore, "replace").split()
-    lacking = [line for line in _NEEDED_IGNORES if line not in lines]
+    names = [line.strip("/") for line in clean_text(gitignore, "replace").split()]
+    lacking = [line for line in _NEEDED_IGNORES if line.strip("/") not in names]
     if not lacking:
         return None
     return f"add {', '.join(lacking)} to it"

@@ -48,7 +48,7 @@ def _how_to_mend(task_id: str, conflicts: Sequence[Conflict]) -> str:
         return f"let its version replace the base's with `harness refresh {task_id} --overwrite`"
     if _has_name_clash(conflicts):
         return f"rename that on {branch} and push"
-    return f"merge the base into {branch} by hand and push"
+    return f"merge the base into {branch} (keeping its {paths.OUTBOX}) by hand and push"
 
 
 def _how_to_start_afresh(task_id: str, conflicts: Sequence[Conflict]) -> str:

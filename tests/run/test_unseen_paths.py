@@ -18,7 +18,8 @@ def test_a_run_that_fails_on_a_hidden_path_names_the_line_that_mends_it(sandboxe
 
     line = 'read_paths = ["/usr", "~/my data"]'
     assert record["hints"] == [
-        f"the sandbox hides ~/my data: under [engine] in AUTONOMY_POLICY.md, set {line}"
+        f"the sandbox hides ~/my data: under [engine] in AUTONOMY_POLICY.md, set {line}; "
+        "then commit and push"
     ]
     assert line in lab.said
     assert line in lab.delivered("HARNESS_OUTBOX.md")
@@ -34,7 +35,7 @@ def test_a_gate_that_cannot_write_is_told_of_write_paths(sandboxed):
 
     [hint] = hints(lab, "true", gate=f"touch {cache}/new")
 
-    assert hint.endswith(f"set write_paths = {json.dumps([str(lab.outside), str(cache)])}")
+    assert f"set write_paths = {json.dumps([str(lab.outside), str(cache)])};" in hint
 
 
 def test_a_file_that_only_the_checkout_has_is_named_with_its_remedy(sandboxed):
