@@ -121,14 +121,14 @@ class Backlog:
         remote_state = self._remote_state
         runs = remote_state.runs
         successors = {run.continues: run.task_id for run in runs.values()}
-        retried = {run.retry_of for run in runs.values()}
+        retries = {run.retry_of: run.task_id for run in runs.values()}
         claimed = remote_state.snapshot.all(Refs.CLAIM)
         ranked = []
         for key in self._spent_places:
             if key in runs:
                 run = runs[key]
                 successor = successors.get(run.task_id)
-                status = _recorded(run, remote_state, successor, run.task_id in retried)
+                status = _recorded(run, remote_state, successor, retries.get(run.task_id))
             elif key not in claimed:
                 status = self._spent(key)
             else:
@@ -173,11 +173,14 @@ class Backlog:
 
     @functools.cached_property
     def _spent_places(self) -> dict[str, int]:
-        return {key: place for place, key in enumerate(sorted(self._remote_state.spent))}
+        """The order of the claims, which counts where a squash has erased that of publishing."""
+        claimed_at = {key: run.claimed_at for key, run in self._remote_state.runs.items()}
+        keys = sorted(self._remote_state.spent, key=lambda key: (claimed_at.get(key, ""), key))
+        return {key: place for place, key in enumerate(keys)}
 
 
 def _recorded(
-    run: RunSummary, remote_state: RemoteState, successor: str | None, is_retried: bool
+    run: RunSummary, remote_state: RemoteState, successor: str | None, retry: str | None
 ) -> TaskStatus:
     key = task_key(run.task_id)
     branch = paths.work_branch(run.task_id)
@@ -204,7 +207,9 @@ def _recorded(
         hint = "run `harness recover`, or the dispatch workflow"
     else:
         state = TaskState.IN_REVIEW
-        hint = next_step(run.task_id, run.outcome, offer_retry=not is_retried)
+        hint = next_step(run.task_id, run.outcome, offer_retry=not retry)
+        if retry:
+            hint += f"; it was retried as {retry}"
     return TaskStatus(
         task_id=run.task_id,
         state=state,

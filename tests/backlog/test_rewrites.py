@@ -109,3 +109,16 @@ def test_a_real_forge_takes_a_receipt_and_lets_the_claim_delete_it(lab, gitea):
 
     assert lab.launches == ["A"]
     assert not receipts()
+
+
+def test_after_a_squash_runs_keep_their_order_and_a_retried_one_names_its_retry(lab):
+    lab.run_task(**passing("sleep 1"), task_id="Z")
+    lab.run_task(**passing(), task_id="A")
+    lab.harness("retry", "Z")
+    lab.run_worker()
+    squash(lab)
+
+    tasks = full_status(lab)["tasks"]
+
+    assert list(tasks) == ["Z", "A", "Z-R1"]
+    assert tasks["Z"]["hint"].endswith("it was retried as Z-R1")
