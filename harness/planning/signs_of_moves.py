@@ -9,6 +9,8 @@ from harness.state.remote_state import RemoteState
 
 
 def naming_receipt(trigger: str, receipt: str | None) -> str:
+    if receipt is None and RECEIPT_KEY not in trigger:
+        return trigger
     return with_members(trigger.encode(), {RECEIPT_KEY: receipt}).decode()
 
 

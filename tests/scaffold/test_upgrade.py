@@ -82,9 +82,8 @@ def test_a_project_from_an_earlier_commit_keeps_its_state_and_its_edits_and_runs
 
     after = contents(lab.root)
     touched = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
-    assert all(
-        name.startswith(("harness/", ".github/", "docs/", ".env.example")) for name in touched
-    )
+    managed = ("harness/", ".github/", "docs/", ".env.example", "AGENTS.md")
+    assert [name for name in touched if not name.startswith(managed)] == []
     packed = source_in(after["harness/source.zip"])
     assert {f"harness/{name}": data for name, data in contents(PACKAGE).items()} == packed
     expected = yaml.safe_load((TEMPLATE / DISPATCH).read_text())
