@@ -101,8 +101,8 @@ def name_former_runs(remote_state: RemoteState, worker: Worker) -> None:
         if journal.is_interrupted():
             worker.observer.note(
                 f"warning: {journal.task_id} was interrupted on this machine, while the remote had "
-                "another address\n  hint: run `harness recover` here if the project lives here now, "
-                "or in a clone of the old remote if that is still in use: only one gets the run"
+                "another address\n  hint: run `harness recover` here, or in a clone of the old "
+                "remote if that is still in use: only one of them gets the run"
             )
 
 
