@@ -12,6 +12,12 @@ class Outcome(StrEnum):
     PASS = "PASS"
 
 
+class TrialOutcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    NOT_RUN = "NOT_RUN"  # It never started, or was cut off.
+
+
 class EndedBy(StrEnum):
     EXIT = "exit"
     TIMEOUT = "timeout"

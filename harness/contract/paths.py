@@ -126,6 +126,18 @@ def is_safe(path: str) -> bool:
     return {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
+def trials_folder(task_id: str) -> str:
+    return f"{EXPERIMENTS}/{task_id}/trials"
+
+
+def trials_table_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/trials.csv"
+
+
+def trials_log_path(task_id: str) -> str:
+    return f"{RUNS}/{task_id}/trials.log"
+
+
 def proposed_task_id(branch: str) -> str:
     """The task that a proposal's branch is named after. `branch` lacks the prefix."""
     return branch.rpartition("-")[0]

@@ -3,13 +3,15 @@
 Keys are written in the order of the fields. A new field needs a default, for older records.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, field
 from itertools import takewhile
 
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, JsonDocument, parse_document
 from harness.contract.frozen import frozen
-from harness.contract.outcome import EndedBy, Outcome, outcome_label
+from harness.contract.outcome import EndedBy, Outcome, TrialOutcome, outcome_label
 from harness.contract.plain_data import Stored, optional, revive
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
@@ -25,6 +27,7 @@ class Commits(Stored):
     claim: str = ""
     start: str = ""  # What the engine started from.
     work: str | None = None  # None when no file changed.
+    code: str | None = optional()  # What the trials ran on. None unless the engine succeeded.
 
 
 @frozen
@@ -74,6 +77,31 @@ class GateRecord(Stored):
     seconds: float | None = None
     failure: str | None = None
     job: BatchJob | None = None
+
+
+@frozen
+class TrialRecord(Stored):
+    """People know a trial by its place in the record's list, counted from 1."""
+
+    parameters: dict[str, str]  # Its arm.
+    seed: int
+    outcome: TrialOutcome
+    metrics: dict[str, float]  # Empty unless it passed.
+    reason: str | None = optional()  # Why it did not pass.
+    seconds: float | None = optional()
+    folder: str | None = optional()  # In the repository, or in one of the run's artifacts.
+    kept_from: str | None = optional()  # The earlier task that ran it, if this one continues that.
+
+
+@frozen
+class SweepRecord(Stored):
+    script: str = ""
+    seeds_drawn: bool = True  # Else the task chose them.
+    parallel: int = 1
+    trial_seconds: float | None = None
+    seconds: float | None = None  # While any trial was running.
+    code_from: str | None = None  # The earlier task whose code it kept.
+    jobs: tuple[str, ...] = ()  # A cluster's IDs for its arrays.
 
 
 @frozen
@@ -163,6 +191,8 @@ class RunRecord(Stored):
     engine: EngineRecord
     gate: GateRecord | None
     gate_skipped: bool = False
+    sweep: SweepRecord | None = optional()
+    trials: tuple[TrialRecord, ...] | None = optional()  # Seed by seed, and in each, arm by arm.
     limits: RunLimits = RunLimits()
     cost: Cost = Cost()
     executor: str = ""
@@ -209,6 +239,12 @@ _CUT_SHORT = {
     EndedBy.CANCEL: (Outcome.BLOCKED, "the run was cancelled"),
     EndedBy.CRASH: (Outcome.BLOCKED, "the worker stopped before the engine finished"),
 }
+_TRIALS_CUT_SHORT = {
+    EndedBy.TIMEOUT: "the trials reached the task's time limit",
+    EndedBy.BUDGET: "the trials went over the task's budget",
+    EndedBy.CANCEL: "the run was cancelled",
+    EndedBy.CRASH: "the worker stopped before the trials finished",
+}
 
 
 def judge(record: RunRecord) -> tuple[Outcome, str]:
@@ -221,9 +257,13 @@ def judge(record: RunRecord) -> tuple[Outcome, str]:
     if record.ended_by in _CUT_SHORT:
         outcome, reason = _CUT_SHORT[record.ended_by]
         trouble = engine.job.describe_trouble() if engine.job else None
+        if record.trials and record.commits.code:
+            reason = f"{_TRIALS_CUT_SHORT[record.ended_by]}; {tally_of(record.trials)}"
         return outcome, trouble or reason
     if engine.exit_code != 0:
         return Outcome.FAIL, f"the engine exited with code {engine.exit_code}"
+    if record.trials:
+        return _judge_trials(record.trials, engine.verdict)
     if record.gate and not record.gate.passed:
         return Outcome.FAIL, record.gate.failure or "the gate failed"
     if engine.verdict in (Outcome.FAIL, Outcome.BLOCKED, Outcome.PARTIAL):
@@ -233,6 +273,31 @@ def judge(record: RunRecord) -> tuple[Outcome, str]:
     if engine.verdict == Outcome.PASS:
         return Outcome.PASS, "the engine reported PASS, and no gate checked it"
     return Outcome.PARTIAL, "the engine exited 0, with no gate and no verdict of its own"
+
+
+def _judge_trials(trials: Sequence[TrialRecord], verdict: str | None) -> tuple[Outcome, str]:
+    passed = sum(trial.outcome == TrialOutcome.PASS for trial in trials)
+    outcome = Outcome.PARTIAL
+    if passed == len(trials):
+        outcome = Outcome.PASS
+    elif passed == 0:
+        outcome = Outcome.FAIL
+    worst_first = list(Outcome)
+    if verdict in worst_first[: worst_first.index(outcome)]:
+        return Outcome(verdict), f"the engine reported {verdict}; {tally_of(trials)}"
+    return outcome, tally_of(trials)
+
+
+def tally_of(trials: Sequence[TrialRecord]) -> str:
+    """As in "12 of 15 trials passed, 2 failed, 1 did not run"."""
+    counts = Counter(trial.outcome for trial in trials)
+    noun = "trial" if len(trials) == 1 else "trials"
+    parts = [f"{counts[TrialOutcome.PASS]:,} of {len(trials):,} {noun} passed"]
+    if counts[TrialOutcome.FAIL]:
+        parts.append(f"{counts[TrialOutcome.FAIL]:,} failed")
+    if counts[TrialOutcome.NOT_RUN]:
+        parts.append(f"{counts[TrialOutcome.NOT_RUN]:,} did not run")
+    return ", ".join(parts)
 
 
 def read_record(tree: Tree, task_id: str) -> RunRecord | None:
