@@ -1,6 +1,7 @@
 """The kinds of value that a task's options take: how each is read from text, and written back."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
 
@@ -23,12 +24,17 @@ _NUMBER = re.compile(
 class BadValue(NamedTuple):
     complaint: str  # It follows the option's name, as in 'is "two", but must be a number'.
     hint: str
+    line: int = 0  # In a code block, from 1. With 0, the fault is the whole block's.
 
 
 class ValueKind(Generic[T]):
     empty: T  # The value of an option that is not given.
     repeatable = False  # Whether its flag may be given several times.
     separator = ", "  # What joins the texts of a repeated flag, or of a spec's list.
+
+    def text_from(self, typed: Sequence[str]) -> str:
+        """The inbox's text for what was typed in flags or a spec."""
+        return self.separator.join(typed)
 
     def parse(self, text: str, faults: list[BadValue]) -> T:
         """Reads as much as it can, and adds to `faults` what it cannot."""
@@ -101,6 +107,15 @@ class WholeNumber(ValueKind[int | None]):
             faults.append(_bad_number(text, f"a whole number of at least {self._minimum}"))
             return None
         return int(number)
+
+
+class SeedCount(WholeNumber):
+    def parse(self, text: str, faults: list[BadValue]) -> int | None:
+        count = super().parse(text, [])
+        if count is None:
+            hint = "to choose the seeds yourself, make them a parameter, as in --param seed=0,1,2"
+            faults.append(_must_be(text, wanted="how many seeds to draw, at least 1", hint=hint))
+        return count
 
 
 class Count(ValueKind[int | None]):
