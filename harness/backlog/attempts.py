@@ -83,7 +83,7 @@ class Attempts:
         trigger = read_trigger(tree, Findings())
         if trigger is None:
             return None
-        inbox = read_inbox(tree, trigger.inbox_path, Findings())
+        inbox = read_inbox(tree, trigger.inbox_path, Findings(), trigger.version)
         if inbox is None:
             return None
         return PublishedTask(trigger, inbox)

@@ -11,7 +11,7 @@ from harness.contract.frozen import frozen
 from harness.contract.option import reordered
 from harness.contract.problems import HarnessError
 from harness.contract.request import OPTIONS, TaskRequest
-from harness.planning.spec import is_given
+from harness.planning.spec import has_text
 
 # The help lists the flags in the order of their fields, but for these.
 _LISTED_AFTER = {"depends_on": "inputs", "wall_seconds": "runs_on", "cost_usd": "wall_seconds"}
@@ -34,7 +34,7 @@ Again = Annotated[str | None, _option("An unspent task, as it was published.", m
 class GivenTask:
     request: TaskRequest  # What the flags say.
     spec: Path | None
-    has_text: bool  # The flags hold an objective, commands or a gate.
+    has_text: bool  # The flags hold an objective, commands, a trial or a gate.
 
 
 def with_all_flags(before: str) -> Callable[[Verb], Verb]:
@@ -59,12 +59,11 @@ def given_task(
     elif objective:
         flags = {**flags, "objective_flag": objective}
     request = request_from(flags)
-    has_text = any(is_given(request, option.name) for option in _TEXT_FLAGS)
-    ways = [way for way in (spec or has_text, inbox, again) if way]
+    ways = [way for way in (spec or has_text(request), inbox, again) if way]
     if len(ways) > 1:
         message = "the task's text is given in two ways"
         raise HarnessError("usage", message, "use one of: an objective or --spec, --inbox, --again")
-    return GivenTask(request, spec, has_text)
+    return GivenTask(request, spec, has_text(request))
 
 
 def _names_a_spec(argument: str) -> bool:

@@ -1,10 +1,12 @@
 """`HARNESS_INBOX.md`: the task, for people and agents."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, NamedTuple
 
+from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.markdown import (
     Label,
@@ -17,7 +19,7 @@ from harness.contract.markdown import (
 )
 from harness.contract.option import InboxLabel, InboxSection, Option, reordered
 from harness.contract.problems import Findings, nearest, shorten
-from harness.contract.request import INBOX_OPTIONS, OPTIONS, InboxOptions
+from harness.contract.request import INBOX_OPTIONS, OPTIONS, TRIAL_OPTIONS, InboxOptions
 from harness.contract.resources import Resources
 from harness.contract.text import check_conflict_markers, is_placeholder, says_nothing
 from harness.contract.values import BadValue
@@ -29,9 +31,6 @@ _NOTE_LABELS = [  # They set no option.
     InboxLabel("Issued", descriptive=True),
     InboxLabel("Experiments", aliases=("Experiment",), descriptive=True),
 ]
-_LABELS = [option.label for option in OPTIONS.values() if option.label] + _NOTE_LABELS
-_SPELLINGS = {fold_name(name): label for label in _LABELS for name in (label.name, *label.aliases)}
-_BODY_NAMES = [fold_name(each.section.heading) for each in OPTIONS.values() if each.section]
 # Faults are reported in this order, and those of sections last.
 _LABEL_ORDER = reordered(INBOX_OPTIONS.values(), after={"gpus": "memory_mb"})
 
@@ -43,6 +42,7 @@ class Inbox(InboxOptions):
     _: KW_ONLY
     path: str
     labels: dict[str, Label]
+    blocks: dict[str, int]  # The line of the first code block that counts, by its heading.
     title: str
     experiments: tuple[str, ...]
 
@@ -57,53 +57,82 @@ class Inbox(InboxOptions):
         return self.labels[name].value if name in self.labels else None
 
     def line_of(self, name: str) -> int:
-        return self.labels[name].line if name in self.labels else 1
+        """Of a label, or of the code block under a heading."""
+        return self.labels[name].line if name in self.labels else self.blocks.get(name, 1)
+
+    @property
+    def trial_settings(self) -> list[str]:
+        """The labels and headings of trials that it has, even those with a bad value."""
+        names = [option.inbox_name for option in TRIAL_OPTIONS.values()]
+        return [name for name in names if name in self.labels or name in self.blocks]
 
 
-def parse_inbox(text: str, path: str, findings: Findings) -> Inbox:
-    reader = _InboxReader(text, path, findings)
+def parse_inbox(text: str, path: str, findings: Findings, version: int = SCHEMA_VERSION) -> Inbox:
+    """`version` is the trigger's."""
+    reader = _InboxReader(text, path, findings, version)
     reader.check_text()
     options = reader.options()
     options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
     return Inbox(
         path=path,
         labels=reader.labels,
+        blocks=reader.blocks,
         title=reader.title(),
         experiments=reader.experiments(),
         **options,
     )
 
 
-def stated_options(text: str) -> dict[str, Any]:
+def stated_options(text: str, version: int = SCHEMA_VERSION) -> dict[str, Any]:
     """What an inbox says for each option, by field: with no defaults, and despite any faults."""
-    return _InboxReader(text, "", Findings()).options()
+    return _InboxReader(text, "", Findings(), version).options()
 
 
-def lines_setting(text: str, name: str) -> dict[int, list[int]]:
+def lines_setting(text: str, name: str, version: int = SCHEMA_VERSION) -> dict[int, list[int]]:
     """Each line that gives a label the value that counts, with the lines of the list under it."""
-    return _InboxReader(text, "", Findings()).lines_setting(name)
+    return _InboxReader(text, "", Findings(), version).lines_setting(name)
 
 
-def _task_labels(sections: Sequence[Section]) -> list[Label]:
-    header = header_of(sections, *_BODY_NAMES)
+class _Vocabulary(NamedTuple):
+    labels: list[InboxLabel]
+    spellings: dict[str, InboxLabel]
+    body_names: list[str]
+
+
+@functools.cache
+def _vocabulary(version: int) -> _Vocabulary:
+    options = [option for option in OPTIONS.values() if option.version <= version]
+    labels = [option.label for option in options if option.label] + _NOTE_LABELS
+    return _Vocabulary(
+        labels=labels,
+        spellings={fold_name(name): each for each in labels for name in (each.name, *each.aliases)},
+        body_names=[fold_name(each.section.heading) for each in options if each.section],
+    )
+
+
+def _task_labels(sections: Sequence[Section], known: _Vocabulary) -> list[Label]:
+    header = header_of(sections, *known.body_names)
     labels = [label for section in header for label in section.labels]
     for section in sections[len(header) :]:
         # Further down, "- Outputs: a table" is prose. Only bold sets a label there.
-        labels += [label for label in section.labels if label.bold and label.name in _SPELLINGS]
+        labels += [each for each in section.labels if each.bold and each.name in known.spellings]
     return labels
 
 
 class _InboxReader:
-    def __init__(self, text: str, path: str, findings: Findings) -> None:
+    def __init__(self, text: str, path: str, findings: Findings, version: int) -> None:
+        self._version = version
+        self._known = _vocabulary(version)
         self._text = text
         self._path = path
         self._findings = findings
         self._sections = parse_sections(text)
         self._lines = {line.number: line.text for each in self._sections for line in each.prose}
         self.labels: dict[str, Label] = {}
+        self.blocks: dict[str, int] = {}
         self._every_label: list[tuple[str, Label]] = []  # With its usual name.
         self._lists: dict[int, list[int]] = {}  # By the line of their label.
-        for label in _task_labels(self._sections):
+        for label in _task_labels(self._sections, self._known):
             self._add_label(label)
 
     def check_text(self) -> None:
@@ -121,7 +150,9 @@ class _InboxReader:
             if option.label:
                 found[option.name] = self._label_value(option, option.label.name)
         for option in INBOX_OPTIONS.values():
-            if option.section and option.section.languages:
+            if option.version > self._version:
+                found[option.name] = option.kind.empty
+            elif option.section and option.section.languages:
                 found[option.name] = self._block_value(option, option.section)
             elif option.section:
                 found[option.name] = self._prose(option.section.heading)
@@ -146,7 +177,7 @@ class _InboxReader:
         return {label.line: self._lists.get(label.line, []) for label in labels}
 
     def _add_label(self, label: Label) -> None:
-        known = _SPELLINGS.get(label.name)
+        known = self._known.spellings.get(label.name)
         if known is None:
             self._check_spelling(label)
             return
@@ -162,8 +193,8 @@ class _InboxReader:
 
     def _check_spelling(self, label: Label) -> None:
         """A misspelt "Frozen" would protect nothing, and say nothing."""
-        guess = nearest(label.name, [known.name for known in _LABELS], cutoff=0.82)
-        if guess and not _SPELLINGS[fold_name(guess)].descriptive:
+        guess = nearest(label.name, [known.name for known in self._known.labels], cutoff=0.82)
+        if guess and not self._known.spellings[fold_name(guess)].descriptive:
             self._error(label.line, f'"{label.name}" is not a label', f"did you mean {guess}?")
 
     def _list_under(self, label_line: int) -> str:
@@ -191,6 +222,7 @@ class _InboxReader:
         blocks = [block for each in self._sections_under(section.heading) for block in each.blocks]
         marked = [block for block in blocks if block.language in section.languages]
         if marked:
+            self.blocks[section.heading] = marked[0].line
             text = "\n".join(block.text for block in marked)
             return self._parse(option, text=text, name=section.heading, line=marked[0].line)
         if blocks:
@@ -216,7 +248,7 @@ class _InboxReader:
         faults: list[BadValue] = []
         value = option.kind.parse(text, faults)
         for fault in faults:
-            self._error(line, f"{name} {fault.complaint}", fault.hint)
+            self._error(line + fault.line, f"{name} {fault.complaint}", fault.hint)
         return value
 
     def _sections_under(self, heading: str) -> list[Section]:

@@ -52,6 +52,14 @@ class Option(NamedTuple):
     key: str  # In a spec and over MCP.
     key_aliases: tuple[str, ...]
     in_spec: bool
+    version: int  # Under a trigger with an older `schema_version`, its label or section is prose.
+
+    @property
+    def inbox_name(self) -> str:
+        """Its label, or its section's heading."""
+        if self.section:
+            return self.section.heading
+        return self.label.name if self.label else ""
 
 
 def option(
@@ -64,6 +72,7 @@ def option(
     key: str = "",
     key_aliases: tuple[str, ...] = (),
     in_spec: bool = True,
+    version: int = 1,
 ) -> T:
     """A dataclass field that is an option. Unless `key` is given, its key is the field's name."""
     declared = Option(
@@ -76,6 +85,7 @@ def option(
         key=key,
         key_aliases=key_aliases,
         in_spec=in_spec,
+        version=version,
     )
     return dataclasses.field(default=kind.empty, metadata={"option": declared})
 

@@ -10,8 +10,11 @@ from dataclasses import KW_ONLY, field
 from typing import Literal
 
 from harness.contract import values
+from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.option import Flag, InboxLabel, InboxSection, McpParameter, option, options_of
+from harness.contract.parameter_kind import Parameters
+from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode, Trigger
 
 _SHELLS = ("sh", "bash")
@@ -40,6 +43,28 @@ class InboxOptions:
         key_aliases=("command",),
         flag=Flag("--command", "A shell line for the engine `script`. Repeatable."),
         mcp=McpParameter(str | None, "Bash. Omit it to use the project's agent"),
+    )
+    parameters: tuple[Parameter, ...] = option(
+        Parameters(),
+        section=InboxSection("Parameters", ("toml",)),
+        key_aliases=("params",),
+        flag=Flag("--param", "A variable of the trial, and its values.", metavar="NAME=A,B"),
+        mcp=McpParameter(
+            dict[str, list[str | int | float | bool]] | None,
+            "Lower-case variables of the trial. Only a string stays as typed",
+        ),
+        version=TRIALS_VERSION,
+    )
+    trial: str | None = option(
+        values.ShellScript(),
+        section=InboxSection("Trial", _SHELLS),
+        flag=Flag("--trial", "A shell line to run for each arm and seed. Repeatable."),
+        mcp=McpParameter(
+            str | None,
+            "Bash, run and gated for each combination of parameters and $seed. "
+            "It writes to $HARNESS_TRIAL_DIR. With no commands or engine, only trials run",
+        ),
+        version=TRIALS_VERSION,
     )
     gate: str | None = option(
         values.ShellScript(),
@@ -166,6 +191,27 @@ class InboxOptions:
         flag=Flag("--runs-on", "A label that its worker must have.", metavar="LABEL"),
         mcp=McpParameter(list[str] | None, "Labels that its worker must have"),
     )
+    seeds: int | None = option(
+        values.SeedCount(minimum=1),
+        label=InboxLabel("Seeds"),
+        flag=Flag("--seeds", "How many seeds to draw for the trials.", metavar="N"),
+        mcp=McpParameter(int | None, "How many to draw"),
+        version=TRIALS_VERSION,
+    )
+    parallel: int | None = option(
+        values.WholeNumber(minimum=1),
+        label=InboxLabel("Parallel"),
+        flag=Flag("--parallel", "How many trials run at once.", metavar="N"),
+        mcp=McpParameter(int | None, "Trials at once"),
+        version=TRIALS_VERSION,
+    )
+    trial_seconds: float | None = option(
+        values.DecimalNumber(minimum=1),
+        label=InboxLabel("Trial seconds"),
+        flag=Flag("--trial-seconds", "The time limit of one trial.", metavar="N"),
+        mcp=McpParameter(float | None),
+        version=TRIALS_VERSION,
+    )
 
 
 @frozen
@@ -211,6 +257,7 @@ class TaskRequest(InboxOptions):
 
     # The files that it was read from. Writing it changes only the lines whose values differ.
     source_inbox: str = field(default="", compare=False, repr=False)
+    source_version: int = field(default=SCHEMA_VERSION, compare=False, repr=False)  # Of that read.
     source_trigger: Trigger | None = field(default=None, compare=False, repr=False)
     # What a flag, a spec or a model said, by field. So "16G" is written as "16G", and a bad value
     # reaches the files, where the same rules judge it as in a task that was written by hand.
@@ -220,3 +267,4 @@ class TaskRequest(InboxOptions):
 OPTIONS = options_of(TaskRequest)
 INBOX_OPTIONS = options_of(InboxOptions)
 TRIGGER_OPTIONS = {name: each for name, each in OPTIONS.items() if name not in INBOX_OPTIONS}
+TRIAL_OPTIONS = {name: each for name, each in OPTIONS.items() if each.version == TRIALS_VERSION}

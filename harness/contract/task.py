@@ -1,6 +1,7 @@
 """The rules for a READY task, which the validator, `publish` and the worker all apply."""
 
 from harness.contract import paths
+from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.ids import TASK_ID_HINT, entry_id, task_id_fault, task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
@@ -38,11 +39,13 @@ def read_trigger(tree: Tree, findings: Findings) -> Trigger | None:
     return parse_trigger(text, findings)
 
 
-def read_inbox(tree: Tree, path: str, findings: Findings) -> Inbox | None:
+def read_inbox(
+    tree: Tree, path: str, findings: Findings, version: int = SCHEMA_VERSION
+) -> Inbox | None:
     text = read_text(tree, path, findings, MAX_INBOX_BYTES)
     if text is None:
         return None
-    return parse_inbox(text, path, findings)
+    return parse_inbox(text, path, findings, version)
 
 
 def require_task(tree: Tree, findings: Findings | None = None) -> Task:
@@ -76,7 +79,7 @@ def check_task(
             line = trigger.document.line_of("delivery_mode")
             hint = "use PULL_REQUEST, or set allow_direct = true"
             findings.warning("direct-not-allowed", paths.TRIGGER, line, message, hint)
-    inbox = read_inbox(tree, trigger.inbox_path, findings)
+    inbox = read_inbox(tree, trigger.inbox_path, findings, trigger.version)
     if inbox:
         check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)

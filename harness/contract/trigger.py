@@ -37,6 +37,11 @@ class Trigger:
     inbox_path: str
     document: JsonDocument
 
+    @property
+    def version(self) -> int:
+        """It decides which of the inbox's labels and sections are read."""
+        return int(self.document.data["schema_version"])
+
 
 def parse_trigger(text: str, findings: Findings) -> Trigger | None:
     errors_before = findings.error_count

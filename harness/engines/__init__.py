@@ -27,6 +27,7 @@ ENGINES = {
     "bundle-sdk": "harness.research.bundle.engine:SDK",
     "analyst": "harness.research.analyst.engine:ENGINE",
 }
+NO_ENGINE = "none"  # Of a task that only runs trials. It is chosen, and never named.
 SHELL = ("bash", "-eo", "pipefail", "-c")
 # Always the worker's copy, never the one in an engine's clone.
 OWN_COMMAND = (sys.executable, "-I", str(PACKAGE_FOLDER / "__main__.py"))
@@ -142,6 +143,8 @@ def is_engine(name: str) -> bool:
 
 
 def load_engine(name: str, policy: Policy) -> Engine:
+    if name == NO_ENGINE:
+        return _load(name)
     _require_known(name)
     if policy.allowed is not None and name not in policy.allowed:
         hint = "choose an engine that it lists under `allowed`, or add this one there"
@@ -151,7 +154,7 @@ def load_engine(name: str, policy: Policy) -> Engine:
 
 def recorded_engine(name: str) -> Engine:
     """The engine that a record names. It may be asked about that run, whatever the policy says."""
-    if not is_engine(name):
+    if name != NO_ENGINE and not is_engine(name):
         return _Uninstalled()
     try:
         return _load(name)
@@ -174,6 +177,8 @@ def _require_known(name: str) -> None:
 
 
 def _load(name: str) -> Engine:
+    if name == NO_ENGINE:
+        return cast(Engine, import_target("harness.engines.none:ENGINE"))
     if name in ENGINES:
         return cast(Engine, import_target(ENGINES[name]))
     return cast(Engine, _TABLE.load_plugin(name))
@@ -188,6 +193,8 @@ def choose_engine(inbox: Inbox, command_json: str | None, policy: Policy) -> str
     labelled = labelled_engine(inbox)
     if labelled:
         return labelled
+    if inbox.trial and not inbox.commands:
+        return NO_ENGINE
     if command_json:
         return "command"
     if policy.default:

@@ -42,7 +42,7 @@ class Draft:
 
 def draft_new(request: TaskRequest) -> Draft:
     has_commands = is_given(request, "commands")
-    if not (has_commands or is_given(request, "objective")):
+    if not (has_commands or is_given(request, "objective") or is_given(request, "trial")):
         hint = "say what it should find out"
         raise HarnessError("no-objective", "the task has no objective", hint)
     if has_commands and not is_given(request, "engine") and not request.source_inbox:

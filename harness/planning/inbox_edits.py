@@ -2,6 +2,7 @@
 
 import re
 
+from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.inbox import lines_setting, parse_inbox
 from harness.contract.markdown import (
     CodeBlock,
@@ -20,9 +21,9 @@ _HIDDEN = "\0"  # Stands for each character of a comment.
 _BODY_NAMES = [fold_name(each.section.heading) for each in INBOX_OPTIONS.values() if each.section]
 
 
-def set_label(inbox: str, name: str, value: str | None) -> str:
+def set_label(inbox: str, name: str, value: str | None, version: int = SCHEMA_VERSION) -> str:
     """Replaces the label's value, or adds its line. With None, the label sets nothing."""
-    setting = lines_setting(inbox, name)
+    setting = lines_setting(inbox, name, version)
     if not setting:
         return inbox if value is None else _with_label(inbox, f"**{name}:** {value}")
     lines = inbox.split("\n")

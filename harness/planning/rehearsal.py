@@ -19,7 +19,7 @@ from harness.contract.trees import DiskTree
 from harness.delivery.record import FinishedRun, describe
 from harness.dispatch.check import check_machine
 from harness.planning import drafts
-from harness.planning.spec import is_given, read_spec, with_changes
+from harness.planning.spec import has_text, read_spec, with_changes
 from harness.planning.task_files import write_inbox, write_trigger
 from harness.repository.working_tree import commit_working_tree
 from harness.run.execute import run_engine
@@ -95,7 +95,7 @@ def _draft(
         return drafts.draft_new(with_changes(read_spec(spec), request))
     if again:
         return drafts.draft_again(again, remote_state).with_changes(request)
-    if any(is_given(request, name) for name in ("objective", "commands", "gate")):
+    if has_text(request):
         return drafts.draft_new(request)
     return drafts.draft_from_inbox(inbox, remote_state).with_changes(request)
 

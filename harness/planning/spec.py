@@ -8,7 +8,7 @@ from typing import Any
 from harness.contract.markdown import fold_name
 from harness.contract.option import Option
 from harness.contract.problems import choice_hint, shorten
-from harness.contract.request import OPTIONS, TaskRequest
+from harness.contract.request import OPTIONS, TRIAL_OPTIONS, TaskRequest
 from harness.system.user_files import YamlFile
 
 NO_CHANGES = TaskRequest()
@@ -26,7 +26,7 @@ def parse_request(given: Mapping[str, str | float | list[str] | None]) -> TaskRe
         if value in (None, "", []):
             continue
         kind = OPTIONS[name].kind
-        text = kind.separator.join(value) if isinstance(value, list) else str(value)
+        text = kind.text_from(value if isinstance(value, list) else [str(value)])
         as_typed[name] = text
         values[name] = kind.parse(text, [])
     return TaskRequest(as_typed=as_typed, **values)
@@ -34,6 +34,15 @@ def parse_request(given: Mapping[str, str | float | list[str] | None]) -> TaskRe
 
 def is_given(request: TaskRequest, name: str) -> bool:
     return name in request.as_typed or getattr(request, name) != OPTIONS[name].kind.empty
+
+
+def has_text(request: TaskRequest) -> bool:
+    """Whether it is a task of its own, and not a change to the settings of another."""
+    return any(is_given(request, name) for name in ("objective", "commands", "trial", "gate"))
+
+
+def asks_for_trials(request: TaskRequest) -> bool:
+    return any(is_given(request, name) for name in TRIAL_OPTIONS)
 
 
 def with_changes(request: TaskRequest, changes: TaskRequest) -> TaskRequest:

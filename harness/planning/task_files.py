@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.contract import paths
-from harness.contract.documents import SCHEMA_VERSION, dump_json, parse_document
+from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION, dump_json, parse_document
 from harness.contract.inbox import lines_setting, parse_inbox, stated_options
 from harness.contract.json_edits import with_members
 from harness.contract.markdown import parse_sections
@@ -21,6 +21,7 @@ from harness.contract.trigger import (
     parse_trigger,
 )
 from harness.planning import inbox_edits
+from harness.planning.spec import asks_for_trials
 from harness.state.receipts import RECEIPT_KEY
 from harness.system.escaping import quoted
 
@@ -43,13 +44,15 @@ _NEW_TRIGGER = {
 
 def read_request(inbox: str, trigger: Trigger | None) -> TaskRequest:
     """A value that cannot be read stays in the text, where the check before publishing finds it."""
-    options = stated_options(inbox)
+    version = trigger.version if trigger else SCHEMA_VERSION
+    options = stated_options(inbox, version)
     if trigger:
         for name in TRIGGER_OPTIONS:
             options[name] = getattr(trigger, name)
     return TaskRequest(
         earlier_attempt=inbox_edits.section_text(inbox, _EARLIER_ATTEMPT),
         source_inbox=inbox,
+        source_version=version,
         source_trigger=trigger,
         **options,
     )
@@ -71,6 +74,7 @@ def write_trigger(
     """Edits the request's own trigger. A new task has none, and takes the one that it replaces."""
     values = _NEW_TRIGGER | _trigger_options(request)
     values |= {"task_id": request.task_id, "base_branch": base_branch, "issued_at": issued_at}
+    values["schema_version"] = _trigger_version(request)
     edited = request.source_trigger or replaced
     if edited is None:
         return dump_json(values).decode()
@@ -106,6 +110,19 @@ def added_keys(trigger: Trigger) -> dict[str, Any]:
     return {key: data[key] for key in data if key not in _NEW_TRIGGER and key != RECEIPT_KEY}
 
 
+def _inbox_version(request: TaskRequest) -> int:
+    """The version under which its inbox is edited and read back."""
+    return TRIALS_VERSION if asks_for_trials(request) else request.source_version
+
+
+def _trigger_version(request: TaskRequest) -> int:
+    """The oldest that serves, so that an older worker can still run a task without trials."""
+    if _inbox_version(request) == SCHEMA_VERSION:
+        return SCHEMA_VERSION
+    written = parse_inbox(write_inbox(request), paths.INBOX, Findings(), TRIALS_VERSION)
+    return TRIALS_VERSION if written.trial_settings else SCHEMA_VERSION
+
+
 def _keys_carried_over(replaced: Trigger, own: Trigger) -> dict[str, Any]:
     """What was added to the file since, unless that came with another task."""
     added = added_keys(replaced)
@@ -119,8 +136,9 @@ def _read_back(inbox: str, request: TaskRequest) -> None:
     if saved.decode() != inbox:
         message = "the task's text holds a byte that is not UTF-8"
         raise HarnessError("encoding", message, "give it as UTF-8; nothing was changed")
-    stated = stated_options(clean_text(saved))
-    before = stated_options(request.source_inbox)
+    version = _inbox_version(request)
+    stated = stated_options(clean_text(saved), version)
+    before = stated_options(request.source_inbox, version)
     for name, option in INBOX_OPTIONS.items():
         if option.section and not option.section.languages:
             continue  # Prose sets nothing, and may read otherwise: it may be quoted.
@@ -130,7 +148,7 @@ def _read_back(inbox: str, request: TaskRequest) -> None:
             reads_right = _reads_as(_text_of(request, option), option, stated[name])
         if not reads_right:
             findings = Findings()
-            parse_inbox(request.source_inbox, paths.INBOX, findings)
+            parse_inbox(request.source_inbox, paths.INBOX, findings, version)
             findings.raise_errors()  # Such as an open code block, which is the likelier cause.
             message = f"{paths.INBOX} would not give {option.key} the value that you asked for"
             hint = "write it there by hand, then run `harness publish`; nothing was changed"
@@ -149,7 +167,8 @@ def _reads_as(text: str | None, option: Option, stated: object) -> bool:
 
 
 def _write_sections(inbox: str, request: TaskRequest) -> str:
-    stated = stated_options(inbox)
+    version = _inbox_version(request)
+    stated = stated_options(inbox, version)
     for option in INBOX_OPTIONS.values():
         if option.section is None or not _is_changed(request, option, stated[option.name]):
             continue
@@ -158,7 +177,8 @@ def _write_sections(inbox: str, request: TaskRequest) -> str:
             inbox = inbox_edits.set_block(inbox, option.section, text)
         else:
             inbox = inbox_edits.set_section(inbox, option.section.heading, _as_prose(text or ""))
-        stated = stated_options(inbox)  # Another option's section may have stood inside this one.
+        # Another option's section may have stood inside this one.
+        stated = stated_options(inbox, version)
     return inbox
 
 
@@ -169,7 +189,8 @@ def _write_earlier_attempt(inbox: str, request: TaskRequest) -> str:
 
 
 def _write_labels(inbox: str, request: TaskRequest) -> str:
-    stated = stated_options(inbox)
+    version = _inbox_version(request)
+    stated = stated_options(inbox, version)
     if request.task_id != stated["task_id"]:
         inbox = inbox_edits.set_label(inbox, "Task ID", _on_one_line(request.task_id) or None)
     typed = [each for each in INBOX_OPTIONS.values() if each.name in request.as_typed]
@@ -180,7 +201,7 @@ def _write_labels(inbox: str, request: TaskRequest) -> str:
             continue
         if _is_changed(request, option, stated[option.name]):
             text = _on_one_line(_text_of(request, option) or "")
-            inbox = inbox_edits.set_label(inbox, option.label.name, text or None)
+            inbox = inbox_edits.set_label(inbox, option.label.name, text or None, version)
     return _repeat_trigger_options(inbox, request)
 
 

@@ -22,7 +22,7 @@ BAD_TASKS = {
     "long ID": ({"task_id": "T" * 81}, "task IDs do not allow"),
     "no ID": ({"task_id": None}, "has no task_id"),
     "status": ({"status": "REDY"}, "did you mean READY?"),
-    "newer version": ({"schema_version": 2}, "upgrade the harness"),
+    "newer version": ({"schema_version": 3}, "upgrade the harness"),
     "base branch": ({"base_branch": "develop"}, 'base_branch "develop"'),
     "dependency": ({"depends_on": "TASK-0"}, "no merged record"),
     "inbox outside": ({"inbox_path": "../x.md"}, "inside the repository"),

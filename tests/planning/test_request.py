@@ -13,6 +13,7 @@ from harness.cli.verbs import build_app
 from harness.contract.inbox import parse_inbox
 from harness.contract.problems import Findings
 from harness.contract.request import OPTIONS, TaskRequest
+from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode, parse_trigger
 from harness.planning.publish import approve, publish
 from harness.planning.retry import retry
@@ -22,7 +23,7 @@ from harness.state.project import open_project
 from tests.support.files import INBOX, TRIGGER, trigger_text
 from tests.support.needs import ROOT
 
-NO_OPTIONS = {"earlier_attempt", "source_inbox", "source_trigger", "as_typed"}
+NO_OPTIONS = {"earlier_attempt", "source_inbox", "source_version", "source_trigger", "as_typed"}
 WITHOUT_FLAG = {"stage", "continues", "retry_of"}
 WITHOUT_SPEC_KEY = {"retry_of"}
 
@@ -42,6 +43,11 @@ VALUES = {
     "task_id": st.sampled_from(["TASK-1", "1.10", "a_b-R2"]),
     "objective": st.sampled_from(["", "Count things", "Two\n- Outputs: lines"]),
     "commands": scripts,
+    "parameters": some(Parameter("lr", ("1e-3", "0.10")), Parameter("k", ("no", "a,b", "```"))),
+    "trial": scripts,
+    "seeds": maybe(1, 20),
+    "parallel": maybe(4),
+    "trial_seconds": maybe(1, 90.5),
     "gate": scripts,
     "engine": maybe("script", "claude"),
     "model": maybe("vendor:model-1"),
@@ -95,8 +101,8 @@ def write(request):
 
 def read(inbox, trigger):
     findings = Findings()
-    parse_inbox(inbox, INBOX, findings)
     parsed_trigger = parse_trigger(trigger, findings)
+    parse_inbox(inbox, INBOX, findings, parsed_trigger.version)
     findings.raise_errors()
     return read_request(inbox, parsed_trigger)
 
@@ -190,7 +196,7 @@ def test_every_option_has_a_spec_key_that_the_manual_names(name, tmp_path):
     option = OPTIONS[name]
     for key in (option.key, *option.key_aliases):
         (tmp_path / "task.yaml").write_text(f"{key}: x")
-        assert read_spec(tmp_path / "task.yaml").as_typed == {name: "x"}
+        assert read_spec(tmp_path / "task.yaml").as_typed == {name: option.kind.text_from(["x"])}
 
     manual = (ROOT / "docs/TASKS.md").read_text()
     assert f"`{option.key}`" in manual or f"\n{option.key}: " in manual

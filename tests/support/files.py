@@ -42,11 +42,22 @@ def trigger_text(task_id, **fields):
     return json.dumps(pristine | {"task_id": task_id, "status": "READY"} | fields, indent=2) + "\n"
 
 
-def inbox_text(task_id, commands="true", gate=None, labels=None, objective="Find something out"):
+def inbox_text(
+    task_id,
+    commands="true",
+    gate=None,
+    labels=None,
+    objective="Find something out",
+    trial=None,
+    parameters=None,
+):
     labels = {"Task ID": task_id, **(labels or {})}
     lines = ["# HARNESS_INBOX", "", *(f"**{name}:** {value}" for name, value in labels.items())]
     lines += ["", "## Objective", "", objective]
-    for name, script in (("Commands", commands), ("Gate", gate)):
+    if parameters:
+        listed = [f"{name} = {json.dumps(values)}" for name, values in parameters.items()]
+        lines += ["", "## Parameters", "", "```toml", *listed, "```"]
+    for name, script in (("Commands", commands), ("Trial", trial), ("Gate", gate)):
         lines += ["", f"## {name}", "", "```sh", script, "```"] if script else []
     return "\n".join(lines) + "\n"
 

@@ -106,12 +106,28 @@ class Lab:
         self._policy |= values
         self.push({POLICY: policy_text(**self._policy)})
 
-    def task_files(self, task_id, commands="true", gate=None, labels=None, **trigger):
+    def task_files(
+        self,
+        task_id,
+        commands="true",
+        gate=None,
+        labels=None,
+        trial=None,
+        parameters=None,
+        **trigger,
+    ):
+        """With `commands=None` and a trial, no engine runs. A trial adds nothing to `launches`."""
         launches = shlex.quote(str(self.outside / "launches"))
         counted = f'echo "$HARNESS_TASK_ID" >> {launches}\nOUTSIDE={self.outside}\n{commands}'
+        if commands is None:
+            counted = None
+        if trial:
+            trial = f"OUTSIDE={self.outside}\n{trial}"
+        if trial or parameters:
+            trigger.setdefault("schema_version", 2)
         trigger.setdefault("notes", f"version {next(self._numbers)}")
         return {
-            INBOX: inbox_text(task_id, counted, gate, labels),
+            INBOX: inbox_text(task_id, counted, gate, labels, trial=trial, parameters=parameters),
             TRIGGER: trigger_text(task_id, **trigger),
         }
 
