@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
-from harness.contract.documents import SCHEMA_VERSION
+from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.markdown import (
+    CodeBlock,
     Label,
     Section,
     fold_name,
@@ -71,6 +72,8 @@ def parse_inbox(text: str, path: str, findings: Findings, version: int = SCHEMA_
     """`version` is the trigger's."""
     reader = _InboxReader(text, path, findings, version)
     reader.check_text()
+    if version < TRIALS_VERSION:
+        reader.check_unread_sweep()
     options = reader.options()
     options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
     return Inbox(
@@ -143,6 +146,13 @@ class _InboxReader:
         unclosed_line = self._sections[-1].unclosed_line
         if unclosed_line:
             self._error(unclosed_line, "this code block or comment is never closed", "close it")
+
+    def check_unread_sweep(self) -> None:
+        trial = self._marked_blocks(TRIAL_OPTIONS["trial"].section)
+        if trial and self._marked_blocks(TRIAL_OPTIONS["parameters"].section):
+            message = "Trial and Parameters are prose under schema_version 1, so no trial will run"
+            hint = f'if they should, write "schema_version": {TRIALS_VERSION} in task.json'
+            self._findings.warning("trials-not-run", self._path, trial[0].line, message, hint)
 
     def options(self) -> dict[str, Any]:
         found = {}
@@ -218,13 +228,21 @@ class _InboxReader:
             return option.kind.empty
         return self._parse(option, text=label.value, name=name, line=label.line)
 
+    def _blocks_under(self, heading: str) -> list[CodeBlock]:
+        return [block for each in self._sections_under(heading) for block in each.blocks]
+
+    def _marked_blocks(self, section: InboxSection | None) -> list[CodeBlock]:
+        assert section
+        blocks = self._blocks_under(section.heading)
+        return [block for block in blocks if block.language in section.languages]
+
     def _block_value(self, option: Option, section: InboxSection) -> Any:
-        blocks = [block for each in self._sections_under(section.heading) for block in each.blocks]
-        marked = [block for block in blocks if block.language in section.languages]
+        marked = self._marked_blocks(section)
         if marked:
             self.blocks[section.heading] = marked[0].line
             text = "\n".join(block.text for block in marked)
             return self._parse(option, text=text, name=section.heading, line=marked[0].line)
+        blocks = self._blocks_under(section.heading)
         if blocks:
             languages = " or ".join(section.languages)
             message = (

@@ -51,5 +51,13 @@ def describe_trial(arm: Mapping[str, str], seed: int) -> str:
     return ", ".join([*settings, f"{SEED}={seed}"])
 
 
+def describe_size(arms: int, seeds: int) -> str:
+    return f"{_counted(arms * seeds, 'trial')} ({_counted(arms, 'arm')}, {_counted(seeds, 'seed')})"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def _without_seed(parameters: Sequence[Parameter]) -> list[Parameter]:
     return [parameter for parameter in parameters if parameter.name != SEED]

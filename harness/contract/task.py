@@ -12,6 +12,14 @@ from harness.contract.policy import Policy, read_policy, tightest
 from harness.contract.problems import Findings, shorten
 from harness.contract.request import TRIGGER_OPTIONS
 from harness.contract.state import find_entries
+from harness.contract.sweep import (
+    MAX_TRIALS,
+    SEED,
+    chosen_seeds,
+    count_arms,
+    count_seeds,
+    describe_size,
+)
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
@@ -83,6 +91,7 @@ def check_task(
     if inbox:
         check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)
+        _check_trials(inbox, findings)
     return inbox
 
 
@@ -137,3 +146,25 @@ def _check_hypotheses(tree: Tree, inbox: Inbox, findings: Findings) -> None:
             message = f"{link.text} is not in {paths.HYPOTHESES}"
             hint = "correct the ID, or commit and push that hypothesis first"
             findings.error("dangling-link", inbox.path, link.line, message, hint)
+
+
+def _check_trials(inbox: Inbox, findings: Findings) -> None:
+    if not inbox.trial_settings:
+        return
+    first = inbox.trial_settings[0]
+    if inbox.trial is None:
+        message = f"the task has {first}, but no trial to run"
+        if first == "Trial":
+            message = "the Trial block is empty"
+        hint = 'write a ```sh block under "## Trial", or publish with --trial'
+        findings.error("no-trial", inbox.path, inbox.line_of(first), message, hint)
+    if inbox.seeds and chosen_seeds(inbox.parameters):
+        message = f"Seeds asks for drawn seeds, and the parameter {SEED} chooses them"
+        findings.error("two-seeds", inbox.path, inbox.line_of("Seeds"), message, "keep one of them")
+    arms = count_arms(inbox.parameters)
+    seeds = count_seeds(inbox.parameters, inbox.seeds)
+    if arms * seeds > MAX_TRIALS:
+        message = f"the task has {describe_size(arms, seeds)}; the limit is {MAX_TRIALS:,}"
+        line = inbox.line_of("Parameters" if inbox.parameters else "Seeds")
+        hint = "take fewer values or seeds, or split it into several tasks"
+        findings.error("too-many-trials", inbox.path, line, message, hint)
