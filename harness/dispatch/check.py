@@ -87,15 +87,16 @@ def check_machine(
     _check_time_fits(plan, worker)
     check_scripts(task, engine)
     program = launch.program or launch.argv[0]
-    commands = task.inbox.commands if engine.runs_commands else None
-    plan = check_plan(plan, program, commands, journal, worker)
-    return CheckedTask(_warn_of_checkout(plan, commands, worker), launch.argv)
+    commands = (task.inbox.commands or "") if engine.runs_commands else None
+    trial = task.inbox.trial
+    plan = check_plan(plan, program, commands, journal, worker, trial)
+    return CheckedTask(_warn_of_checkout(plan, commands, trial, worker), launch.argv)
 
 
-def _warn_of_checkout(plan: Plan, commands: str | None, worker: Worker) -> Plan:
+def _warn_of_checkout(plan: Plan, commands: str | None, trial: str | None, worker: Worker) -> Plan:
     root = worker.project.checkout.root
     start = worker.project.mirror.tree(plan.start.commit)
-    scripts = [plan.policy.setup, commands, plan.gate]
+    scripts = [plan.policy.setup, commands, trial, plan.gate]
     ways = ways_into_checkout(scripts, root, start, plan.own_code)
     for way in ways:
         worker.observer.note(f"{plan.task_id}: warning: {way}")
@@ -112,7 +113,12 @@ def _without_this_machine(argv: list[str], journal: Journal) -> list[str]:
 
 
 def check_plan(
-    plan: Plan, program: str, commands: str | None, journal: Journal, worker: Worker
+    plan: Plan,
+    program: str,
+    commands: str | None,
+    journal: Journal,
+    worker: Worker,
+    trial: str | None = None,
 ) -> Plan:
     """`program` starts the engine, and `commands` are the shell lines that it runs, if any."""
     _check_policy_paths(plan.policy)
@@ -123,7 +129,7 @@ def check_plan(
     load_executor(plan.policy.executor).check(plan.resources, plan.wall_seconds)
     program = program.replace(f"{journal.clone}/", "./")
     plan = _with_own_code(plan, worker)
-    calls = calls_in(commands, plan.gate, is_sandboxed=plan.isolation == BUBBLEWRAP)
+    calls = calls_in(commands, plan.gate, is_sandboxed=plan.isolation == BUBBLEWRAP, trial=trial)
     plan = replace(plan, programs=link_targets(calls, plan.search_path))
     # A cluster's nodes have programs that this machine lacks, and a task may build its own.
     is_path_known = plan.policy.executor == LOCAL and not plan.own_code.program_folders
@@ -164,6 +170,7 @@ def _check_time_fits(plan: Plan, worker: Worker) -> None:
 def check_scripts(task: Task, engine: Engine) -> None:
     if engine.runs_commands:
         _check_syntax(task.inbox.commands, f"the Commands block of {task.inbox.path}")
+    _check_syntax(task.inbox.trial, f"the Trial block of {task.inbox.path}")
     _check_syntax(task.inbox.gate, f"the Gate block of {task.inbox.path}")
     _check_syntax(task.policy.setup, f"the setup in {paths.POLICY}")
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
@@ -21,7 +22,7 @@ _LENT_PROGRAM = "harness"
 
 @frozen
 class Call:
-    block: str  # "Commands" or "Gate"
+    block: str  # "Commands", "Trial" or "Gate"
     command: ShellCommand
 
     @property
@@ -29,10 +30,18 @@ class Call:
         return self.command.program
 
 
-def calls_in(commands: str | None, gate: str | None, is_sandboxed: bool) -> list[Call]:
-    """`commands` is None for an engine that runs none, and so may do anything."""
+def calls_in(
+    commands: str | None, gate: str | None, is_sandboxed: bool, trial: str | None = None
+) -> list[Call]:
+    """`commands` is None for an engine that runs none, and so may do anything. With no
+    engine at all, it is empty.
+    """
     calls = [Call("Commands", each) for each in sure_commands(commands or "")]
     may_install = commands is None or installs_something(commands)
+    if trial and (is_sandboxed or not may_install):
+        for each in sure_commands(trial):
+            calls.append(Call("Trial", replace(each, is_first=each.is_first and commands == "")))
+        may_install = may_install or installs_something(trial)
     if is_sandboxed or not may_install:
         calls += [Call("Gate", each) for each in sure_commands(gate or "")]
     return calls
@@ -69,10 +78,11 @@ def not_on_path(call: Call, search_path: str) -> HarnessError:
 
 def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Sequence[str]) -> None:
     """Any later one may have been made by then. `supplied` are the paths added to the clone."""
-    if not calls or calls[0].block != "Commands" or not calls[0].command.is_first:
+    if not calls or calls[0].block == "Gate" or not calls[0].command.is_first:
         return
+    block = calls[0].block
     command = calls[0].command
-    _check_module(command, start)
+    _check_module(calls[0], start)
     named = _script_of(command)
     path = paths.normalize(named) if named else None
     if not path or paths.is_within(path, supplied):
@@ -81,21 +91,21 @@ def check_first_script(calls: Sequence[Call], start: CommitTree, supplied: Seque
         return
     mode = start.mode(path)
     if mode is None:
-        message = f"the Commands block runs {path}, which is not in the repository"
+        message = f"the {block} block runs {path}, which is not in the repository"
         hint = _CORRECT_OR_PUSH
         if _IN_ENVIRONMENT.search(path):
             program = os.path.basename(path)
             hint = f"start the worker in that environment, and publish again with just `{program}`"
         raise HarnessError("script-missing", message, hint)
     if named == command.program and mode == FILE:
-        message = f"the Commands block runs {path}, which git does not hold as executable"
+        message = f"the {block} block runs {path}, which git does not hold as executable"
         hint = f"run `git add --chmod=+x {path}`, commit and push; then publish again"
         raise HarnessError("script-missing", message, hint)
 
 
-def _check_module(command: ShellCommand, start: CommitTree) -> None:
+def _check_module(call: Call, start: CommitTree) -> None:
     """Of `python -m package.module`, if the package is the project's own."""
-    module = _MODULE_RUN.match(" ".join([command.program, *command.arguments]))
+    module = _MODULE_RUN.match(" ".join([call.program, *call.command.arguments]))
     if module is None:
         return
     *packages, name = module[1].split(".")
@@ -103,7 +113,7 @@ def _check_module(command: ShellCommand, start: CommitTree) -> None:
     folders = [folder for folder in folders if start.entry(f"{folder}/__init__.py")]
     known = [child.partition(".")[0] for folder in folders for child in start.children(folder)]
     if folders and name not in known:
-        message = f"the Commands block runs {module[1]}, which is not in {folders[0]}"
+        message = f"the {call.block} block runs {module[1]}, which is not in {folders[0]}"
         raise HarnessError("script-missing", message, _CORRECT_OR_PUSH)
 
 

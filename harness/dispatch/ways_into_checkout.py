@@ -16,7 +16,7 @@ _REPLACES_PYTHONPATH = r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)"
 def ways_into_checkout(
     blocks: list[str | None], root: Path, start: CommitTree, own_code: OwnCode
 ) -> list[str]:
-    """`blocks` are the shell lines of the setup, the commands and the gate."""
+    """`blocks` are the shell lines of the setup, the commands, the trial and the gate."""
     text = _shell_text("\n".join(filter(None, blocks)), start)
     ways = []
     if str(root) in text:

@@ -189,11 +189,15 @@ def labelled_engine(inbox: Inbox) -> str | None:
     return label.strip("*").lower() or None
 
 
+def needs_no_engine(inbox: Inbox) -> bool:
+    return bool(inbox.trial) and not inbox.commands and not labelled_engine(inbox)
+
+
 def choose_engine(inbox: Inbox, command_json: str | None, policy: Policy) -> str:
     labelled = labelled_engine(inbox)
     if labelled:
         return labelled
-    if inbox.trial and not inbox.commands:
+    if needs_no_engine(inbox):
         return NO_ENGINE
     if command_json:
         return "command"

@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from harness.contract import paths
+from harness.contract.documents import SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.inbox import Inbox, parse_inbox
 from harness.contract.outcome import Outcome
 from harness.contract.problems import Findings, HarnessError
+from harness.contract.task import read_trigger
 from harness.contract.text import clean_text
+from harness.contract.trees import DiskTree
 from harness.system.settings import variable
 
 
@@ -48,5 +51,7 @@ def read_assignment() -> Assignment:
     file = Path(inbox_path)
     root = next(folder for folder in file.parents if (folder / ".git").exists())
     text = clean_text(file.read_bytes())
-    inbox = parse_inbox(text, file.relative_to(root).as_posix(), Findings())
+    trigger = read_trigger(DiskTree(root), Findings())
+    version = trigger.version if trigger else SCHEMA_VERSION
+    inbox = parse_inbox(text, file.relative_to(root).as_posix(), Findings(), version)
     return Assignment(root, inbox, cost_usd=float(cost), wall_seconds=float(seconds))

@@ -122,7 +122,7 @@ class _Names:
     """What a task names, and what the scripts that it names do, as paths or as Python modules."""
 
     def __init__(self, inbox: Inbox, tree: Tree) -> None:
-        text = f"{inbox.commands or inbox.objective}\n{inbox.gate or ''}"
+        text = f"{inbox.commands or inbox.objective}\n{inbox.trial or ''}\n{inbox.gate or ''}"
         self._folders = [*inbox.frozen, *_words_in(inbox.corpus or "")]
         self._words = set(_words_in(text))
         waiting = sorted(self._words)

@@ -23,8 +23,8 @@ def used_sources(inbox: Inbox, tree: Tree) -> tuple[str, ...]:
 
 
 def text_of_task(inbox: Inbox, tree: Tree) -> str:
-    """Its commands and its gate, and the scripts that they name."""
-    commands = f"{inbox.commands or ''}\n{inbox.gate or ''}"
+    """Its commands, its trial and its gate, and the scripts that they name."""
+    commands = f"{inbox.commands or ''}\n{inbox.trial or ''}\n{inbox.gate or ''}"
     return "\n".join([commands, *scripts_named_in(commands, tree).values()])
 
 

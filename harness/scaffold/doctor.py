@@ -40,7 +40,7 @@ from harness.system.errors import as_error
 from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 _OLDEST_GIT = (2, 31)
-_TRIAL_TASK = {
+_SAMPLE_TASK = {
     paths.TRIGGER: b'{"schema_version": 1, "task_id": "DOCTOR", "status": "READY"}',
     paths.INBOX: b"**Task ID:** DOCTOR\n## Objective\nNone.\n## Commands\n```sh\ntrue\n```\n",
 }
@@ -210,7 +210,7 @@ def _engine(
 def _try_task(remote_state: RemoteState, observer: Observer) -> None:
     """The worker's own checks, on a task that is never published."""
     project = remote_state.project
-    task = require_task(DraftTree(remote_state.tip, _TRIAL_TASK))
+    task = require_task(DraftTree(remote_state.tip, _SAMPLE_TASK))
     task = replace(task, policy=replace(task.policy, executor=LOCAL))  # The cluster has its line.
     if not _can_isolate(task.policy):  # The sandbox's own line says so.
         task = replace(task, policy=replace(task.policy, isolation="off", network=True))

@@ -39,6 +39,12 @@ def test_a_task_names_its_scripts_and_what_those_name(tmp_path, commands, path, 
     assert _Names(inbox, DiskTree(tmp_path)).covers(path) == is_named
 
 
+def test_a_task_names_the_script_of_its_trial(tmp_path):
+    inbox = parse_inbox(inbox_text("T", trial=f"sh {SCRIPT}"), "", Findings(), 2)
+
+    assert _Names(inbox, DiskTree(tmp_path)).covers(SCRIPT)
+
+
 def test_no_verb_runs_the_old_code_in_silence_from_any_other_head(lab, plan):
     lab.push({SCRIPT: OLD})
     plan("publish", task(task_id="HELD", autonomy="HUMAN_REVIEW_REQUIRED"))

@@ -1,10 +1,13 @@
 """Presets for coding agents: what they share before the claim."""
 
+import json
 import os
 import shutil
 from pathlib import Path
 
-from harness.contract.problems import HarnessError
+from harness.contract.inbox import Inbox
+from harness.contract.problems import HarnessError, listed, shorten
+from harness.contract.sweep import SEED, chosen_seeds, count_trials
 from harness.contract.task import Task
 from harness.engines import Access, Launch, own_argv, require_budget, require_network
 from harness.engines.assignment import Assignment
@@ -43,7 +46,23 @@ def agent_launch(
 
 def prompt_for(assignment: Assignment) -> str:
     prompt = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
-    return prompt.replace("{inbox}", assignment.inbox.path)
+    prompt = prompt.replace("{inbox}", assignment.inbox.path)
+    if assignment.inbox.trial:
+        prompt += f"\n{_about_trials(assignment.inbox)}"
+    return prompt
+
+
+def _about_trials(inbox: Inbox) -> str:
+    lines = []
+    for parameter in inbox.parameters:  # The inbox has them all, and an argument has a limit.
+        values = [json.dumps(shorten(value), ensure_ascii=False) for value in parameter.values]
+        lines.append(f"- ${parameter.name}: {listed(values, most=6)}")
+    if not chosen_seeds(inbox.parameters):
+        lines.append(f"- ${SEED}: a whole number, drawn at random after you have finished")
+    count = count_trials(inbox.parameters, inbox.seeds)
+    trials = "once" if count == 1 else f"{count:,} times"
+    text = Path(__file__).with_name("trials.md").read_text(encoding="utf-8")
+    return text.replace("{trials}", trials).replace("{variables}", "\n".join(lines))
 
 
 def model_options(assignment: Assignment, vendor: str) -> list[str]:
