@@ -5,6 +5,7 @@ held and the policy stays as people wrote it.
 """
 
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from harness import api
 from harness.contract.option import Option, reordered
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.request import OPTIONS
+from harness.contract.sweep import Parameter
 from harness.engines import ENGINES
 from harness.memory import trace_formats
 from harness.memory.context import DEFAULT_BUDGET, MIN_BUDGET
@@ -73,6 +75,14 @@ def _parameter(option: Option) -> inspect.Parameter:
     )
 
 
+def _as_parameters(given: dict[str, list[str | float]]) -> tuple[Parameter, ...]:
+    parameters = []
+    for name, values in given.items():
+        texts = (value if isinstance(value, str) else json.dumps(value) for value in values)
+        parameters.append(Parameter(name, tuple(texts)))
+    return tuple(parameters)
+
+
 class Planner:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -122,6 +132,7 @@ class Planner:
     @_with_task_parameters
     def publish(self, *, dry_run: bool = False, **arguments: Any) -> Reply:
         """Publish one task under the next free ID. A worker runs it once; it may cost money."""
+        arguments["parameters"] = _as_parameters(arguments["parameters"] or {})
         request = parse_request({option.name: arguments[option.key] for option in _TASK_OPTIONS})
         with self._project() as project:
             return _reply(vars(api.publish(project, request, dry_run=dry_run)), project)

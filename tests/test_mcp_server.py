@@ -48,6 +48,14 @@ def test_a_planner_restores_context_publishes_and_reads_its_review(lab):
         assert (await call("trace", id="H1"))["edges"][0]["relation"] == "tested by"
         assert "did you mean H1" in await call("trace", fails=True, id="H11")
 
+        sweep = {
+            "trial": "echo $k $seed",
+            "parameters": {"k": ["0.10", "a,b", 3, True]},
+            "seeds": 2,
+        }
+        planned = await call("publish", objective="Sweep", dry_run=True, **sweep)
+        assert planned["trials"] == 8 and 'k = ["0.10", "a,b", "3", "true"]' in planned["inbox"]
+
     converse(lab, conversation)
 
 

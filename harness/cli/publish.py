@@ -5,6 +5,7 @@ from harness.cli.given_task import Again, InboxFile, Objective, SpecFile, given_
 from harness.cli.task_flags import FlagValue
 from harness.cli.terminal import say, say_json
 from harness.contract import paths
+from harness.contract.sweep import describe_size
 from harness.planning.publication import Publication
 
 
@@ -52,3 +53,5 @@ def report_publication(done: Publication, *, dry_run: bool, as_json: bool) -> No
         if done.held:
             awaited = f"`harness approve {done.task_id}`"
         say(f"Published {done.task_id} on {done.base_branch}. It waits for {awaited}.")
+    if done.trials:
+        say(f"It has {describe_size(done.arms, done.trials // done.arms)}.")

@@ -67,6 +67,7 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
     tree = DraftTree(remote_state.tip, files)
 
     warnings += draft.warnings
+    warnings += draft.unread_trial_warnings()
     warnings += _check(tree, remote_state)
     replaces = None if draft.is_approval else replaced_version(rivals, tree, remote_state)
     if replaces:
@@ -119,6 +120,10 @@ def _check(tree: Tree, remote_state: RemoteState) -> list[str]:
     """Raises whatever a worker would refuse. Returns the warnings."""
     findings = Findings()
     task = require_task(tree, findings)
+    if task.inbox.trial:
+        from harness.planning.own_copy import require_copy_reads_trials
+
+        require_copy_reads_trials(remote_state.tip)
     check_eligible(task, tree, remote_state)
     start = remote_state.snapshot.tip
     earlier = continued_run(task.inbox, remote_state)

@@ -1,11 +1,13 @@
 """Where a task to publish comes from: a request, a hand-edited inbox, or an earlier version."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import field, replace
 from pathlib import Path
 
 from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
+from harness.contract.documents import TRIALS_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
@@ -17,7 +19,13 @@ from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy, Trigger
 from harness.planning.proposed import open_proposals
 from harness.planning.rivals import waiting_commit
-from harness.planning.spec import is_given, parse_request, with_changes
+from harness.planning.spec import (
+    asks_for_trials,
+    is_given,
+    parse_request,
+    reread_for_trials,
+    with_changes,
+)
 from harness.planning.task_files import read_request
 from harness.repository.checkout import Checkout
 from harness.state.remote_state import RemoteState
@@ -35,9 +43,15 @@ class Draft:
     warnings: tuple[str, ...] = ()
     is_approval: bool = False
     is_again: bool = False  # A person asked for this very task, by `--again`.
+    has_trial_block: bool = False  # In an inbox written by hand, where it may be prose.
 
     def with_changes(self, changes: TaskRequest) -> "Draft":
         return replace(self, request=with_changes(self.request, changes))
+
+    def unread_trial_warnings(self) -> list[str]:
+        if not self.has_trial_block or asks_for_trials(self.request):
+            return []
+        return ["the block under Trial is taken for prose; to run it, publish with `--seeds N`"]
 
 
 def draft_new(request: TaskRequest) -> Draft:
@@ -59,7 +73,8 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     findings.raise_errors()
     inbox = parse_inbox(text, paths.INBOX, Findings())
     task_id = "" if is_placeholder(inbox.task_id) else inbox.task_id
-    if not (task_id or inbox.title or inbox.commands):
+    with_trials = parse_inbox(text, paths.INBOX, Findings(), TRIALS_VERSION)
+    if not (task_id or inbox.title or inbox.commands or with_trials.trial):
         hint = 'write its Objective there, or run `harness publish "OBJECTIVE" --command ...`'
         raise HarnessError("no-objective", f"{file or paths.INBOX} holds no task", hint)
 
@@ -73,8 +88,11 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     else:
         trigger = _waiting_trigger(task_id, remote_state)
     request = replace(read_request(text, trigger), task_id=task_id)
+    if with_trials.trial and (_means_trials(with_trials) or _had_trials(on_disk, checkout)):
+        request = reread_for_trials(request)
     saved = {path: _as_git_stores(path, each, checkout) for path, each in on_disk.items()}
-    return Draft(request, saved, on_disk).with_changes(_trigger_options_in(inbox))
+    draft = Draft(request, saved, on_disk, has_trial_block=bool(with_trials.trial))
+    return draft.with_changes(_trigger_options_in(inbox))
 
 
 def draft_at(commit: str, remote_state: RemoteState) -> Draft:
@@ -131,6 +149,22 @@ def require_waiting(task_id: str, remote_state: RemoteState) -> WaitingTask:
         message = f"{task_id} is not published: it is proposed in the branch {proposed[0].branch}"
         raise HarnessError("unknown-id", message, "merge that branch, or delete it to withdraw it")
     raise remote_state.unknown_task(task_id)
+
+
+def _means_trials(inbox: Inbox) -> bool:
+    """An inbox from before there were trials may have a Trial block and Seeds as prose."""
+    scripts = f"{inbox.trial}\n{inbox.gate or ''}"
+    if "Parameters" in inbox.blocks or "HARNESS_TRIAL_DIR" in scripts:
+        return True
+    has_label = any(name in inbox.labels for name in inbox.trial_settings)
+    uses_seed = re.search(r"\$\{?seed\b", scripts) is not None
+    return has_label and (uses_seed or not (inbox.commands or inbox.engine))
+
+
+def _had_trials(on_disk: Mapping[str, bytes], checkout: Checkout) -> bool:
+    """Whether it is the checkout's own inbox, and the task that was edited there had trials."""
+    trigger = read_trigger(DiskTree(checkout.root), Findings()) if on_disk else None
+    return trigger is not None and trigger.version == TRIALS_VERSION
 
 
 def _as_git_stores(path: str, data: bytes, checkout: Checkout) -> bytes:

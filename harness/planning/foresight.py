@@ -13,7 +13,7 @@ from harness.contract.task import Task
 from harness.contract.trees import CommitTree
 from harness.dispatch.programs import calls_in, check_first_script, require_on_path
 from harness.dispatch.ways_into_checkout import ways_into_checkout
-from harness.engines import labelled_engine, recorded_engine
+from harness.engines import labelled_engine, needs_no_engine, recorded_engine
 from harness.executors import LOCAL
 from harness.run.machine import search_path
 from harness.run.own_code import find_own_code
@@ -25,6 +25,8 @@ _PATH_LIKE = re.compile(r"(?<![\w./$}-])[\w.-]*[\w-][./][\w./-]+")
 
 
 def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterator[str]:
+    if task.inbox.trial:
+        yield from _doubts_about_trials(task, start)
     try:
         used = used_sources(task.inbox, start)
         sources = check_sources(used, task, start, project, is_sandboxed=False)
@@ -35,15 +37,23 @@ def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterato
         return
     yield from _files_outside_git(task, start, supplied, project)
     own_code = find_own_code(project.checkout, start, search_path())
-    scripts = [task.policy.setup, _commands_that_run(task), task.inbox.gate]
+    scripts = [task.policy.setup, _commands_that_run(task), task.inbox.trial, task.inbox.gate]
     yield from ways_into_checkout(scripts, project.checkout.root, start, own_code)
+
+
+def _doubts_about_trials(task: Task, start: CommitTree) -> Iterator[str]:
+    from harness.planning.trial_warnings import split_values, unread_variables
+
+    yield from split_values(task.inbox)
+    if _commands_that_run(task) is not None:  # An agent has yet to write the trial's scripts.
+        yield from unread_variables(task.inbox, start)
 
 
 def _check_commands(task: Task, start: CommitTree, supplied: list[str]) -> None:
     inbox = task.inbox
     if task.policy.setup.strip():  # Only running those lines can tell.
         return
-    calls = calls_in(_commands_that_run(task), inbox.gate, is_sandboxed=False)
+    calls = calls_in(_commands_that_run(task), inbox.gate, is_sandboxed=False, trial=inbox.trial)
     if not inbox.continues:
         check_first_script(calls, start, supplied)
     if task.policy.executor == LOCAL and not inbox.runs_on:
@@ -52,6 +62,8 @@ def _check_commands(task: Task, start: CommitTree, supplied: list[str]) -> None:
 
 def _commands_that_run(task: Task) -> str | None:
     """To an agent, they are mere suggestions."""
+    if needs_no_engine(task.inbox):
+        return ""
     name = labelled_engine(task.inbox) or task.policy.default
     if name and not recorded_engine(name).runs_commands:
         return None

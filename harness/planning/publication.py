@@ -8,6 +8,7 @@ from harness.contract.frozen import frozen
 from harness.contract.markdown import fenced
 from harness.contract.problems import HarnessError
 from harness.contract.saved_text import SavedText
+from harness.contract.sweep import count_arms, count_trials
 from harness.contract.text import clean_text
 from harness.contract.trees import DiskTree
 from harness.contract.trigger import Autonomy
@@ -41,6 +42,8 @@ class Publication:
     branch: str | None = None  # Set when it waits in a pull request.
     url: str | None = None
     replaces: str | None = None  # The commit of a different version that was waiting under this ID.
+    trials: int = 0
+    arms: int = 0
 
 
 def publish_draft(
@@ -82,6 +85,10 @@ def publish_draft(
         url=landed.url,
         replaces=composed.replaces,
     )
+    request = composed.draft.request
+    if request.trial:
+        trials = count_trials(request.parameters, request.seeds)
+        done = replace(done, trials=trials, arms=count_arms(request.parameters))
     if composed.same_proposal and not dry_run:
         return _as_proposed_before(done, composed.same_proposal, project)
     if landed.on_base and not _catch_up(composed, done, project):

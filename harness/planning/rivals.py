@@ -122,7 +122,7 @@ def _essence(tree: Tree) -> tuple[object, ...]:
     trigger = read_trigger(tree, Findings())
     options = [getattr(trigger, name, None) or None for name in TRIGGER_OPTIONS]
     text = inbox_edits.set_label(_inbox_text(tree), "Task ID", None)
-    return (re.sub(r"[ \t]+\n", "\n", text).strip(), *options)
+    return (re.sub(r"[ \t]+\n", "\n", text).strip(), trigger and trigger.version, *options)
 
 
 def _inbox_text(tree: Tree) -> str:

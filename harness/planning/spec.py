@@ -5,28 +5,37 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.contract.documents import TRIALS_VERSION
+from harness.contract.inbox import stated_options
 from harness.contract.markdown import fold_name
 from harness.contract.option import Option
 from harness.contract.problems import choice_hint, shorten
 from harness.contract.request import OPTIONS, TRIAL_OPTIONS, TaskRequest
+from harness.contract.sweep import Parameter
 from harness.system.user_files import YamlFile
 
 NO_CHANGES = TaskRequest()
 SPEC_OPTIONS = [option for option in OPTIONS.values() if option.in_spec]
 
-_MAX_NESTING = 2
+Typed = str | float | list[str] | tuple[Parameter, ...] | None
+
+_MAX_NESTING = 3  # For the lists of `parameters`.
 _SHAPE = "give each key a text, or a list of texts"
+_PARAMETERS_SHAPE = "under parameters, give each name a list, as in kernel: [linear, rbf]"
 
 
-def parse_request(given: Mapping[str, str | float | list[str] | None]) -> TaskRequest:
+def parse_request(given: Mapping[str, Typed]) -> TaskRequest:
     """From what was typed for each field. A bad value is kept, and refused at publishing."""
     as_typed = {}
     values: dict[str, Any] = {}
     for name, value in given.items():
-        if value in (None, "", []):
+        if value in (None, "", [], ()):
             continue
         kind = OPTIONS[name].kind
-        text = kind.text_from(value if isinstance(value, list) else [str(value)])
+        if isinstance(value, tuple):
+            text = kind.format(value)
+        else:
+            text = kind.text_from(value if isinstance(value, list) else [str(value)])
         as_typed[name] = text
         values[name] = kind.parse(text, [])
     return TaskRequest(as_typed=as_typed, **values)
@@ -45,8 +54,18 @@ def asks_for_trials(request: TaskRequest) -> bool:
     return any(is_given(request, name) for name in TRIAL_OPTIONS)
 
 
+def reread_for_trials(request: TaskRequest) -> TaskRequest:
+    """The request, with what its inbox says of trials no longer taken for prose."""
+    before = stated_options(request.source_inbox, request.source_version)
+    now = stated_options(request.source_inbox, TRIALS_VERSION)
+    unchanged = {name: now[name] for name in now if getattr(request, name) == before[name]}
+    return replace(request, source_version=TRIALS_VERSION, **unchanged)
+
+
 def with_changes(request: TaskRequest, changes: TaskRequest) -> TaskRequest:
     """A copy of the request, with every option that `changes` gives."""
+    if asks_for_trials(changes):
+        request = reread_for_trials(request)
     values = {name: getattr(changes, name) for name in OPTIONS if is_given(changes, name)}
     values["task_id"] = changes.task_id or request.task_id  # A blank ID makes no new task.
     return replace(request, as_typed={**request.as_typed, **changes.as_typed}, **values)
@@ -60,19 +79,54 @@ def read_spec(path: Path) -> TaskRequest:
     if not isinstance(root, yaml.MappingNode):
         hint = "start with `objective: ...`"
         raise file.fault(None, "a spec is a list of keys and values", hint)
-    texts: dict[str, str] = {}
+    given: dict[str, Typed] = {}
     for key_node, node in root.value:
         option = _option_named(key_node, file)
-        if option.name in texts or isinstance(node, yaml.MappingNode):
+        is_mapping = isinstance(node, yaml.MappingNode)
+        if option.name in given or (is_mapping and option.name != "parameters"):
             message = f"{option.key} is given twice, or has keys of its own"
             raise file.fault(key_node.start_mark, message, _SHAPE)
-        if isinstance(node, yaml.SequenceNode):
-            texts[option.name] = option.kind.separator.join(item.value for item in node.value)
-        elif node.value in ("~", "null"):
-            texts[option.name] = ""
+        if option.name == "seeds" and isinstance(node, yaml.SequenceNode):
+            hint = "to choose the seeds yourself, list them as `seed` under parameters"
+            raise file.fault(key_node.start_mark, "seeds is how many to draw, not a list", hint)
+        if is_mapping:
+            given[option.name] = tuple(
+                _parameter(name, values, file) for name, values in node.value
+            )
         else:
-            texts[option.name] = node.value
-    return parse_request({name: text for name, text in texts.items() if text.strip()})
+            given[option.name] = _typed(option, node, file)
+    return parse_request(given)
+
+
+def _typed(option: Option, node: Any, file: YamlFile) -> list[str]:
+    if node.value in ("~", "null"):
+        return []
+    texts = _texts(node, file, _SHAPE)
+    if not option.kind.separator.join(texts).strip():
+        return []
+    if option.name == "parameters":  # Each line is what --param takes.
+        return [line for text in texts for line in text.split("\n") if line.strip()]
+    return texts
+
+
+def _parameter(name_node: Any, node: Any, file: YamlFile) -> Parameter:
+    name = _text(name_node, file, _PARAMETERS_SHAPE)
+    if isinstance(node.value, str) and "," in node.value and not node.style:
+        hint = "put several values in [ ], or one that holds a comma in quotes"
+        raise file.fault(node.start_mark, f"{shorten(name)} may be one value or several", hint)
+    return Parameter(name, tuple(_texts(node, file, _PARAMETERS_SHAPE)))
+
+
+def _texts(node: Any, file: YamlFile, shape: str) -> list[str]:
+    items = node.value if node.id == "sequence" else [node]
+    return [_text(item, file, shape) for item in items]
+
+
+def _text(node: Any, file: YamlFile, shape: str) -> str:
+    if not isinstance(node.value, str):
+        hint = f'{shape}; put a line that holds ": " in quotes'
+        raise file.fault(node.start_mark, "this is nested", hint)
+    return node.value
 
 
 def _option_named(key_node: Any, file: YamlFile) -> Option:
