@@ -23,7 +23,7 @@ _READ_BY_TOOLS = re.compile(
     """,
     re.VERBOSE,
 )
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?")
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SHAPE = 'write a line such as kernel = ["linear", "rbf"], or give --param kernel=linear,rbf'
 

@@ -30,7 +30,7 @@ def unread_variables(inbox: Inbox, start: Tree) -> Iterator[str]:
 def split_values(inbox: Inbox) -> Iterator[str]:
     """`--param shape=[1,2]` gives the values "[1" and "2]"."""
     for parameter in inbox.parameters:
-        halves = [value for value in parameter.values if _opens_a_bracket(value)]
+        halves = [value for value in parameter.values if _is_left_open(value)]
         if halves:
             yield (
                 f'{parameter.name} has the value "{shorten(halves[0])}"; in --param each comma '
@@ -38,5 +38,7 @@ def split_values(inbox: Inbox) -> Iterator[str]:
             )
 
 
-def _opens_a_bracket(value: str) -> bool:
+def _is_left_open(value: str) -> bool:
+    if value[0] in "\"'" and value.count(value[0]) == 1:
+        return True
     return sum(map(value.count, "([{")) > sum(map(value.count, ")]}"))

@@ -160,6 +160,7 @@ def test_a_value_that_a_comma_cut_in_two_gets_a_warning():
         return list(split_values(parse_request({"parameters": flag})))
 
     assert '"[1"' in warnings("shape=[1,2]")[0]
+    assert warnings('layers="64,64",128')
     assert warnings(r"shape=[1\,2]") == []
 
 
