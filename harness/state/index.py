@@ -30,6 +30,7 @@ RULES = (
     "provenance",
     "state",
     "run",
+    "comparing",
     "backlog",
     "memory",
     "planning",

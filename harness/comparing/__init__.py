@@ -1,0 +1,1 @@
+"""Comparisons for people: which runs, and their tables and plots."""
