@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from harness.backlog.status import ProjectStatus
+    from harness.comparing.plotting import Plotted
+    from harness.comparing.runs import WhatToCompare
+    from harness.contract.comparison import Comparison
     from harness.contract.problems import Problem
     from harness.contract.record import RunRecord
     from harness.contract.request import TaskRequest
@@ -374,6 +377,22 @@ def reproduce(
 
     run = _load_run(worker.project, task_id)
     return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), ignore, worker)
+
+
+def compare(project: Project, what: WhatToCompare) -> Comparison:
+    """The arms of these runs: each one's mean and interval, and its difference from a baseline."""
+    from harness.comparing.runs import compare_runs, load_runs
+
+    return compare_runs(load_runs(what.task_ids, _read_remote(project)), what)
+
+
+def plot_comparison(
+    project: Project, what: WhatToCompare, file: Path, *, curve: str | None = None
+) -> Plotted:
+    """Compares, and draws the arms in `file`; or, given `curve`, that column of their logs."""
+    from harness.comparing.plotting import plot_runs
+
+    return plot_runs(what, file, curve, _read_remote(project))
 
 
 def tested_hypotheses(project: Project, task_id: str) -> tuple[str, ...]:

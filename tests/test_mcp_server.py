@@ -41,6 +41,7 @@ def test_a_planner_restores_context_publishes_and_reads_its_review(lab):
         assert (await call("status"))["tasks"][0]["state"] == "in review"
         review = await call("review", task_id="TASK-001")
         assert (review["ok"], len(review["checks"])) == (True, 6)
+        assert (await call("compare", task_ids=["task-001"]))["arms"][0]["task_id"] == "TASK-001"
         assert "**Status:** PASS" in (await call("read_evidence", task_id="TASK-001"))["text"]
         last = await call("read_evidence", task_id="TASK-001", path="reports/out", offset=40_000)
         assert last["text"].endswith("9000\n") and last["next_offset"] is None
@@ -70,6 +71,7 @@ def test_a_planner_cannot_free_a_held_task_or_retry_for_ever(lab):
             "status",
             "trace",
             "review",
+            "compare",
             "read_evidence",
             "publish",
             "retry",

@@ -32,6 +32,7 @@ VERBS = {
     "recover": Verb("run", "Run"),
     "clean": Verb("clean", "Run"),
     "review": Verb("review", "Review"),
+    "compare": Verb("compare", "Review"),
     "reproduce": Verb("reproduce", "Review"),
     "accept": Verb("accept", "Review"),
     "reject": Verb("accept", "Review"),
