@@ -10,7 +10,7 @@ from harness.comparing.plots import draw_arms, draw_curves
 from harness.comparing.trial_curves import ArmCurves
 from harness.contract.comparison import compare_run
 from harness.contract.problems import HarnessError
-from tests.support.sweeps import FAILED, sweep_record
+from tests.support.records import FAILED, sweep_record
 
 LIGHTNING = (
     b"epoch,lr-Adam,step,train_loss,val_loss\r\n"

@@ -16,7 +16,7 @@ from harness.comparing.text import as_markdown_tables, as_text, markdown_excerpt
 from harness.contract.comparison import compare_run
 from harness.contract.markdown import parse_sections
 from harness.review.editing import as_quoted_value
-from tests.support.sweeps import FAILED, NOT_RUN, sweep_record
+from tests.support.records import FAILED, NOT_RUN, sweep_record
 
 MODELS = {
     "linear": [0.9501, 0.9612, 0.9423, 0.9554],

@@ -5,7 +5,7 @@ from harness.contract.arms import arms_in
 from harness.contract.comparison import compare_arms, compare_run
 from harness.contract.digits import decimals_for, evened, written
 from harness.contract.direction import Direction, direction_by_name
-from tests.support.sweeps import FAILED, NOT_RUN, plain_record, sweep_record
+from tests.support.records import FAILED, NOT_RUN, plain_record, sweep_record
 
 LOW = [0.50, 0.61, 0.42, 0.55]
 HIGH = [0.60, 0.72, 0.52, 0.64]  # Clearly above LOW only if the seeds are paired.
