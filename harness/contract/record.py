@@ -102,6 +102,7 @@ class SweepRecord(Stored):
     seconds: float | None = None  # While any trial was running.
     code_from: str | None = None  # The earlier task whose code it kept.
     jobs: tuple[str, ...] = ()  # A cluster's IDs for its arrays.
+    trouble: str | None = None  # Why the cluster, and not the task, ended it.
 
 
 @frozen
@@ -257,8 +258,9 @@ def judge(record: RunRecord) -> tuple[Outcome, str]:
     if record.ended_by in _CUT_SHORT:
         outcome, reason = _CUT_SHORT[record.ended_by]
         trouble = engine.job.describe_trouble() if engine.job else None
-        if record.trials and record.commits.code:
-            reason = f"{_TRIALS_CUT_SHORT[record.ended_by]}; {tally_of(record.trials)}"
+        if record.sweep and record.trials and record.commits.code:
+            cause = record.sweep.trouble or _TRIALS_CUT_SHORT[record.ended_by]
+            reason = f"{cause}; {tally_of(record.trials)}"
         return outcome, trouble or reason
     if engine.exit_code != 0:
         return Outcome.FAIL, f"the engine exited with code {engine.exit_code}"

@@ -29,7 +29,13 @@ json_values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
     max_leaves=5,
 )
-unknown_keys = st.dictionaries(st.sampled_from(["x-lab", "trials", "stored"]), json_values)
+unknown_keys = st.dictionaries(st.sampled_from(["x-lab", "later", "stored"]), json_values)
+
+
+def kinds_in(hint):
+    yield hint
+    for argument in typing.get_args(hint):
+        yield from kinds_in(argument)
 
 
 def keys_of_type(kind, prefix=""):
@@ -38,7 +44,7 @@ def keys_of_type(kind, prefix=""):
         if field.name == "stored":
             continue
         yield prefix + field.name
-        for inner in (hints[field.name], *typing.get_args(hints[field.name])):
+        for inner in kinds_in(hints[field.name]):
             if isinstance(inner, type) and issubclass(inner, Stored):
                 yield from keys_of_type(inner, f"{prefix}{field.name}.")
 
