@@ -4,7 +4,6 @@ import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_HARMLESS_CELL = r" *[+-]?(?:[\d.,]+(?:[eE][+-]?\d+)?%?|inf|-*) *"
 _FORGE_TRIGGERS = (
     r"<(?=[a-z/!?])",  # A tag.
     r"@(?=\w)",  # A mention.
@@ -54,14 +53,6 @@ def quoted(text: str) -> str:
     """A block quote. No heading, label, fence or conflict marker inside it acts outside it."""
     lines = plain(text).strip().split("\n")
     return "\n".join(f"> {line}".rstrip() for line in lines)
-
-
-def for_spreadsheet(cell: str) -> str:
-    """A cell that no spreadsheet takes for a formula. Numbers stay numbers."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-    if is_formula and not re.fullmatch(_HARMLESS_CELL, cell):
-        return f"'{cell}"
-    return cell
 
 
 def as_markdown(text: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.contract.problems import HarnessError, shorten
-from harness.system.escaping import for_spreadsheet
+from harness.contract.spreadsheet import for_spreadsheet
 from harness.toolkits.local import numbers
 from harness.toolkits.local.text import MAX_FILE_BYTES, read_any_text
 
