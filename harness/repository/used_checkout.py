@@ -47,7 +47,7 @@ def drop_untracked(folder: Path, tracked: Collection[str]) -> list[str]:
     while waiting:
         prefix = waiting.pop()
         current = f"{folder}/{prefix}"
-        _reset_folder(current, folder_mode)
+        reset_folder(current, folder_mode)
         for entry in list(os.scandir(current)):
             path = prefix + entry.name
             if path in tracked and entry.is_file(follow_symlinks=False):
@@ -108,7 +108,7 @@ def _folders_of(paths: Collection[str]) -> set[str]:
     return folders
 
 
-def _reset_folder(folder: str, mode: int) -> None:
+def reset_folder(folder: str, mode: int) -> None:
     if os.lstat(folder).st_mode != mode:
         os.chmod(folder, stat.S_IMODE(mode))
     for name in _added_attributes(folder):

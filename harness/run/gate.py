@@ -45,7 +45,7 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
         # The engine's work is whole, and a gate can be run again.
         message = "the worker was stopped during the gate"
         raise HarnessError("interrupted", message, "nothing is lost")
-    failure = _failure(ending)
+    failure = failure_of_gate(ending)
     for changed in changed_sources(attempt.plan.supplied, folder / "clone", worker.project):
         failure = failure or f"{changed.path}: {changed.reason}"
     metrics = {}
@@ -101,7 +101,7 @@ def _start(
     return GateResult(ending, folder.name, hints=hints_after(job, ending, plan, worker.project))
 
 
-def _failure(ending: Ending) -> str | None:
+def failure_of_gate(ending: Ending) -> str | None:
     if ending.succeeded:
         return None
     if ending.ended_by == EndedBy.EXIT:

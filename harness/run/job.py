@@ -5,8 +5,10 @@ import shlex
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+from harness.contract.frozen import frozen
 from harness.engines import OWN_COMMAND, Access, after_setup
 from harness.executors import LOCAL, Ending, Job, local
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
@@ -20,6 +22,7 @@ from harness.state.project import Project
 from harness.system.settings import PACKAGE_FOLDER, variable
 
 EXCHANGE = "exchange"  # The one part of a job's folder that the job may write to.
+PRIVATE = "private"  # In a job's folder: its own /tmp and home.
 
 _NO_ACCESS = Access()
 
@@ -27,6 +30,18 @@ _NO_ACCESS = Access()
 def standing_by(plan: Plan, folder: Path) -> AbstractContextManager[None]:
     """Wrap the making of a clone, and the job that follows, in this, and the job starts sooner."""
     return local.standing_by(folder) if plan.policy.executor == LOCAL else nullcontext()
+
+
+@frozen
+class Surroundings:
+    """What a job gets of the worker's machine. Found once, it serves many jobs, on nodes too."""
+
+    variables: dict[str, str]
+    search_path: str
+    tools: Path
+    inputs: Path
+    readable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
 
 
 def make_job(
@@ -40,24 +55,46 @@ def make_job(
     access: Access = _NO_ACCESS,
     variables: Mapping[str, str] = {},
 ) -> Job:
-    (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
+    keys = {name: variable(name) for name in access.variables}
+    given = {name: value for name, value in keys.items() if value} | dict(variables)
+    surroundings = find_surroundings(plan, argv, journal, project)
+    return job_in(surroundings, plan, argv, clone, folder, seconds, access, given)
+
+
+def find_surroundings(
+    plan: Plan, argv: list[str], journal: Journal, project: Project
+) -> Surroundings:
     _lend_harness(journal)
-    environment = _environment(plan, clone, journal)
-    for name in access.variables:
-        value = variable(name)
-        if value:
-            environment[name] = value
-    environment.update(variables)
+    found = Surroundings(passed_variables(plan), search_path(), journal.tools, journal.inputs)
+    if plan.isolation != BUBBLEWRAP:
+        return found
+    hidden = [*_hidden(project), *paths_to_hide(plan.supplied, plan.policy.lent_paths)]
+    readable = _readable(plan, argv, journal, project)
+    return replace(found, readable=tuple(readable), hidden=tuple(hidden))
+
+
+def job_in(
+    surroundings: Surroundings,
+    plan: Plan,
+    argv: list[str],
+    clone: Path,
+    folder: Path,
+    seconds: float,
+    access: Access = _NO_ACCESS,
+    variables: Mapping[str, str] = {},
+) -> Job:
+    (folder / EXCHANGE).mkdir(parents=True, exist_ok=True)
+    environment = _environment(plan, clone, surroundings) | dict(variables)
     sandbox = None
     if plan.isolation == BUBBLEWRAP:
         environment["TMPDIR"] = "/tmp"
         writable = [str(clone), str(folder / EXCHANGE)]
         writable += map(os.path.expanduser, plan.policy.write_paths)
         sandbox = Sandbox(
-            private=folder / "private",
+            private=folder / PRIVATE,
             writable=[*writable, *access.logins],
-            readable=[*_readable(plan, argv, journal, project), *access.programs],
-            hidden=[*_hidden(project), *paths_to_hide(plan.supplied, plan.policy.lent_paths)],
+            readable=[*surroundings.readable, *access.programs],
+            hidden=surroundings.hidden,
             network=plan.policy.network,
             nests=access.nests,
             placed=mounts_in(clone, plan.supplied),
@@ -91,13 +128,14 @@ def _lend_harness(journal: Journal) -> None:
     command.chmod(0o755)
 
 
-def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
-    environment = passed_variables(plan) | NO_USER_CONFIG
+def _environment(plan: Plan, clone: Path, surroundings: Surroundings) -> dict[str, str]:
+    environment = surroundings.variables | NO_USER_CONFIG
     if plan.gpus is not None:
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(plan.gpus)
     environment |= plan.own_code.python_variables(clone, environment.get("PYTHONPATH"))
+    path = plan.own_code.path_for(surroundings.search_path, clone)
     return environment | {
-        "PATH": f"{journal.tools}{os.pathsep}{plan.own_code.path_for(search_path(), clone)}",
+        "PATH": f"{surroundings.tools}{os.pathsep}{path}",
         "PYTHONUNBUFFERED": "1",
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CEILING_DIRECTORIES": str(clone.parent),
@@ -112,7 +150,7 @@ def _environment(plan: Plan, clone: Path, journal: Journal) -> dict[str, str]:
         "HARNESS_BASE_BRANCH": plan.base_branch,
         "HARNESS_WORK_BRANCH": plan.branch,
         "HARNESS_DISPATCH_BASE_SHA": plan.start.commit,
-        "HARNESS_INPUTS_DIR": str(journal.inputs),
+        "HARNESS_INPUTS_DIR": str(surroundings.inputs),
     }
 
 

@@ -1,6 +1,7 @@
 """The metrics that a gate writes: one JSON object of names and finite numbers."""
 
 import os
+import re
 from pathlib import Path
 
 from harness.contract.documents import parse_json
@@ -11,6 +12,8 @@ from harness.system.disk import read_regular
 MAX_METRICS = 1_000
 MAX_METRICS_BYTES = 1_000_000
 MAX_METRIC_NAME = 200
+
+_NOT_FINITE = re.compile(r'"([^"\n]{1,200})"\s*:\s*([+-]?(?i:nan|inf(?:inity)?))\b')
 
 
 class BadMetrics(Exception):
@@ -29,6 +32,10 @@ def read_metrics(path: Path) -> dict[str, float]:
     try:
         metrics = parse_json(clean_text(data))
     except ValueError as error:
+        diverged = _NOT_FINITE.search(data.decode(errors="replace"))
+        if diverged:
+            name, value = diverged.groups()
+            raise BadMetrics(f'diverged: "{name}" is {value}, not a finite number') from None
         raise BadMetrics(f"are not JSON: {error}") from None
     if not isinstance(metrics, dict) or len(metrics) > MAX_METRICS:
         raise BadMetrics(f"must be one object, of at most {MAX_METRICS:,} names and numbers")

@@ -23,17 +23,21 @@ from harness.state.project import Project
 def prepare(attempt: Attempt, journal: Journal, project: Project) -> None:
     plan = attempt.plan
     _check_out(plan, plan.start, journal.clone, project)
+    place_inputs(plan, journal)
+    # So that a crash cannot ship the last run's PASS.
+    _write_outbox(journal.clone, blank_outbox(plan.task_id))
+    baseline = take_baseline(journal.clone, journal.folder)
+    _restore(plan.restored, journal.clone)
+    journal.write(BASELINE_STEP, baseline)
+
+
+def place_inputs(plan: Plan, journal: Journal) -> None:
     journal.inputs.mkdir(exist_ok=True)
     for artifact in plan.inputs:
         place(artifact, journal.inputs, read_only=True)
     for spelling, task_id in plan.input_tasks.items():
         if not (journal.inputs / spelling).exists():  # An ID is the same in any letter case.
             (journal.inputs / spelling).symlink_to(task_id)
-    # So that a crash cannot ship the last run's PASS.
-    _write_outbox(journal.clone, blank_outbox(plan.task_id))
-    baseline = take_baseline(journal.clone, journal.folder)
-    _restore(plan.restored, journal.clone)
-    journal.write(BASELINE_STEP, baseline)
 
 
 def check_out_work(plan: Plan, work: Work, clone: Path, project: Project) -> None:

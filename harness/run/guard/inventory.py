@@ -34,7 +34,12 @@ class Inventory:
 
 def take_baseline(clone: Path, scratch: Path) -> Inventory:
     baseline = take_inventory(clone, None)
-    # Let the file system's clock tick, so that even the engine's first write changes a ctime.
+    wait_for_tick(scratch)
+    return baseline
+
+
+def wait_for_tick(scratch: Path) -> None:
+    """Lets the file system's clock tick, so that even a job's first write changes a ctime."""
     marker = scratch / "clock"
     marker.touch()
     before = marker.stat().st_ctime_ns
@@ -42,7 +47,6 @@ def take_baseline(clone: Path, scratch: Path) -> Inventory:
     while marker.stat().st_ctime_ns == before and time.monotonic() < deadline:
         time.sleep(0.001)
         marker.touch()
-    return baseline
 
 
 def take_inventory(clone: Path, baseline: Inventory | None) -> Inventory:
