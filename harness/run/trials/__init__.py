@@ -1,0 +1,1 @@
+"""A sweep's trials: each is run once, apart from the others, and gated as it ends."""

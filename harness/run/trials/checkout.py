@@ -1,0 +1,121 @@
+"""A checkout that one job after another uses, and that each finds as the first did.
+
+Writing 10,000 files for each trial would cost far more than a small trial does. So only what a
+job touched is put back. A ctime tells what that is, since no job can set one.
+"""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.repository.used_checkout import reset_folder
+from harness.run.guard.inventory import wait_for_tick
+from harness.system.disk import remove_tree
+
+
+class _Folder(NamedTuple):
+    """As it was last left."""
+
+    inode: int
+    ctime: int
+    mode: int
+    files: dict[str, int]  # The ctime of each file and link, by its name.
+    folders: dict[str, "_Folder"]
+
+
+class ReusedCheckout:
+    def __init__(self, pristine: Path, parent: Path) -> None:
+        """No job ever gets `pristine` itself. The copy is made under `parent`."""
+        self._pristine = pristine
+        self._parent = parent
+        self._known: _Folder | None = None
+        self._has_written = False
+        self.folder = self._new_place()
+
+    def make_clean(self) -> None:
+        self._has_written = False
+        if self._known is None:
+            self._known = self._copy_folder(self._pristine, self.folder)
+        else:
+            try:
+                self._known = self._restore(self._pristine, self.folder, self._known)
+            except OSError:  # Whatever the last job did here must not cost the next its run.
+                self.discard()
+                self.make_clean()
+        if self._has_written:
+            wait_for_tick(self.folder.parent)
+
+    def discard(self) -> None:
+        remove_tree(self.folder.parent)
+        self.folder = self._new_place()
+        self._known = None
+
+    def _new_place(self) -> Path:
+        return self._parent / os.urandom(6).hex() / "clone"
+
+    def _restore(self, source: Path, folder: Path, known: _Folder) -> _Folder:
+        info = os.lstat(folder) if os.path.lexists(folder) else None
+        if info is None or info.st_ino != known.inode or not stat.S_ISDIR(info.st_mode):
+            _remove(folder)
+            return self._copy_folder(source, folder)
+        was_touched = info.st_ctime_ns != known.ctime
+        if was_touched:
+            reset_folder(str(folder), known.mode)
+            for name in set(os.listdir(folder)).difference(known.files, known.folders):
+                _remove(folder / name)
+        for name in _changed_files(folder, known.files):
+            _remove(folder / name)
+            known.files[name] = _copy_file(source / name, folder / name)
+            was_touched = True
+        for name, inner in known.folders.items():
+            known.folders[name] = self._restore(source / name, folder / name, inner)
+        if not was_touched:
+            return known
+        self._has_written = True
+        return known._replace(ctime=os.lstat(folder).st_ctime_ns)
+
+    def _copy_folder(self, source: Path, folder: Path) -> _Folder:
+        self._has_written = True
+        folder.mkdir(parents=True)
+        files = {}
+        folders = {}
+        for entry in os.scandir(source):
+            if entry.is_dir(follow_symlinks=False):
+                folders[entry.name] = self._copy_folder(Path(entry), folder / entry.name)
+            else:
+                files[entry.name] = _copy_file(entry.path, f"{folder}/{entry.name}")
+        info = os.lstat(folder)
+        return _Folder(info.st_ino, info.st_ctime_ns, info.st_mode, files, folders)
+
+
+def _changed_files(folder: Path, ctimes: dict[str, int]) -> list[str]:
+    """Runs twice a trial for every file of the project, so it does no more than it must."""
+    changed = []
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name, ctime in ctimes.items():
+            try:
+                if os.lstat(name, dir_fd=descriptor).st_ctime_ns != ctime:
+                    changed.append(name)
+            except FileNotFoundError:
+                changed.append(name)
+    finally:
+        os.close(descriptor)
+    return changed
+
+
+def _copy_file(source: Path | str, target: Path | str) -> int:
+    """Returns the copy's ctime."""
+    shutil.copy2(source, target, follow_symlinks=False)
+    return os.lstat(target).st_ctime_ns
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        remove_tree(path)
+        if path.exists():
+            raise OSError(f"cannot remove {path}")
+    else:
+        path.unlink(missing_ok=True)
