@@ -5,9 +5,11 @@ from dataclasses import field
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import Policy
+from harness.contract.record import TrialRecord
 from harness.contract.resources import Resources
+from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode
-from harness.engines import Access
+from harness.engines import NO_ENGINE, Access
 from harness.executors import LOCAL
 from harness.provenance.store import Artifact
 from harness.repository.clone import Content
@@ -16,6 +18,29 @@ from harness.run.supply import SuppliedSource
 from harness.system.redaction import Secrets
 
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
+
+
+@frozen
+class EarlierSweep:
+    """What a continuation keeps of a sweep, apart from its seeds."""
+
+    code: Content
+    code_from: str  # The task whose engine left it.
+    passed: tuple[TrialRecord, ...]
+    trial_folders: tuple[str, ...]  # Artifacts in these are trials', and no other trial's business.
+
+
+@frozen
+class SweepPlan:
+    script: str
+    parameters: tuple[Parameter, ...]
+    seeds: tuple[int, ...]  # Those that are known before the engine ends.
+    seeds_to_draw: int
+    seeds_drawn: bool  # Else the task chose them.
+    parallel: int
+    trial_seconds: float | None
+    gpu_sets: tuple[tuple[str, ...], ...] = ()  # One for each trial that runs here at once.
+    earlier: EarlierSweep | None = None
 
 
 @frozen
@@ -56,6 +81,11 @@ class Plan:
     supplied: tuple[SuppliedSource, ...] = ()  # Its sources that git does not hold.
     own_code: OwnCode = field(default_factory=OwnCode)
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
+    sweep: SweepPlan | None = None
+
+    @property
+    def has_engine(self) -> bool:
+        return self.engine != NO_ENGINE
 
     @property
     def branch(self) -> str:
@@ -68,14 +98,15 @@ class Plan:
     @property
     def longest_seconds(self) -> float:
         gate_seconds = self.wall_seconds if self.gate else 0
-        return self.engine_seconds + gate_seconds + MARGIN_SECONDS
+        work_seconds = self.wall_seconds if self.sweep else self.engine_seconds
+        return work_seconds + gate_seconds + MARGIN_SECONDS
 
     @property
     def longest_wait_seconds(self) -> float:
-        """In a cluster's queue: for the engine, and again for the gate."""
+        """In a cluster's queue: for the engine, and again for the gate or the trials."""
         if self.policy.executor == LOCAL:
             return 0
-        jobs = 2 if self.gate else 1
+        jobs = 2 if self.gate or self.sweep else 1
         return jobs * self.policy.queue_seconds
 
 

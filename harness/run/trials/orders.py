@@ -1,0 +1,125 @@
+"""A sweep's trials, the folder of each, and all that is needed to run one anywhere."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from harness.contract.frozen import frozen
+from harness.contract.outcome import TrialOutcome
+from harness.contract.plain_data import revive, to_json
+from harness.contract.sweep import SEED, arms_of
+from harness.run.job import Surroundings
+from harness.run.journal import Journal
+from harness.run.plan import Attempt, SweepPlan
+from harness.run.trials.tally import Allowance
+from harness.system.disk import write_atomically
+
+LARGE_BYTES = 100_000_000  # Over this, a job is shown the original, read-only, and gets no copy.
+
+_MAX_NAME = 80
+
+
+@frozen
+class Trial:
+    number: int  # From 1.
+    parameters: dict[str, str]
+    seed: int
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same in every task that runs this arm on this seed."""
+        return (self.seed, *sorted(self.parameters.items()))
+
+    def folder_name(self, count: int) -> str:
+        """As in "07_kernel-rbf_seed-12". `count` is how many trials there are."""
+        settings = [f"{name}-{value}" for name, value in self.parameters.items()]
+        arm = re.sub(r"[^\w.-]+", "-", "_".join(settings), flags=re.ASCII)[:_MAX_NAME]
+        number = str(self.number).zfill(len(str(count)))
+        return "_".join(filter(None, [number, arm, f"{SEED}-{self.seed}"]))
+
+
+def list_trials(sweep: SweepPlan, seeds: tuple[int, ...]) -> list[Trial]:
+    """Seed by seed, so that a sweep that is cut short can still compare its arms."""
+    arms = arms_of(sweep.parameters)
+    trials: list[Trial] = []
+    for seed in seeds:
+        for arm in arms:
+            trials.append(Trial(len(trials) + 1, arm, seed))
+    return trials
+
+
+@frozen
+class GateRun:
+    exit_code: int | None
+    seconds: float | None
+
+
+@frozen
+class TrialResult:
+    outcome: TrialOutcome
+    metrics: dict[str, float]
+    reason: str | None = None
+    seconds: float | None = None
+    usd: float | None = None
+    unreadable_reports: int = 0
+    gate: GateRun | None = None
+    checkout: str = ""  # Where its last job ran, which is how its log names the project's files.
+
+
+class TrialFolder:
+    """A trial's part of the journal. That it exists says that the trial was started."""
+
+    def __init__(self, sweep_folder: Path, number: int) -> None:
+        self.path = sweep_folder / "trials" / str(number)
+        self.shown = self.path / "out"  # HARNESS_TRIAL_DIR. For the gate, it is a copy.
+        self.kept = self.path / "kept"  # What the trial left there.
+        self._result = self.path / "result.json"
+
+    def take(self) -> bool:
+        """One caller alone gets True. So no repeated or requeued job can run the trial."""
+        try:
+            self.path.mkdir(parents=True)
+        except FileExistsError:
+            return False
+        return True
+
+    def new_job_folder(self, kind: str) -> Path:
+        # No earlier job could know this name, so none can have left metrics there.
+        return self.path / f"{kind}-{os.urandom(8).hex()}"
+
+    def job_folders(self, kind: str) -> list[Path]:
+        return list(self.path.glob(f"{kind}-*"))
+
+    def read_result(self) -> TrialResult | None:
+        try:
+            return revive(json.loads(self._result.read_bytes()), TrialResult)
+        except FileNotFoundError:
+            return None
+
+    def write_result(self, result: TrialResult) -> None:
+        write_atomically(self._result, to_json(result))
+
+
+@frozen
+class TrialOrders:
+    attempt: Attempt
+    sweep: SweepPlan
+    folder: Path  # The sweep's part of the journal.
+    seeds: tuple[int, ...]
+    to_run: tuple[int, ...]  # The numbers of the trials that no earlier run passed.
+    allowance: Allowance
+    surroundings: Surroundings
+    mounted: tuple[str, ...]  # Large artifacts, which a checkout holds only a place for.
+
+    @property
+    def pristine(self) -> Path:
+        return Journal(self.folder).clone
+
+    def mount_origin(self, path: str) -> Path:
+        return self.folder / "large" / str(self.mounted.index(path))
+
+
+def sweep_journal(journal: Journal) -> Journal:
+    """Its clone is the pristine checkout, of which each trial gets a copy."""
+    return Journal(journal.folder / "sweep")
