@@ -31,6 +31,10 @@ class Inventory:
     folders: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # With the reason.
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(map(size_of, self.files.values()))
+
 
 def take_baseline(clone: Path, scratch: Path) -> Inventory:
     baseline = take_inventory(clone, None)
