@@ -29,7 +29,8 @@ def _column_names(parameters: list[str], metrics: list[str]) -> list[str]:
     names = [f"parameter.{name}" if name == _OUTCOME else name for name in parameters]
     names += [SEED, _OUTCOME]
     taken = set(names)
-    for name in metrics:
+    for metric in metrics:
+        name = metric
         while name in taken:
             name = f"metric.{name}"
         taken.add(name)
