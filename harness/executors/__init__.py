@@ -16,6 +16,7 @@ from harness.system.redaction import Secrets
 
 EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slurm"}
 LOCAL = "local"
+SLURM = "slurm"
 
 
 @frozen

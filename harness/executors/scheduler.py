@@ -3,17 +3,21 @@
 import math
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.resources import Resources
 from harness.system.escaping import one_line
-from harness.system.settings import read_settings
+from harness.system.settings import PACKAGE_FOLDER, read_settings
 
 MARGIN_SECONDS = 30  # Our own limit comes first, so that the engine has its grace.
+
+_USUAL_ARRAY_SIZE = 1001  # Slurm's default.
 
 # A job inherits this and no more, so no credential of the worker's can reach it.
 _INHERITED = (
@@ -36,6 +40,12 @@ class SlurmReply(NamedTuple):
     ok: bool
     output: str
     complaint: str
+
+    @property
+    def job_id(self) -> str | None:
+        """From the reply of `sbatch --parsable`."""
+        number = re.search(r"(?m)^(\d+)(;.*)?$", self.output)
+        return number[1] if self.ok and number else None
 
     @property
     def is_rejection(self) -> bool:
@@ -88,6 +98,11 @@ def sbatch(resources: Resources, seconds: float, options: Sequence[str], script:
     return ask(*argv, *options, script=f"#!/bin/sh\n{script}\n")
 
 
+def node_script(*arguments: object) -> str:
+    entry = [sys.executable, "-I", str(PACKAGE_FOLDER / "slurm_job.py"), *map(str, arguments)]
+    return f"exec {shlex.join(entry)}"
+
+
 def find(name: str) -> list[Listing] | None:
     """None if the controller does not answer. It forgets a job some minutes after its end."""
     reply = ask(
@@ -107,6 +122,13 @@ def accounted_state(job_id: str) -> str | None:
     if not reply.ok or not reply.output:
         return None
     return reply.output.split()[0]
+
+
+def max_array_size() -> int:
+    """How many jobs one array may hold."""
+    settings = ask("scontrol", "show", "config").output
+    limits = re.findall(r"(?m)(?:^MaxArraySize\s*= |\bmax_array_tasks=)(\d+)", settings)
+    return max(1, min(map(int, limits), default=_USUAL_ARRAY_SIZE))
 
 
 def check(resources: Resources, seconds: float) -> None:
@@ -134,6 +156,7 @@ def _check_partition(asked: str | None, seconds: float) -> None:
     if _minutes(seconds) * 60 > _seconds(limit):
         message = f'the partition "{name}" allows {limit}, and the job may take {seconds:,g} s'
         hint = f"give it {MARGIN_SECONDS} Wall seconds fewer than that, or another Partition"
+        hint += "; a trial's job takes twice its Trial seconds, and two minutes"
         raise HarnessError("bad-partition", message, hint)
 
 

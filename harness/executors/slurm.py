@@ -1,13 +1,9 @@
 """Runs a job on a Slurm cluster. On its node, it runs under the same supervisor as a local one."""
 
 import os
-import re
-import shlex
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import shorten
@@ -16,54 +12,18 @@ from harness.executors import Ending, Job, Watch, local, scheduler
 from harness.executors.log import LogFollower
 from harness.executors.mailbox import Mailbox, Orders, Ticket
 from harness.executors.scheduler import Listing, check
+from harness.executors.slurm_states import FINAL, OUT_OF_MEMORY, TROUBLES, printed_state
 from harness.system.disk import read_regular
 from harness.system.escaping import one_line
-from harness.system.settings import PACKAGE_FOLDER, read_settings
+from harness.system.settings import read_settings
 
 __all__ = ["OUTLIVES_WORKER", "attach", "check", "run_job"]
 
 OUTLIVES_WORKER = True
 
 
-class _Trouble(NamedTuple):
-    """A state in which the cluster, and not the command, ended a job."""
-
-    ended_by: EndedBy
-    description: str
-    printed: str  # A pattern for what Slurm writes into the job's output.
-
-
 _TICK_SECONDS = 0.2
 _PATIENCE_SECONDS = 30  # For a job to obey a stop, and for Slurm to notice that it has ended.
-_OUT_OF_MEMORY = "OUT_OF_MEMORY"
-_TROUBLES = {
-    _OUT_OF_MEMORY: _Trouble(
-        ended_by=EndedBy.BUDGET,
-        description="ran out of memory",
-        printed="(?i)exceeded job memory limit|oom.kill event",
-    ),
-    "TIMEOUT": _Trouble(
-        ended_by=EndedBy.TIMEOUT,
-        description="reached Slurm's time limit",
-        printed="DUE TO TIME LIMIT",
-    ),
-    "NODE_FAIL": _Trouble(
-        ended_by=EndedBy.CRASH,
-        description="lost its node",
-        printed="DUE TO NODE FAILURE",
-    ),
-    "PREEMPTED": _Trouble(
-        ended_by=EndedBy.CRASH,
-        description="was preempted",
-        printed="DUE TO PREEMPTION",
-    ),
-    "CANCELLED": _Trouble(
-        ended_by=EndedBy.CANCEL,
-        description="was cancelled",
-        printed=r"\*\*\* JOB \d+ ON \S+ CANCELLED",
-    ),
-}
-_FINAL = (*_TROUBLES, "COMPLETED", "FAILED", "BOOT_FAIL", "DEADLINE", "REVOKED")
 
 
 def run_job(job: Job, watch: Watch) -> Ending:
@@ -75,7 +35,6 @@ def run_job(job: Job, watch: Watch) -> Ending:
         queue_seconds=job.queue_seconds,
     )
     box.post(Orders(job, watch.secrets), ticket)
-    entry = [sys.executable, "-I", str(PACKAGE_FOLDER / "slurm_job.py"), str(job.folder)]
     options = [
         "--parsable",
         f"--job-name={ticket.name}",
@@ -83,10 +42,9 @@ def run_job(job: Job, watch: Watch) -> Ending:
         f"--output={box.output.name}",
     ]
     # Sent once. Whatever the answer, from here on the job is only looked for.
-    reply = scheduler.sbatch(job.resources, job.seconds, options, f"exec {shlex.join(entry)}")
-    number = re.search(r"(?m)^(\d+)(;.*)?$", reply.output)
-    if reply.ok and number:
-        box.write("id", number[1])
+    reply = scheduler.sbatch(job.resources, job.seconds, options, scheduler.node_script(job.folder))
+    if reply.job_id:
+        box.write("id", reply.job_id)
     elif reply.is_rejection and box.take_orders():
         box.write("withdrawn", f"was refused: {reply.complaint}")
     return attach(job.folder, watch)
@@ -147,7 +105,7 @@ class _Follower:
         waited = self._last_asked - self._ticket.submitted
         if listings:
             self._remember(listings[0])
-            if all(each.state in _FINAL for each in listings):
+            if all(each.state in FINAL for each in listings):
                 return True
         elif listings is not None:  # The controller answered, and knows no such job.
             if self._box.read("id"):
@@ -204,8 +162,8 @@ def _conclude(box: Mailbox, ticket: Ticket, listing: Listing | None, watch: Watc
         job = replace(job, queued_seconds=round(ending.started - ticket.submitted, 3))
     if box.stop and state in (None, "CANCELLED") and ending.ended_by == EndedBy.CRASH:
         return replace(ending, ended_by=box.stop, job=job)
-    if state in _TROUBLES:  # Slurm signals the engine itself, so its exit code would mislead.
-        trouble = _TROUBLES[state]
+    if state in TROUBLES:  # Slurm signals the engine itself, so its exit code would mislead.
+        trouble = TROUBLES[state]
         job = replace(job, trouble=trouble.description)
         return replace(ending, ended_by=trouble.ended_by, job=job)
     if ending.ended_by == EndedBy.CRASH:
@@ -219,17 +177,10 @@ def _final_state(job_id: str | None, listing: Listing | None, output: str) -> st
         state = listing.state
     elif job_id:
         state = scheduler.accounted_state(job_id)
-    printed_state = _printed_state(output)
-    if printed_state == _OUT_OF_MEMORY or state not in _FINAL:
-        return printed_state
+    printed = printed_state(output)
+    if printed == OUT_OF_MEMORY or state not in FINAL:
+        return printed
     return state
-
-
-def _printed_state(output: str) -> str | None:
-    for state, trouble in _TROUBLES.items():
-        if re.search(trouble.printed, output):
-            return state
-    return None
 
 
 def _describe_crash(job: BatchJob, output: str) -> str:
