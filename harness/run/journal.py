@@ -43,6 +43,11 @@ class Journal:
         self.task_id = folder.name.rpartition("-")[0]
         self._lock: Lock | None = None
 
+    @property
+    def sweep(self) -> "Journal":
+        """The trials' part. Its clone is the pristine checkout, of which each gets a copy."""
+        return Journal(self.folder / "sweep")
+
     @staticmethod
     def begin(state: Path, task_id: str, shelf: str = RUNS) -> "Journal":
         journal = Journal(state / shelf / f"{task_id}-{os.urandom(6).hex()}")

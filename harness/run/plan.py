@@ -4,7 +4,7 @@ from dataclasses import field
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
-from harness.contract.policy import Policy
+from harness.contract.policy import Policy, tightest
 from harness.contract.record import TrialRecord
 from harness.contract.resources import Resources
 from harness.contract.sweep import Parameter
@@ -18,6 +18,8 @@ from harness.run.supply import SuppliedSource
 from harness.system.redaction import Secrets
 
 MARGIN_SECONDS = 600  # For cloning, guarding and delivering.
+
+_CHECKOUT_SECONDS = 120
 
 
 @frozen
@@ -83,6 +85,10 @@ class Plan:
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
     sweep: SweepPlan | None = None
 
+    def require_sweep(self) -> SweepPlan:
+        assert self.sweep is not None
+        return self.sweep
+
     @property
     def has_engine(self) -> bool:
         return self.engine != NO_ENGINE
@@ -100,6 +106,20 @@ class Plan:
         gate_seconds = self.wall_seconds if self.gate else 0
         work_seconds = self.wall_seconds if self.sweep else self.engine_seconds
         return work_seconds + gate_seconds + MARGIN_SECONDS
+
+    @property
+    def longest_job_seconds(self) -> float:
+        if self.sweep is None or self.has_engine:
+            return max(self.wall_seconds, self.array_job_seconds)
+        return self.array_job_seconds
+
+    @property
+    def array_job_seconds(self) -> float:
+        """On a cluster, one job makes a checkout, runs a trial, and gates it."""
+        if self.sweep is None:
+            return 0
+        seconds = tightest(self.sweep.trial_seconds, self.wall_seconds) or 0
+        return _CHECKOUT_SECONDS + (2 * seconds if self.gate else seconds)
 
     @property
     def longest_wait_seconds(self) -> float:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from harness.contract.ids import task_key
 from harness.contract.outcome import EndedBy
@@ -22,8 +22,19 @@ if TYPE_CHECKING:
 DETACHED = "detached"  # The code of the error with which a worker leaves a cluster's job running.
 
 
+class TrialCounts(NamedTuple):
+    total: int
+    done: int  # Passed or failed.
+    failed: int
+    seconds_left: float | None
+    has_ended: bool = False
+
+
 class Observer(Protocol):
     def note(self, text: str) -> None: ...
+
+    def trials(self, task_id: str, counts: TrialCounts) -> None:
+        """Called several times a second while a sweep runs, whether or not the counts changed."""
 
     def output(self, data: bytes) -> None:
         """What an engine or a gate printed, already redacted."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.contract.frozen import frozen
 from harness.contract.outcome import TrialOutcome
 from harness.contract.plain_data import revive, to_json
+from harness.contract.record import TrialRecord
 from harness.contract.sweep import SEED, arms_of
 from harness.run.job import Surroundings
 from harness.run.journal import Journal
@@ -15,6 +16,9 @@ from harness.run.plan import Attempt, SweepPlan
 from harness.run.trials.tally import Allowance
 from harness.system.disk import write_atomically
 
+TRIALS = "trials"  # In the sweep's folder. It holds one for each trial that was started.
+TRIAL_JOB = "trial"
+GATE_JOB = "gate"
 LARGE_BYTES = 100_000_000  # Over this, a job is shown the original, read-only, and gets no copy.
 
 _MAX_NAME = 80
@@ -25,11 +29,6 @@ class Trial:
     number: int  # From 1.
     parameters: dict[str, str]
     seed: int
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        """The same in every task that runs this arm on this seed."""
-        return (self.seed, *sorted(self.parameters.items()))
 
     def folder_name(self, count: int) -> str:
         """As in "07_kernel-rbf_seed-12". `count` is how many trials there are."""
@@ -47,6 +46,18 @@ def list_trials(sweep: SweepPlan, seeds: tuple[int, ...]) -> list[Trial]:
         for arm in arms:
             trials.append(Trial(len(trials) + 1, arm, seed))
     return trials
+
+
+def kept_trials(sweep: SweepPlan, trials: list[Trial]) -> dict[int, TrialRecord]:
+    """Those that passed in the run that this one continues, by their number in this one."""
+    if sweep.earlier is None:
+        return {}
+    passed = {_identity(each): each for each in sweep.earlier.passed}
+    return {each.number: passed[_identity(each)] for each in trials if _identity(each) in passed}
+
+
+def _identity(trial: Trial | TrialRecord) -> tuple[object, ...]:
+    return (trial.seed, *sorted(trial.parameters.items()))
 
 
 @frozen
@@ -71,7 +82,7 @@ class TrialFolder:
     """A trial's part of the journal. That it exists says that the trial was started."""
 
     def __init__(self, sweep_folder: Path, number: int) -> None:
-        self.path = sweep_folder / "trials" / str(number)
+        self.path = sweep_folder / TRIALS / str(number)
         self.shown = self.path / "out"  # HARNESS_TRIAL_DIR. For the gate, it is a copy.
         self.kept = self.path / "kept"  # What the trial left there.
         self._result = self.path / "result.json"
@@ -91,6 +102,10 @@ class TrialFolder:
     def job_folders(self, kind: str) -> list[Path]:
         return list(self.path.glob(f"{kind}-*"))
 
+    @property
+    def has_result(self) -> bool:
+        return self._result.exists()
+
     def read_result(self) -> TrialResult | None:
         try:
             return revive(json.loads(self._result.read_bytes()), TrialResult)
@@ -104,7 +119,6 @@ class TrialFolder:
 @frozen
 class TrialOrders:
     attempt: Attempt
-    sweep: SweepPlan
     folder: Path  # The sweep's part of the journal.
     seeds: tuple[int, ...]
     to_run: tuple[int, ...]  # The numbers of the trials that no earlier run passed.
@@ -113,13 +127,12 @@ class TrialOrders:
     mounted: tuple[str, ...]  # Large artifacts, which a checkout holds only a place for.
 
     @property
+    def sweep(self) -> SweepPlan:
+        return self.attempt.plan.require_sweep()
+
+    @property
     def pristine(self) -> Path:
         return Journal(self.folder).clone
 
     def mount_origin(self, path: str) -> Path:
         return self.folder / "large" / str(self.mounted.index(path))
-
-
-def sweep_journal(journal: Journal) -> Journal:
-    """Its clone is the pristine checkout, of which each trial gets a copy."""
-    return Journal(journal.folder / "sweep")

@@ -16,14 +16,19 @@ from harness.run.spending import LIMIT_VARIABLE, PATH_VARIABLE, Spending
 from harness.run.trials import verdicts
 from harness.run.trials.checkout import ReusedCheckout
 from harness.run.trials.meter import Meter
-from harness.run.trials.orders import LARGE_BYTES, Trial, TrialFolder, TrialOrders, TrialResult
+from harness.run.trials.orders import (
+    GATE_JOB,
+    LARGE_BYTES,
+    TRIAL_JOB,
+    Trial,
+    TrialFolder,
+    TrialOrders,
+    TrialResult,
+)
 from harness.run.trials.tally import Tally
 from harness.system.disk import remove_tree
 
 RunJob = Callable[[Job, Watch], Ending]
-
-TRIAL_JOB = "trial"
-GATE_JOB = "gate"
 
 _METRICS = "metrics.json"
 _USAGE = f"{EXCHANGE}/usage.jsonl"
@@ -75,8 +80,8 @@ class TrialRunner:
             ending = self._run_job(job, watch)
         self.finish(trial, folder, ending)
 
-    def finish(self, trial: Trial, folder: Path, ending: Ending) -> None:
-        """Safe to repeat. If its gate is cut off, the trial is left with no result."""
+    def finish(self, trial: Trial, folder: Path, ending: Ending, may_gate: bool = True) -> None:
+        """Safe to repeat. A trial that is due a gate has no result until that has ended."""
         place = TrialFolder(self._orders.folder, trial.number)
         remove_tree(folder / PRIVATE)
         keep_output(place)
@@ -85,7 +90,7 @@ class TrialRunner:
         ran = verdicts.of_trial(ending, folder, spending, self._orders)
         result: TrialResult | None = ran
         if ending.succeeded and self._plan.gate:
-            result = self._gate(trial, place, ran)
+            result = self._gate(trial, place, ran) if may_gate else None
         elif ending.succeeded:
             result = verdicts.with_metrics(ran, place.kept / _METRICS, self._orders)
         if result:

@@ -7,6 +7,7 @@ from harness.contract.outcome import EndedBy, TrialOutcome
 from harness.contract.problems import shorten
 from harness.executors import Ending
 from harness.executors.log import end_of_log
+from harness.executors.slurm_states import Trouble
 from harness.run.gate import failure_of_gate
 from harness.run.metrics import BadMetrics, read_metrics
 from harness.run.spending import Spending
@@ -43,6 +44,12 @@ def of_trial(ending: Ending, folder: Path, spending: Spending, orders: TrialOrde
     if _reached_its_own_limit(ending, orders):
         return failed(ran, f"it reached its limit of {orders.sweep.trial_seconds:g} s")
     return not_run(ran, _CUT_OFF[ending.ended_by])
+
+
+def of_trouble(trouble: Trouble, ending: Ending) -> TrialResult:
+    """Its job was ended by the cluster. Only a lack of memory is the trial's own doing."""
+    outcome = TrialOutcome.FAIL if trouble.ended_by == EndedBy.BUDGET else TrialOutcome.NOT_RUN
+    return TrialResult(outcome, {}, f"its Slurm job {trouble.description}", ending.seconds)
 
 
 def after_gate(

@@ -1,0 +1,184 @@
+"""Plans a task's sweep before the claim: how many trials run at once, and what is kept."""
+
+import math
+from dataclasses import replace
+
+from harness.contract import paths
+from harness.contract.ids import task_key
+from harness.contract.inbox import Inbox
+from harness.contract.outcome import TrialOutcome
+from harness.contract.policy import Policy
+from harness.contract.problems import Findings, HarnessError
+from harness.contract.record import RunRecord
+from harness.contract.resources import Resources
+from harness.contract.sweep import chosen_seeds, count_seeds, count_trials
+from harness.contract.task import Task, check_task, read_trigger
+from harness.executors import LOCAL, SLURM, local
+from harness.repository.clone import fetch_content
+from harness.run.inputs import continued_run
+from harness.run.placement import visible_gpus
+from harness.run.plan import EarlierSweep, Plan, SweepPlan
+from harness.run.trials.orders import kept_trials, list_trials
+from harness.state.remote_state import RemoteState
+
+MAX_SETTINGS_BYTES = 20_000_000  # Each trial's record repeats its parameters.
+MAX_PARALLEL_HERE = 256  # Each takes a thread, and some file descriptors.
+
+_BYTES_BESIDE_A_SETTING = 20
+
+
+def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
+    inbox = task.inbox
+    count = count_trials(inbox.parameters, inbox.seeds)
+    _require_room(plan, inbox, count, remote_state)
+    resumed = resumed_sweep(inbox, remote_state)
+    seeds = chosen_seeds(inbox.parameters)
+    seeds_drawn = not seeds
+    wanted = count_seeds(inbox.parameters, inbox.seeds)
+    if seeds_drawn and resumed and resumed.sweep and resumed.sweep.seeds_drawn:
+        seeds = tuple(dict.fromkeys(trial.seed for trial in resumed.trials or ()))[:wanted]
+    parallel = _how_many_at_once(inbox, plan, count)
+    sweep = SweepPlan(
+        script=inbox.trial or "",
+        parameters=inbox.parameters,
+        seeds=seeds,
+        seeds_to_draw=wanted - len(seeds),
+        seeds_drawn=seeds_drawn,
+        parallel=parallel,
+        trial_seconds=inbox.trial_seconds,
+        gpu_sets=_share_out_gpus(plan, parallel),
+        earlier=_what_is_kept(resumed, remote_state) if resumed else None,
+    )
+    return replace(plan, sweep=sweep)
+
+
+def require_trials_left(plan: Plan) -> None:
+    sweep = plan.require_sweep()
+    if sweep.earlier is None or sweep.seeds_to_draw:
+        return
+    trials = list_trials(sweep, sweep.seeds)
+    if len(kept_trials(sweep, trials)) == len(trials):
+        message = f"every trial has passed already, in {plan.continues}"
+        hint = f"`harness retry {plan.continues}` runs them all again, on new seeds"
+        raise HarnessError("nothing-to-continue", message, hint)
+
+
+def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
+    """The run that the task continues, if its trials were due and mean the same as the task's.
+
+    Otherwise the task is an ordinary continuation: its engine runs, and then every trial.
+    """
+    earlier = continued_run(inbox, remote_state)
+    if earlier is None or earlier.record.commits.code is None:
+        return None
+    remote_state.as_delivered(task_key(earlier.record.task_id))  # Fetches its commits.
+    if not remote_state.project.mirror.has(earlier.record.commits.task):
+        return None
+    published = remote_state.tree(earlier.record.commits.task)
+    trigger = read_trigger(published, Findings())
+    before = check_task(published, trigger, None, Findings()) if trigger else None
+    if before is None or _what_is_measured(before) != _what_is_measured(inbox):
+        return None
+    return earlier.record
+
+
+def _what_is_measured(inbox: Inbox) -> tuple[object, ...]:
+    return (inbox.engine, inbox.commands, inbox.trial, inbox.gate, inbox.inputs, inbox.sources)
+
+
+def _what_is_kept(record: RunRecord, remote_state: RemoteState) -> EarlierSweep:
+    code_from = (record.sweep.code_from if record.sweep else None) or record.task_id
+    remote_state.as_delivered(task_key(code_from))
+    code = record.commits.code or ""
+    if not remote_state.project.mirror.has(code):
+        message = f"the code that the trials of {code_from} ran on is not on the remote"
+        hint = f"bring its refs/harness/*, or start afresh with `harness retry {record.task_id}`"
+        raise HarnessError("nothing-to-continue", message, hint)
+    passed = []
+    for trial in record.trials or ():
+        if trial.outcome == TrialOutcome.PASS:
+            passed.append(replace(trial, kept_from=trial.kept_from or record.task_id))
+    return EarlierSweep(
+        code=fetch_content(remote_state.project.remote, code),
+        code_from=code_from,
+        passed=tuple(passed),
+        trial_folders=_trial_folders(record, remote_state),
+    )
+
+
+def _trial_folders(record: RunRecord, remote_state: RemoteState) -> tuple[str, ...]:
+    """Its own, and those of the runs before it that measured the same code."""
+    task_ids = [record.task_id]
+    before = record.continues
+    while before and before not in task_ids and task_key(before) in remote_state.runs:
+        run = remote_state.runs[task_key(before)]
+        task_ids += [before, run.task_id]
+        before = run.continues
+    return tuple(dict.fromkeys(map(paths.trials_folder, task_ids)))
+
+
+def _require_room(plan: Plan, inbox: Inbox, count: int, remote_state: RemoteState) -> None:
+    folder = paths.trials_folder(plan.task_id)
+    start = remote_state.tree(plan.start.commit)
+    obstacle = folder if start.entry(folder) else start.in_the_way(folder)
+    if obstacle:
+        message = f"the trials' files go to {folder}/, and {obstacle} is in the way"
+        hint = "move that, push, and publish again"
+        raise HarnessError("no-room", message, hint)
+    settings_bytes = 0
+    for parameter in inbox.parameters:
+        longest = max(len(value.encode(errors="replace")) for value in parameter.values)
+        settings_bytes += len(parameter.name) + longest + _BYTES_BESIDE_A_SETTING
+    if settings_bytes * count > MAX_SETTINGS_BYTES:
+        message = f"the parameters of {count:,} trials are too long for one record"
+        raise HarnessError("too-large", message, "shorten their values, or split the sweep")
+
+
+def _how_many_at_once(inbox: Inbox, plan: Plan, count: int) -> int:
+    allowed, ceiling = _allowed_at_once(plan.resources, plan.policy)
+    if plan.policy.executor == SLURM and inbox.parallel is None:
+        return int(min(count, allowed))  # The cluster shares itself out.
+    parallel = min(inbox.parallel or 1, count)
+    if parallel > allowed:
+        message = f"{parallel:,} trials at once would pass the policy's {ceiling}"
+        hint = f"set Parallel to {allowed:g}, or raise {ceiling}; then publish again"
+        raise HarnessError("over-limit", message, hint)
+    if plan.policy.executor != SLURM and parallel > MAX_PARALLEL_HERE:
+        message = f"one worker runs at most {MAX_PARALLEL_HERE} trials at once"
+        raise HarnessError("over-limit", message, "lower Parallel, and publish again")
+    if plan.policy.executor == LOCAL:
+        each = plan.resources
+        together = Resources(
+            cpus=(each.cpus or 0) * parallel, memory_mb=(each.memory_mb or 0) * parallel
+        )
+        local.check(together, plan.wall_seconds)
+    return parallel
+
+
+def _allowed_at_once(each: Resources, policy: Policy) -> tuple[float, str]:
+    """The policy's ceilings hold for all running trials together. Names the tightest."""
+    ceilings = {
+        "cpus": (each.cpus or 1, policy.cpus),
+        "memory_gb": ((each.memory_mb or 0) / 1024, policy.memory_gb),
+        "gpus": (each.gpus, policy.gpus),
+    }
+    allowed = [(math.inf, "")]
+    for name, (amount, most) in ceilings.items():
+        if amount and most is not None:
+            allowed.append((max(1, most // amount), name))
+    return min(allowed)
+
+
+def _share_out_gpus(plan: Plan, parallel: int) -> tuple[tuple[str, ...], ...]:
+    if plan.policy.executor != LOCAL or not plan.gpus:
+        return ()
+    each = len(plan.gpus)
+    visible = visible_gpus()
+    if len(visible) < each * parallel:
+        message = (
+            f"{parallel} trials at once need {each * parallel} GPUs, "
+            f"and this machine shows {len(visible)}"
+        )
+        hint = f"set Parallel to {len(visible) // each}, or start a worker on a larger machine"
+        raise HarnessError("no-gpus", message, hint)
+    return tuple(tuple(visible[first : first + each]) for first in range(0, each * parallel, each))
