@@ -4,11 +4,17 @@ import sys
 from pathlib import Path
 
 from harness.cli.terminal import say
-from harness.run.node import carry_out_orders
+from harness.run.node import carry_out_orders, carry_out_trial
 
 
 def main() -> int:
-    ending = carry_out_orders(Path(sys.argv[1]))
+    folder = Path(sys.argv[1])
+    if len(sys.argv) > 2:
+        if carry_out_trial(folder, first=int(sys.argv[2])):
+            return 0
+        say("The sweep has stopped, so this trial was not started.")
+        return 1
+    ending = carry_out_orders(folder)
     if ending is None:
         say("Another job has run this, or it was withdrawn.")
         return 1

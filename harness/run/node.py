@@ -4,15 +4,17 @@ import os
 import signal
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from harness.contract.outcome import EndedBy
-from harness.executors import Ending, Watch, local
+from harness.executors import Ending, Job, Watch, local
 from harness.executors.log import BoundedLog
 from harness.executors.mailbox import Mailbox
 from harness.run.spending import Spending
 
+_SIGNAL_SECONDS = 0.5
 _DEVICES = (
     "CUDA_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
@@ -44,6 +46,44 @@ def carry_out_orders(folder: Path) -> Ending | None:
     ending = local.run_job(job, watch)
     mailbox.write("ended", ending.ended_by)
     return ending
+
+
+def carry_out_trial(folder: Path, first: int) -> bool:
+    """One job of an array. False if the sweep has ended, or stopped."""
+    from harness.run.trials.array import read_orders
+    from harness.run.trials.orders import list_trials
+    from harness.run.trials.runner import TrialRunner
+    from harness.run.trials.tally import Tally
+
+    signalled = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: signalled.set())
+    orders = read_orders(folder)
+    if orders is None:
+        return False
+
+    def run_job(job: Job, watch: Watch) -> Ending:
+        """A signal ends this trial alone, since Slurm may preempt one job of many."""
+
+        def should_stop() -> EndedBy | None:
+            return EndedBy.CANCEL if signalled.is_set() else watch.should_stop()
+
+        job = replace(job, environment=_on_this_node(job.environment))
+        ending = local.run_job(job, replace(watch, should_stop=should_stop))
+        # Slurm signals the trial too, perhaps first, so its exit code would mislead.
+        if signalled.wait(0 if ending.succeeded else _SIGNAL_SECONDS):
+            return replace(ending, ended_by=EndedBy.CANCEL)
+        return ending
+
+    with Tally(folder).changing() as totals:
+        totals.hold_to_queue_limit(orders.allowance)
+    number = orders.to_run[first + int(os.environ["SLURM_ARRAY_TASK_ID"])]
+    trial = list_trials(orders.sweep, orders.seeds)[number - 1]
+    watch = Watch(orders.attempt.secrets, should_stop=lambda: None)
+    with closing(TrialRunner(orders, run_job, watch, gpus=None)) as runner:
+        if not runner.may_go_on():
+            return False
+        runner.run(trial)
+    return True
 
 
 def _on_this_node(ordered: Mapping[str, str]) -> dict[str, str]:
