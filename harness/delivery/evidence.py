@@ -35,6 +35,8 @@ def commit_evidence(
         # Redacted again, since removing a colour code can join the halves of a secret.
         paths.log_path(plan.task_id): secrets.redact_text(_log(run, journal)).encode(),
     }
+    if record.trials:
+        edits |= _files_of_trials(record, run, journal)
     parent = run.work.commit or plan.start.commit
     if run.work.artifacts:
         registry = read_registry(project.mirror.tree(parent), ARTIFACTS, Findings())
@@ -43,6 +45,18 @@ def commit_evidence(
             edits[paths.ARTIFACTS] = registry.with_items(secrets.redact_json(items))
     commit = project.mirror.commit(f"harness: record {plan.task_id} result", [parent], edits)
     return Evidence(commit, record)
+
+
+def _files_of_trials(record: RunRecord, run: FinishedRun, journal: Journal) -> dict[str, Edit]:
+    from harness.contract.trials_table import trials_csv
+    from harness.run.trials.logs import join_logs
+
+    trials = record.trials or ()
+    logs = map(run.claim.secrets.redact_text, join_logs(trials, journal.sweep.folder))
+    return {
+        paths.trials_table_path(record.task_id): trials_csv(trials),
+        paths.trials_log_path(record.task_id): "".join(logs).encode(),
+    }
 
 
 def _log(run: FinishedRun, journal: Journal) -> str:

@@ -1,6 +1,7 @@
 """Describes a finished run as its record."""
 
 from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy, Outcome
@@ -12,6 +13,7 @@ from harness.contract.record import (
     Isolation,
     RunLimits,
     RunRecord,
+    SweepRecord,
     Times,
     judge,
 )
@@ -23,6 +25,9 @@ from harness.run.plan import Claim
 from harness.run.work import Work
 from harness.system.clock import timestamp
 
+if TYPE_CHECKING:
+    from harness.run.trials.result import SweepResult
+
 _SECONDS_AN_HOUR = 3600
 
 
@@ -32,6 +37,7 @@ class FinishedRun:
     execution: Execution
     work: Work
     gate: GateResult | None
+    sweep: "SweepResult | None" = None  # Its trials have the gate, so `gate` is then None.
 
 
 def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
@@ -85,11 +91,45 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
         violations=work.violations,
         hints=_hints(run) or None,
     )
+    if run.sweep:
+        facts = _with_sweep(facts, run.sweep, run)
     outcome, reason = judge(facts)
     last_ending = run.gate.ending if run.gate else run.execution.ending
     if last_ending.full_disk:
         reason += f"; {last_ending.full_disk}"
     return replace(facts, outcome=outcome, reason=reason)
+
+
+def _with_sweep(record: RunRecord, result: "SweepResult", run: FinishedRun) -> RunRecord:
+    plan = run.claim.plan
+    sweep = plan.require_sweep()
+    record = replace(
+        record,
+        sweep=SweepRecord(
+            script=sweep.script,
+            seeds_drawn=sweep.seeds_drawn,
+            parallel=sweep.parallel,
+            trial_seconds=sweep.trial_seconds,
+            seconds=result.seconds,
+            code_from=sweep.earlier.code_from if sweep.earlier else None,
+            jobs=result.jobs,
+            trouble=result.trouble,
+        ),
+        trials=result.trials,
+    )
+    if result.code is None:
+        return record
+    started = record.times.started or timestamp(result.started)
+    return replace(
+        record,
+        verified=result.gate is not None and result.gate.passed,
+        ended_by=result.ended_by,
+        commits=replace(record.commits, code=result.code),
+        times=replace(record.times, started=started, ended=timestamp(result.ended)),
+        gate=result.gate,
+        gate_skipped=bool(plan.gate) and result.gate is None,
+        hints=result.hints or None,
+    )
 
 
 def _hints(run: FinishedRun) -> tuple[str, ...]:
@@ -146,7 +186,8 @@ def _limits(run: FinishedRun) -> RunLimits:
     execution = run.execution
     not_enforced = []
     is_partly_unpriced = execution.usage is not None and execution.usage.unpriced
-    if execution.cost_usd is None or execution.unreadable_reports or is_partly_unpriced:
+    cost = _cost(run)
+    if cost.usd is None or cost.unreadable_reports or is_partly_unpriced:
         not_enforced.append("cost_usd")
     if plan.policy.gpu_hours is not None and plan.gpus is None:
         not_enforced.append("gpu_hours")
@@ -161,15 +202,19 @@ def _limits(run: FinishedRun) -> RunLimits:
 
 def _cost(run: FinishedRun) -> Cost:
     execution = run.execution
+    usd = execution.cost_usd
+    seconds = execution.ending.seconds
+    unreadable_reports = execution.unreadable_reports
+    if run.sweep:
+        seconds = (seconds or 0) + run.sweep.summed_seconds
+        unreadable_reports += run.sweep.unreadable_reports
+        if run.sweep.usd is not None:
+            usd = round((usd or 0) + run.sweep.usd, 9)
     gpus = run.claim.plan.gpus
     gpu_hours = None
-    if gpus is not None and execution.ending.seconds is not None:
-        gpu_hours = round(len(gpus) * execution.ending.seconds / _SECONDS_AN_HOUR, 6)
-    cost = Cost(
-        usd=execution.cost_usd,
-        gpu_hours=gpu_hours,
-        unreadable_reports=execution.unreadable_reports,
-    )
+    if gpus is not None and seconds is not None:
+        gpu_hours = round(len(gpus) * seconds / _SECONDS_AN_HOUR, 6)
+    cost = Cost(usd=usd, gpu_hours=gpu_hours, unreadable_reports=unreadable_reports)
     if execution.usage is None:
         return cost
     return replace(cost, **asdict(execution.usage))

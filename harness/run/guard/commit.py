@@ -14,7 +14,7 @@ from harness.contract.registries import REGISTRIES, read_registry
 from harness.contract.text import MAX_FILE_BYTES
 from harness.contract.trees import LFS_POINTER_BYTES, SYMLINK, DiskTree, lfs_checksum
 from harness.provenance.requests import REQUESTS_FILE, read_requests
-from harness.provenance.store import Artifact
+from harness.provenance.store import Artifact, artifact_id
 from harness.repository.engine_history import read_engine_history
 from harness.repository.mirror import Edit
 from harness.repository.staging import Staging
@@ -24,7 +24,7 @@ from harness.run.guard.scan import Scan, link_fault, scan
 from harness.run.guard.selection import Selector
 from harness.run.job import EXCHANGE
 from harness.run.journal import Journal
-from harness.run.plan import Attempt
+from harness.run.plan import Attempt, Plan
 from harness.run.supply import changed_sources
 from harness.run.work import Work
 from harness.state.project import Project
@@ -36,7 +36,10 @@ MAX_REMARKS = 200
 _MAX_NAMED_IN_FOLDER = 10
 
 
-def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
+def guard(attempt: Attempt, journal: Journal, project: Project, what: str = "work") -> Work:
+    """`what` names the commit."""
+    if not attempt.plan.has_engine and attempt.plan.sweep:
+        return Work(artifacts=_carried_over(attempt.plan))
     if not journal.has(BASELINE_STEP):
         return Work()  # The worker died before there was a clone to work in.
     if journal.clone.is_symlink() or not journal.clone.is_dir():
@@ -47,9 +50,16 @@ def guard(attempt: Attempt, journal: Journal, project: Project) -> Work:
         history = read_engine_history(project.mirror, journal.clone, start.commit, scratch)
         staging = Staging(project.mirror, start, scratch)
         builder = _CommitBuilder(attempt, journal, project, staging, history.staged)
-        work = builder.build(history.subjects)
+        work = builder.build(f"harness: {what} of {attempt.plan.task_id}", history.subjects)
     changed = tuple(changed_sources(attempt.plan.supplied, journal.clone, project))
     return replace(work, violations=work.violations + changed)
+
+
+def _carried_over(plan: Plan) -> tuple[Artifact, ...]:
+    """With no engine to change them, a continuation's artifacts are the earlier run's."""
+    return tuple(
+        replace(each, artifact_id=artifact_id(plan.task_id, each.path)) for each in plan.restored
+    )
 
 
 class _CommitBuilder:
@@ -75,7 +85,7 @@ class _CommitBuilder:
         )
         self._chosen = self._selector.select(before, self._after, staged)
 
-    def build(self, subjects: list[str]) -> Work:
+    def build(self, message: str, subjects: list[str]) -> Work:
         edits = self._take_files()
         for path in self._chosen.deleted:
             edits[path] = None
@@ -87,7 +97,6 @@ class _CommitBuilder:
         files, lfs_objects = self._describe(edits)
         commit = None
         if edits:
-            message = f"harness: work of {self._plan.task_id}"
             commit = self._mirror.commit(message, [self._start.commit], edits)
         return Work(
             commit=commit,

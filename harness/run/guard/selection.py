@@ -94,6 +94,8 @@ class Selector:
             return PROTECTED
         if paths.is_within(path, self._mounted):
             return "it is a source"
+        if self._plan.sweep and _is_in_the_way(path, paths.trials_folder(self._plan.task_id)):
+            return "that place is kept for the trials"
         if paths.is_within(path, self._submodules):
             return "it is inside a submodule"
         if self._protection.steers_checkout(path) or path.lower().endswith(".gitmodules"):
@@ -219,6 +221,10 @@ class Selector:
         chosen.withheld |= floods
         chosen.for_git = [path for path in chosen.for_git if _group(path) not in floods]
         chosen.for_storage = [path for path in chosen.for_storage if _group(path) not in floods]
+
+
+def _is_in_the_way(path: str, folder: str) -> bool:
+    return paths.is_within(path, [folder]) or paths.is_within(folder, [path])
 
 
 def _floods(amounts: Counter[str], limit: int, unit: str) -> dict[str, str]:
