@@ -772,5 +772,8 @@ class _NoObserver:
     def note(self, text: str) -> None:
         pass
 
+    def trials(self, task_id: str, counts: object) -> None:
+        pass
+
     def output(self, data: bytes) -> None:
         pass

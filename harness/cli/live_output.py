@@ -18,10 +18,11 @@ class LiveOutput:
     def __init__(self, margin: str, aside: bool) -> None:
         self._margin = margin
         self._aside = aside
-        self._is_terminal = (sys.stderr if aside else sys.stdout).isatty()
+        self.is_terminal = (sys.stderr if aside else sys.stdout).isatty()
         self._state = ""  # Of the line that is being redrawn.
         self._is_state_printed = False
         self._next_redraw = 0.0
+        self._passing_line = ""
 
     def show(self, text: str) -> None:
         *lines, unfinished = re.sub(_BACK_UP, "\r", text).split("\n")
@@ -33,8 +34,16 @@ class LiveOutput:
         elif state:
             self._redraw(state)
 
+    def show_for_now(self, line: str) -> None:
+        """On a terminal: a line that the next thing printed takes the place of."""
+        if line != self._passing_line:
+            write(_NO_WRAP, self._aside)
+            say(line, self._aside, end=f"{_ERASE}{_WRAP}\r")
+        self._passing_line = line
+
     def end_line(self) -> None:
         """Before anything else is printed."""
+        self.show_for_now("")
         if self._state:
             self._finish([""])
 
@@ -44,7 +53,7 @@ class LiveOutput:
             shown[0] = self._state
             if self._is_state_printed:
                 del shown[0]
-        if self._state and self._is_terminal:
+        if self._state and self.is_terminal:
             write(_ERASE, self._aside)
         self._state = ""
         if shown:
@@ -53,7 +62,7 @@ class LiveOutput:
     def _redraw(self, state: str) -> None:
         self._state = state
         self._is_state_printed = False
-        if self._is_terminal:
+        if self.is_terminal:
             write(_NO_WRAP, self._aside)
             say(self._margin + state, self._aside, end=f"{_ERASE}{_WRAP}\r")
         elif time.monotonic() >= self._next_redraw:

@@ -16,7 +16,9 @@ from harness.system.redaction import Secrets
 from harness.system.settings import under_actions, variable
 
 if TYPE_CHECKING:
+    from harness.cli.trials_bar import LinePacer
     from harness.contract.record import RunRecord
+    from harness.run.worker import TrialCounts
 
 _BURST_BYTES = 1_000_000
 _BYTES_A_SECOND = 10_000
@@ -28,15 +30,25 @@ _TOO_MUCH = "[too much output to show; the log keeps its start and end]"
 class Progress:
     def __init__(self, aside: bool, speaker: str = "") -> None:
         self._margin = f"  {speaker} | " if speaker else "  | "
+        self._is_alone = not speaker  # Several workers' bars would overwrite each other.
         self._aside = aside  # Standard output is kept for JSON.
         self._live = LiveOutput(self._margin, aside)
         self._allowance = float(_BURST_BYTES)
         self._topped_up = time.monotonic()
         self._skipping = False
+        self._pacers: dict[str, LinePacer] = {}
 
     def note(self, text: str) -> None:
         self._live.end_line()
         say(text, self._aside)
+
+    def trials(self, task_id: str, counts: TrialCounts) -> None:
+        from harness.cli.trials_bar import LinePacer, describe_counts, draw_bar
+
+        if self._live.is_terminal and self._is_alone:
+            self._live.show_for_now("" if counts.has_ended else f"{task_id}: {draw_bar(counts)}")
+        elif self._pacers.setdefault(task_id, LinePacer()).is_due(counts):
+            self.note(f"{task_id}: {describe_counts(counts)}")
 
     def output(self, data: bytes) -> None:
         """Live, up to a rate: a flood would fill the terminal, or the workflow's log."""

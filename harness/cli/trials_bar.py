@@ -1,0 +1,48 @@
+"""Shows how far a sweep is: a bar on a terminal, and now and then a plain line elsewhere."""
+
+import time
+
+from harness.run.worker import TrialCounts
+
+_WIDTH = 24
+_SECONDS_BETWEEN_LINES = 30
+_STEPS = 10  # With no terminal, a line also comes with each tenth of the trials.
+
+
+def describe_counts(counts: TrialCounts) -> str:
+    text = f"{counts.done:,} of {counts.total:,} trials done, {counts.failed:,} failed"
+    if counts.seconds_left and not counts.has_ended:
+        text += f", about {_duration(counts.seconds_left)} left"
+    return text
+
+
+def draw_bar(counts: TrialCounts) -> str:
+    filled = _WIDTH * counts.done // max(counts.total, 1)
+    return f"[{'#' * filled:-<{_WIDTH}}] {describe_counts(counts)}"
+
+
+class LinePacer:
+    """Decides when new counts are worth a line in a log."""
+
+    def __init__(self) -> None:
+        self._done = 0
+        self._shown_at = time.monotonic()
+
+    def is_due(self, counts: TrialCounts) -> bool:
+        if counts.has_ended or counts.done in (self._done, counts.total):
+            return False  # The run's result follows, and says it.
+        waited = time.monotonic() - self._shown_at
+        is_a_step = (counts.done - self._done) * _STEPS >= counts.total
+        if waited < (1 if is_a_step else _SECONDS_BETWEEN_LINES):
+            return False
+        self._done = counts.done
+        self._shown_at = time.monotonic()
+        return True
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
