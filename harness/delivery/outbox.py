@@ -168,10 +168,11 @@ def _commands(record: RunRecord) -> str:
     engine = record.engine
     command = json.dumps(engine.argv, ensure_ascii=False)
     if recorded_engine(engine.name).runs_commands:
-        command = engine.argv[-1]
+        command = engine.argv[-1] if engine.argv else ""
     blocks = {
         "Setup": engine.setup,
         "Engine": command,
+        "Trial": record.sweep.script if record.sweep else "",
         "Gate": record.gate.script if record.gate else "",
     }
     return "\n\n".join(f"{name}:\n\n{fenced(text)}" for name, text in blocks.items() if text)

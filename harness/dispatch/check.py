@@ -24,6 +24,7 @@ from harness.dispatch.programs import (
 )
 from harness.dispatch.ways_into_checkout import ways_into_checkout
 from harness.engines import (
+    NO_ENGINE,
     OWN_COMMAND,
     SHELL,
     Engine,
@@ -78,19 +79,37 @@ def check_machine(
 ) -> CheckedTask:
     project = worker.project
     require_worker_system()
-    name = choose_engine(task.inbox, project.settings.command_json, task.policy)
-    engine = load_engine(name, task.policy)
-    engine.check_task(task, remote_state.tree(commit))
+    if _resumes_trials(task, remote_state):
+        name = NO_ENGINE
+        engine = load_engine(name, task.policy)
+    else:
+        name = choose_engine(task.inbox, project.settings.command_json, task.policy)
+        engine = load_engine(name, task.policy)
+        engine.check_task(task, remote_state.tree(commit))
     launch = engine.launch(Request(task, str(journal.clone), project.settings.command_json))
     shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
     plan = replace(make_plan(task, commit, remote_state, name, list(shown)), access=launch.access)
+    if plan.sweep:
+        from harness.run.trials.planning import require_trials_left
+
+        require_trials_left(plan)
     _check_time_fits(plan, worker)
     check_scripts(task, engine)
     program = launch.program or launch.argv[0]
     commands = (task.inbox.commands or "") if engine.runs_commands else None
+    if not plan.has_engine:
+        commands = ""
     trial = task.inbox.trial
     plan = check_plan(plan, program, commands, journal, worker, trial)
     return CheckedTask(_warn_of_checkout(plan, commands, trial, worker), launch.argv)
+
+
+def _resumes_trials(task: Task, remote_state: RemoteState) -> bool:
+    if not (task.inbox.trial and task.inbox.continues):
+        return False
+    from harness.run.trials.planning import resumed_sweep
+
+    return resumed_sweep(task.inbox, remote_state) is not None
 
 
 def _warn_of_checkout(plan: Plan, commands: str | None, trial: str | None, worker: Worker) -> Plan:
@@ -126,7 +145,7 @@ def check_plan(
     for artifact in (*plan.inputs, *plan.restored):
         verify(artifact)
     check_store(plan.artifact_store)
-    load_executor(plan.policy.executor).check(plan.resources, plan.wall_seconds)
+    load_executor(plan.policy.executor).check(plan.resources, plan.longest_job_seconds)
     program = program.replace(f"{journal.clone}/", "./")
     plan = _with_own_code(plan, worker)
     calls = calls_in(commands, plan.gate, is_sandboxed=plan.isolation == BUBBLEWRAP, trial=trial)

@@ -1,6 +1,7 @@
 """The steps from check to deliver."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from harness.backlog.states import TaskState
 from harness.contract.task import Task
@@ -21,6 +22,9 @@ from harness.run.workspace import prepare, release
 from harness.state.remote_state import Evidence, RemoteState
 from harness.system.redaction import Secrets
 
+if TYPE_CHECKING:
+    from harness.run.trials.sweep import Sweep
+
 
 def dispatch(
     task: Task, commit: str, remote_state: RemoteState, journal: Journal, worker: Worker
@@ -31,25 +35,58 @@ def dispatch(
     claim = claim_task(checked, remote_state, journal)
     if claim is None:
         return None  # Another worker won, or the base moved.
-    worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
-    with standing_by(claim.plan, journal.engine):
-        prepare(claim, journal, worker.project)
-        execute(claim, checked.argv, journal, worker)
+    if claim.plan.has_engine:
+        worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
+        with standing_by(claim.plan, journal.engine):
+            prepare(claim, journal, worker.project)
+            execute(claim, checked.argv, journal, worker)
+    else:
+        worker.observer.note(f"{task.id}: claimed")
+    if claim.plan.sweep:
+        _sweep_of(_after_engine(claim, journal, worker), journal, worker).start_trials()
     return finish(claim, journal, worker)
 
 
 def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     """Every step here can be repeated safely. Recovery calls this too."""
+    run = _after_engine(claim, journal, worker)
+    if claim.plan.sweep:
+        run = _after_trials(run, journal, worker)
+    elif claim.plan.gate and run.execution.ending.succeeded:
+        run = _after_gate(run, journal, worker)
+    evidence = deliver(run, journal, worker.project)
+    workspace = release(claim.plan, run.work, run.execution.ending, journal, worker.project)
+    return replace(conclude(evidence, worker), workspace=workspace)
+
+
+def _after_engine(claim: Claim, journal: Journal, worker: Worker) -> FinishedRun:
     renewed = Secrets.in_logins(claim.plan.access.logins)
     claim = replace(claim, secrets=claim.secrets.plus(renewed))
     execution = read_execution(claim, journal, worker)
     work = journal.once("work", Work, lambda: guard(claim, journal, worker.project))
-    gate = None
-    if claim.plan.gate and execution.ending.succeeded:
-        gate = journal.once("gate", GateResult, lambda: run_gate(claim, work, journal, worker))
-    evidence = deliver(FinishedRun(claim, execution, work, gate), journal, worker.project)
-    workspace = release(claim.plan, work, execution.ending, journal, worker.project)
-    return replace(conclude(evidence, worker), workspace=workspace)
+    return FinishedRun(claim, execution, work, gate=None)
+
+
+def _after_gate(run: FinishedRun, journal: Journal, worker: Worker) -> FinishedRun:
+    gate = journal.once("gate", GateResult, lambda: run_gate(run.claim, run.work, journal, worker))
+    return replace(run, gate=gate)
+
+
+def _after_trials(run: FinishedRun, journal: Journal, worker: Worker) -> FinishedRun:
+    from harness.run.trials.guarding import with_trials
+    from harness.run.trials.result import SweepResult
+
+    def guard_trials() -> Work:
+        return with_trials(run.claim, run.work, result, journal, worker.project)
+
+    result = journal.once("trials", SweepResult, lambda: _sweep_of(run, journal, worker).settle())
+    return replace(run, sweep=result, work=journal.once("work-of-trials", Work, guard_trials))
+
+
+def _sweep_of(run: FinishedRun, journal: Journal, worker: Worker) -> "Sweep":
+    from harness.run.trials.sweep import Sweep
+
+    return Sweep(run.claim, run.execution, run.work, journal, worker)
 
 
 def conclude(evidence: Evidence, worker: Worker) -> Result:

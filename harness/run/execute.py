@@ -25,6 +25,9 @@ class Execution:
     hints: tuple[str, ...] = ()
 
 
+WITHOUT_ENGINE = Execution(Ending(EndedBy.EXIT, exit_code=0))
+
+
 def execute(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
     journal.write(EXECUTION_STEP, run_engine(claim, argv, journal, worker))
 
@@ -60,6 +63,8 @@ def run_engine(attempt: Attempt, argv: list[str], journal: Journal, worker: Work
 
 def read_execution(claim: Claim, journal: Journal, worker: Worker) -> Execution:
     """From the journal or, if the worker died first, from the job that it left."""
+    if not claim.plan.has_engine:
+        return WITHOUT_ENGINE
 
     def attach() -> Execution:
         with worker.watching(claim) as (watch, _):

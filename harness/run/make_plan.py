@@ -74,6 +74,10 @@ def make_plan(
         search_path=search_path(),
         resources=resources_of(task),
     )
+    if inbox.trial:
+        from harness.run.trials.planning import with_sweep
+
+        plan = with_sweep(plan, task, remote_state)
     return _with_sources(plan, task, remote_state) if plan.sources else plan
 
 
