@@ -5,7 +5,7 @@ import io
 
 from harness.contract.comparison import Comparison, MetricComparison
 from harness.contract.estimates import CONFIDENCE, Gap
-from harness.system.escaping import for_spreadsheet, plain
+from harness.contract.spreadsheet import for_spreadsheet, plain
 
 _COLUMNS = (
     "metric",
