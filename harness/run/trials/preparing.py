@@ -45,6 +45,7 @@ def make_orders(
     trials = list_trials(plan.require_sweep(), seeds)
     kept = kept_trials(plan.require_sweep(), trials)
     large = [each.path for each in _given_artifacts(plan, work) if each.size_bytes > LARGE_BYTES]
+    large = [path for path in large if not paths.is_within(path, set(large) - {path})]
     return TrialOrders(
         attempt=Attempt(plan, attempt.secrets),
         folder=journal.sweep.folder,

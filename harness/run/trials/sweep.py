@@ -35,7 +35,7 @@ from harness.system.disk import remove_tree
 
 _SEEDS_STEP = "seeds"
 _READY_STEP = "ready"  # The pristine checkout is whole, so trials may have started.
-_ENDED_STEP = "ended"  # Every trial had its turn.
+_ENDED_STEP = "ended"  # Every trial had its turn, or is in a cluster's queue.
 _CANCELLED_STEP = "cancelled"  # By `harness cancel`, and not by a signal to the worker.
 
 
@@ -77,11 +77,8 @@ class Sweep:
             from harness.run.trials.array import submit_trials
 
             submit_trials(orders)
-            return
-        with self._worker.watching(self._attempt) as (watch, cancelled):
-            run_in_parallel(orders, self._trials, self._executor.run_job, watch, self._reporter)
-            if cancelled.is_set():
-                self._own.write(_CANCELLED_STEP, True)
+        else:
+            self._run_here()
         self._own.write(_ENDED_STEP, True)
 
     def settle(self) -> SweepResult:
@@ -103,6 +100,13 @@ class Sweep:
         result = sum_up(self._orders, self._trials, code, self._own.has(_ENDED_STEP))
         return replace(result, jobs=jobs, hints=hints)
 
+    def _run_here(self) -> None:
+        run_job = self._executor.run_job
+        with self._worker.watching(self._attempt) as (watch, cancelled):
+            run_in_parallel(self._orders, self._trials, run_job, watch, self._reporter)
+            if cancelled.is_set():
+                self._own.write(_CANCELLED_STEP, True)
+
     def _announcement(self) -> str:
         count = len(self._orders.to_run)
         text = f"running {count:,} {'trial' if count == 1 else 'trials'}"
@@ -115,10 +119,7 @@ class Sweep:
     def _follow_array(self, watch: Watch) -> tuple[str, ...]:
         from harness.run.trials.array import follow_trials
 
-        jobs = follow_trials(self._orders, watch, self._reporter)
-        if jobs:
-            self._own.write(_ENDED_STEP, True)
-        return jobs
+        return follow_trials(self._orders, watch, self._reporter)
 
     def _runner(self, watch: Watch) -> TrialRunner:
         gpu_sets = self._orders.sweep.gpu_sets
