@@ -18,6 +18,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 GO_ON_FROM_THE_README = [
     "docs/TASKS.md",
     "docs/POLICY.md",
+    "docs/SWEEPS.md",
     "docs/ENGINES.md",
     "docs/WORKERS.md",
     "docs/GITHUB.md",
