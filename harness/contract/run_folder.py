@@ -65,7 +65,16 @@ def _summarize(record: RunRecord) -> RunSummary:
         inputs=record.inputs,
         frozen=record.frozen,
         artifacts=artifacts,
+        sweep=_sweep_line(record),
     )
+
+
+def _sweep_line(record: RunRecord) -> str:
+    if not record.trials:
+        return ""
+    from harness.contract.sweep_line import sweep_line
+
+    return sweep_line(record)
 
 
 def _contradiction(record: RunRecord, folder: str) -> tuple[str, str] | None:

@@ -30,6 +30,7 @@ class RunSummary(NamedTuple):
     inputs: tuple[str, ...]
     frozen: tuple[str, ...]
     artifacts: tuple["ArtifactSummary", ...]
+    sweep: str = ""  # Its trials, in one line. Empty if it had none.
 
     @property
     def label(self) -> str:

@@ -34,6 +34,13 @@ class Chart:
         return " ".join(f"{point.x},{point.y}" for point in self.points)
 
 
+def share_of(value: float, low: float, high: float) -> float:
+    """How far along from `low` to `high` it lies."""
+    # Halved first, so that the span of two huge numbers stays finite.
+    span = high / 2 - low / 2
+    return (value / 2 - low / 2) / span if span > 0 else 0.5
+
+
 def chart(
     name: str, points: Sequence[Point], limit: float | None = None, from_zero: bool = False
 ) -> Chart:
@@ -46,8 +53,7 @@ def chart(
     high = max(values)
 
     def y(value: float) -> float:
-        # Halved first, so that the span of two huge numbers stays finite.
-        share = (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
+        share = share_of(value, low, high)
         return round(HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM), 1)
 
     def x(index: int) -> float:

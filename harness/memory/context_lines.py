@@ -64,9 +64,9 @@ def listed_lines(memory: Memory) -> list[list[ContextLine]]:
         _entries("Live hypotheses", newest(paths.HYPOTHESES, "OPEN", "SUPPORTED", "WEAKENED", "")),
         _entries("Ruled out", ruled_out),
         _entries("Open questions", questions),
-        _tasks("Pending reviews", in_review),
-        _tasks("Unfinished tasks", reversed(unfinished)),
-        _tasks("Recent results", reversed(judged)),
+        _tasks("Pending reviews", in_review, memory),
+        _tasks("Unfinished tasks", reversed(unfinished), memory),
+        _tasks("Recent results", reversed(judged), memory),
         _entries("Decisions", newest(paths.DECISIONS, "ACTIVE", "REVISED", "")),
         _doubts(memory),
         _entries("Evidence", [entry for entry in ledger if entry.id[0] == "E"]),
@@ -108,8 +108,8 @@ def _entries(section: str, entries: Iterable[Entry]) -> list[ContextLine]:
     return [ContextLine(section, entry.id, _entry_line(entry)) for entry in entries]
 
 
-def _tasks(section: str, tasks: Iterable[TaskStatus]) -> list[ContextLine]:
-    return [ContextLine(section, task.task_id or None, _task_line(task)) for task in tasks]
+def _tasks(section: str, tasks: Iterable[TaskStatus], memory: Memory) -> list[ContextLine]:
+    return [ContextLine(section, task.task_id or None, _task_line(task, memory)) for task in tasks]
 
 
 def _priority(entry: Entry) -> str:
@@ -138,10 +138,13 @@ def _entry_detail(entry: Entry) -> str:
     return entry.value("finding") or " ".join(prose)
 
 
-def _task_line(task: TaskStatus) -> str:
+def _task_line(task: TaskStatus, memory: Memory) -> str:
     line = f"- {task.task_id} [{task.label_and_state}] {shorten(task.title, 120)}"
     detail = task.reason
-    if task.outcome == Outcome.PASS:
+    run = memory.runs.get(task.task_id)
+    if run and run.sweep and task.reason == run.reason and run.sweep.startswith(run.reason):
+        detail = run.sweep  # It opens with the reason, and goes on to the means.
+    elif task.outcome == Outcome.PASS and not (run and run.sweep):
         metrics = [f"{name}={value:g}" for name, value in task.metrics.items()]
         detail = listed(metrics, _METRICS_SHOWN)
     if detail:

@@ -90,6 +90,8 @@ class GraphBuilder:
     def _add_task(self, status: TaskStatus, run: RunSummary | None) -> None:
         metrics = [f"{name} = {value}" for name, value in status.metrics.items()]
         facts = {"metrics": listed(metrics, _METRICS_SHOWN)}
+        if run and run.sweep:
+            facts = {"trials": run.sweep}
         node = Node(status.task_id, "task", status.title, status.label_and_state, facts)
         task = self._add("task", node)
         doubt = _doubt(status)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
+from harness.contract.ids import task_key
 from harness.contract.links import Target
-from harness.memory import charts
+from harness.memory import charts, sweeps
 from harness.memory.graph import ASIDES, RANKS, Graph, Node
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
@@ -16,6 +17,7 @@ from harness.memory.recall import Memory
 
 MAX_CHARTS = 200
 MAX_ROWS = 300
+MAX_SWEEPS = 30
 
 _PAGE = Path(__file__).with_name("page")
 _TONES = {
@@ -60,6 +62,7 @@ def render_report(memory: Memory) -> str:
         decisions=[(node, _evidence(node, graph)) for node in nodes if node.kind == "decision"],
         charts=[charts.chart(name, points) for name, points in metrics[:MAX_CHARTS]],
         more_charts=len(metrics[MAX_CHARTS:]),
+        **_sweeps(memory),
         **_spending(memory),
         graph=_graph_data(graph),
         size=charts,
@@ -90,6 +93,18 @@ def _metrics(tasks: list[TaskStatus]) -> list[tuple[str, list[charts.Point]]]:
         for name, value in task.metrics.items():
             series.setdefault(name, []).append(charts.Point(task.task_id, value, _task_tone(task)))
     return sorted(series.items(), key=lambda item: -len(item[1]))
+
+
+def _sweeps(memory: Memory) -> dict[str, object]:
+    """Newest first. Only these few records are read whole."""
+    runs = memory.runs
+    tasks = [t for t in memory.backlog.tasks if t.task_id in runs and runs[t.task_id].sweep]
+    drawn = []
+    for task in reversed(tasks[-MAX_SWEEPS:]):
+        evidence = memory.remote_state.evidence(task_key(task.task_id))
+        if evidence:
+            drawn.append((task, sweeps.draw_sweep(evidence.record)))
+    return {"sweeps": drawn, "more_sweeps": len(tasks) - len(drawn), "bar_width": sweeps.BAR_WIDTH}
 
 
 def _spending(memory: Memory) -> dict[str, object]:
