@@ -355,8 +355,10 @@ def clean(
 def review(project: Project, task_id: str) -> Review:
     """The six checks on a delivered run. It runs none of the run's code, and changes nothing."""
     from harness.review.checks import review
+    from harness.review.comment import with_table
 
-    return review(_load_run(project, task_id))
+    run = _load_run(project, task_id)
+    return with_table(review(run), run.record)
 
 
 def post_review(project: Project, review: Review) -> str | None:

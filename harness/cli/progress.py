@@ -120,14 +120,27 @@ class Progress:
 def result_lines(record: RunRecord) -> list[str]:
     """The outcome, the metrics, and the files that are not in git."""
     lines = [f"{record.task_id}: {_verdict(record)}"]
-    for name, value in list(record.metrics.items())[:_METRICS_SHOWN]:
-        lines.append(f"  {one_line(name)} = {value}")
-    if len(record.metrics) > _METRICS_SHOWN:
-        lines.append(f"  and {count(len(record.metrics) - _METRICS_SHOWN, 'more metric')}")
+    lines += _table_lines(record) if record.trials else _metric_lines(record)
     lines += _stored_lines(record)
     lines += _withheld_lines(record)
     lines += [f"  hint: {one_line(hint)}" for hint in record.hints or ()]
     return lines
+
+
+def _metric_lines(record: RunRecord) -> list[str]:
+    shown = list(record.metrics.items())[:_METRICS_SHOWN]
+    lines = [f"  {one_line(name)} = {value}" for name, value in shown]
+    if len(record.metrics) > _METRICS_SHOWN:
+        lines.append(f"  and {count(len(record.metrics) - _METRICS_SHOWN, 'more metric')}")
+    return lines
+
+
+def _table_lines(record: RunRecord) -> list[str]:
+    from harness.comparing.text import EXCERPT, as_text
+    from harness.contract.comparison import compare_run
+
+    text = as_text(compare_run(record), EXCERPT)
+    return [f"  {line}".rstrip() for line in text.split("\n")]
 
 
 def _stored_lines(record: RunRecord) -> list[str]:

@@ -40,8 +40,9 @@ def _trouble(record: RunRecord) -> str:
 
 
 def _other_gates(runs: Sequence[LoadedRun]) -> str:
-    gates = [run.record.gate.script.strip() if run.record.gate else None for run in runs]
-    return _unlike(runs, gates, "gate")
+    known = [run for run in runs if not run.record.gate_skipped]
+    gates = [run.record.gate.script.strip() if run.record.gate else None for run in known]
+    return _unlike(known, gates, "gate")
 
 
 def _other_frozen_files(runs: Sequence[LoadedRun]) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from harness.contract import paths
 from harness.contract.markdown import fenced
 from harness.contract.outcome import Outcome
-from harness.contract.problems import shorten
-from harness.contract.record import BatchJob, Remark, RunRecord
+from harness.contract.problems import listed, shorten
+from harness.contract.record import BatchJob, Remark, RunRecord, SweepRecord
 from harness.contract.text import CONFLICT_MARKER
-from harness.engines import recorded_engine
+from harness.engines import NO_ENGINE, recorded_engine
 from harness.executors.sandbox import NO_ISOLATION
 from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, EngineReport
 from harness.system.escaping import code_span, one_line, plain, quoted
@@ -34,6 +34,7 @@ def render_outbox(record: RunRecord, report: EngineReport) -> str:
         "\n".join(labels),
         reason_line(record),
         *hint_paragraphs(record),
+        *trials_paragraphs(record, "## Trials"),
         "## Gate result",
         gate_text(record),
         "## Environment",
@@ -65,12 +66,26 @@ def hint_paragraphs(record: RunRecord) -> list[str]:
     return [f"Hint: {code_span(hint)}" for hint in record.hints or ()]
 
 
+def trials_paragraphs(record: RunRecord, heading: str) -> list[str]:
+    if not record.trials:
+        return []
+    from harness.comparing.text import markdown_excerpt
+    from harness.contract.comparison import compare_run
+
+    return [heading, markdown_excerpt(compare_run(record))]
+
+
 def gate_text(record: RunRecord) -> str:
     gate = record.gate
     if gate is None:
+        if record.gate_skipped and record.commits.code:
+            return "Skipped, because no trial got as far as its gate."
         if record.gate_skipped:
             return "Skipped, because the engine did not finish cleanly."
         return "This task has no gate, so the result is unverified."
+    if record.trials:
+        verdict = "**Passed** for every trial" if gate.passed else "**Not every trial passed**"
+        return f"{verdict}. The dispatcher ran it after each trial that finished cleanly."
     verdict = "**Passed**"
     if not gate.passed:
         verdict = f"**Failed**: {one_line(gate.failure or '')}"
@@ -87,6 +102,8 @@ def environment_text(record: RunRecord) -> str:
     for name, job in jobs.items():
         if job and job.id:
             lines.append(f"Slurm job of the {name}: {_job_text(job)}")
+    if record.sweep:
+        lines += _sweep_lines(record.sweep, record)
     lines.append(f"Isolation: {_isolation_text(record)}")
     lines.append(f"Cost: {_cost_text(record)}")
     lines.append(f"Started from: {record.commits.start}")
@@ -108,10 +125,10 @@ def files_text(record: RunRecord) -> str:
             for each in record.artifacts
         ],
     }
-    listed = [f"**{title}**\n\n{_listed(lines)}" for title, lines in groups.items() if lines]
+    parts = [f"**{title}**\n\n{_listed(lines)}" for title, lines in groups.items() if lines]
     if record.artifacts:
-        listed.append(f"{how_to_use_artifacts(record)}.")
-    return "\n\n".join(listed) or "No file changed."
+        parts.append(f"{how_to_use_artifacts(record)}.")
+    return "\n\n".join(parts) or "No file changed."
 
 
 def how_to_use_artifacts(record: RunRecord) -> str:
@@ -124,12 +141,32 @@ def how_to_use_artifacts(record: RunRecord) -> str:
 
 def _engine_text(record: RunRecord) -> str:
     engine = record.engine
+    if engine.name == NO_ENGINE:
+        return "none"
+    if record.commits.code:  # The run may have ended otherwise, but that was during its trials.
+        return f"{engine.name}, which finished after {engine.seconds or 0:,.1f} s"
     text = f"{engine.name}, ended by {record.ended_by}"
     if engine.seconds is not None:
         text += f" after {engine.seconds:,.1f} s"
     if engine.exit_code is not None:
         text += f", exit code {engine.exit_code}"
     return text
+
+
+def _sweep_lines(sweep: SweepRecord, record: RunRecord) -> list[str]:
+    trials = record.trials or ()
+    seeds = list(dict.fromkeys(str(trial.seed) for trial in trials))
+    origin = "drawn at random" if sweep.seeds_drawn else "chosen by the task"
+    text = f"Trials: {len(trials):,}, at most {sweep.parallel:,} at a time"
+    if sweep.seconds is not None:
+        text += f", in {sweep.seconds:,.1f} s"
+    kept = sum(trial.kept_from is not None for trial in trials)
+    if kept:
+        text += f"; {kept:,} kept from an earlier run"
+    lines = [text, f"Seeds, {origin}: {listed(seeds, most=10)}"]
+    if sweep.jobs:
+        lines.append(f"Slurm arrays of the trials: {one_line(listed(sweep.jobs, most=10))}")
+    return lines
 
 
 def _job_text(job: BatchJob) -> str:
@@ -167,8 +204,10 @@ def _cost_text(record: RunRecord) -> str:
 def _commands(record: RunRecord) -> str:
     engine = record.engine
     command = json.dumps(engine.argv, ensure_ascii=False)
-    if recorded_engine(engine.name).runs_commands:
-        command = engine.argv[-1] if engine.argv else ""
+    if not engine.argv:
+        command = ""
+    elif recorded_engine(engine.name).runs_commands:
+        command = engine.argv[-1]
     blocks = {
         "Setup": engine.setup,
         "Engine": command,

@@ -14,6 +14,7 @@ from harness.delivery.outbox import (
     gate_text,
     hint_paragraphs,
     reason_line,
+    trials_paragraphs,
 )
 from harness.forges import MAX_BODY_CHARACTERS, MAX_TITLE_CHARACTERS, PullRequest
 from harness.system.escaping import code_span, for_forge, one_line
@@ -53,6 +54,7 @@ def _verdict(headline: str, record: RunRecord, errors: Sequence[Problem]) -> str
         f"## {headline}",
         reason_line(record),
         *hint_paragraphs(record),
+        *trials_paragraphs(record, "### Trials"),
         *_alerts(record, errors),
         "### Gate",
         gate_text(record),

@@ -1,13 +1,30 @@
 """A review as Markdown: for the terminal, a planner, and the pull request's one comment."""
 
 from harness.contract import paths
+from harness.contract.frozen import frozen
 from harness.contract.problems import shorten
+from harness.contract.record import RunRecord
 from harness.review.checks import Review
 from harness.state.project import Project
 from harness.system.escaping import for_forge, one_line
 
 _MAX_LINES = 20
-_MAX_COMMENT_CHARACTERS = 16_000
+_MAX_COMMENT_CHARACTERS = 26_000  # A sweep's table takes up to 10,000 of them.
+
+
+@frozen
+class SweepReview(Review):
+    table: str  # Markdown.
+
+
+def with_table(review: Review, record: RunRecord) -> Review:
+    """A sweep's review opens with its arms."""
+    if not record.trials:
+        return review
+    from harness.comparing.text import markdown_excerpt
+    from harness.contract.comparison import compare_run
+
+    return SweepReview(**vars(review), table=markdown_excerpt(compare_run(record)))
 
 
 def review_text(review: Review, most: int | None = None) -> str:
@@ -16,6 +33,8 @@ def review_text(review: Review, most: int | None = None) -> str:
         f"## Review of {review.task_id}: {review.outcome}",
         f"{_count_findings(review)} at commit {review.commit[:10]}.",
     ]
+    if isinstance(review, SweepReview):
+        parts.append(review.table)
     for number, check in enumerate(review.checks, 1):
         lines = _bullets("FINDING", check.findings, most)
         lines += _bullets("ok", check.settled, most)

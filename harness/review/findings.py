@@ -125,6 +125,14 @@ def _ledger_entry(
 ) -> str:
     metrics = [f"{key} = {value}" for key, value in record.metrics.items()]
     result = listed(metrics, _METRICS_SHOWN) or record.reason
+    opening = as_quoted_value(record.title or record.task_id)
+    if record.trials:
+        from harness.comparing.text import markdown_excerpt
+        from harness.contract.comparison import compare_run
+        from harness.contract.sweep_line import sweep_line
+
+        opening += "\n\n" + markdown_excerpt(compare_run(record), tidy=as_quoted_value)
+        result = sweep_line(record)
     measured = as_quoted_value(f"{record.label}: {result}.")
     finding = as_value(judgement.finding or "")
     labels = {
@@ -137,7 +145,7 @@ def _ledger_entry(
         "Hypotheses": ", ".join(hypotheses),
         "Pull request": url or "",
     }
-    return entry_text(as_quoted_value(record.title or record.task_id), labels)
+    return entry_text(opening, labels)
 
 
 def _cite_evidence(file: StateFile, name: str, title: str, evidence_ids: list[str]) -> None:
