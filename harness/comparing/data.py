@@ -5,7 +5,8 @@ import io
 
 from harness.contract.comparison import Comparison, MetricComparison
 from harness.contract.estimates import CONFIDENCE, Gap
-from harness.contract.spreadsheet import for_spreadsheet, plain
+from harness.contract.spreadsheet import for_spreadsheet
+from harness.system.escaping import plain
 
 _COLUMNS = (
     "metric",
