@@ -26,6 +26,10 @@ def read_run_folder(tree: Tree, folder: str) -> RunFolder:
             key, message = contradiction
             hint = "records are written by the dispatcher alone: restore it from git history"
             findings.error("record", document.path, document.line_of(key), message, hint)
+        if record.trials:
+            from harness.contract.trial_rules import check_trials_table
+
+            check_trials_table(tree, folder, record.trials, findings)
     is_rejected = tree.read(paths.rejection_path(folder), 0) is not None
     return RunFolder(summary, is_rejected, tuple(findings.problems))
 
@@ -81,6 +85,12 @@ def _contradiction(record: RunRecord, folder: str) -> tuple[str, str] | None:
     """The key that cannot be true, and why."""
     if record.task_id != folder:
         return "task_id", f"the record is for {shorten(record.task_id)}, not its folder's task"
+    if record.trials:
+        from harness.contract.trial_rules import contradiction_of_trials
+
+        contradiction = contradiction_of_trials(record)
+        if contradiction:
+            return contradiction
     gate = record.gate
     if gate and gate.passed and gate.exit_code != 0:
         return "gate", "the gate is marked as passed, but its exit code is not 0"

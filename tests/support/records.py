@@ -6,6 +6,7 @@ from harness.contract.outcome import EndedBy, Outcome, TrialOutcome
 from harness.contract.record import (
     EngineRecord,
     GateRecord,
+    Isolation,
     RunRecord,
     SweepRecord,
     TrialRecord,
@@ -25,6 +26,7 @@ def plain_record(metrics, task_id="TASK-1", **fields):
         "engine": EngineRecord(exit_code=0),
         "gate": GateRecord(passed=True, metrics=metrics, script="true"),
         "withheld": (),
+        "isolation": Isolation("none"),
     }
     record = RunRecord(**facts | fields)
     outcome, reason = judge(record)
