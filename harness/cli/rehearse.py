@@ -1,3 +1,5 @@
+import shlex
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +12,8 @@ from harness.cli.progress import Progress, result_lines
 from harness.cli.signals import stopping_on_signals
 from harness.cli.task_flags import FlagValue
 from harness.cli.terminal import explain, say, say_json
-from harness.contract.outcome import Outcome
+from harness.contract import paths
+from harness.contract.outcome import Outcome, TrialOutcome
 from harness.contract.record import RunRecord
 from harness.planning.rehearsal import Rehearsal
 
@@ -57,12 +60,27 @@ def _show_run(done: Rehearsal, record: RunRecord) -> None:
     lines = result_lines(record)
     if record.cost.usd:
         lines.append(f"  cost: ${record.cost.usd:g}, which total_cost_usd does not count")
-    if record.outcome == Outcome.PARTIAL and record.gate is None and not record.engine.verdict:
+    is_unchecked = record.gate is None and not record.engine.verdict and not record.trials
+    if record.outcome == Outcome.PARTIAL and is_unchecked:
         lines.append("  hint: add --gate, a command that checks the result")
     if done.files:
         lines.append(f"  its files are in {done.files}, until the next try")
+    if done.trials_log:
+        lines += _trial_lines(record, done.trials_log)
     lines.append("No ID was spent, and nothing was pushed.")
     if done.would_pass:
         publish = "`harness publish` with these flags"
         lines.append(f"  next: commit and push to the base branch, then {publish}")
     say("\n".join(lines))
+
+
+def _trial_lines(record: RunRecord, log: Path) -> list[str]:
+    trials = record.trials or ()
+    lines = []
+    if any(trial.folder for trial in trials):
+        lines.append(f"  the trials' folders are there, in {paths.trials_folder(record.task_id)}")
+    for number, trial in enumerate(trials, 1):
+        if trial.outcome == TrialOutcome.FAIL:
+            command = shlex.join(["grep", f"^{number}|", str(log)])
+            return [*lines, f"  trial {number} failed; for its log: {command}"]
+    return [*lines, f"  their logs are in {log}"]

@@ -35,28 +35,38 @@ def dispatch(
     claim = claim_task(checked, remote_state, journal)
     if claim is None:
         return None  # Another worker won, or the base moved.
+    running = f"; running the engine {claim.plan.engine}" if claim.plan.has_engine else ""
+    worker.observer.note(f"{task.id}: claimed{running}")
+    launch(claim, checked.argv, journal, worker)
+    return finish(claim, journal, worker)
+
+
+def launch(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> None:
+    """The steps that must never be repeated. A rehearsal takes these too."""
     if claim.plan.has_engine:
-        worker.observer.note(f"{task.id}: claimed; running the engine {claim.plan.engine}")
         with standing_by(claim.plan, journal.engine):
             prepare(claim, journal, worker.project)
-            execute(claim, checked.argv, journal, worker)
-    else:
-        worker.observer.note(f"{task.id}: claimed")
+            execute(claim, argv, journal, worker)
     if claim.plan.sweep:
         _sweep_of(_after_engine(claim, journal, worker), journal, worker).start_trials()
-    return finish(claim, journal, worker)
 
 
 def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
     """Every step here can be repeated safely. Recovery calls this too."""
-    run = _after_engine(claim, journal, worker)
-    if claim.plan.sweep:
-        run = _after_trials(run, journal, worker)
-    elif claim.plan.gate and run.execution.ending.succeeded:
-        run = _after_gate(run, journal, worker)
+    run = guard_and_gate(claim, journal, worker)
     evidence = deliver(run, journal, worker.project)
     workspace = release(claim.plan, run.work, run.execution.ending, journal, worker.project)
     return replace(conclude(evidence, worker), workspace=workspace)
+
+
+def guard_and_gate(claim: Claim, journal: Journal, worker: Worker) -> FinishedRun:
+    """A rehearsal ends with this."""
+    run = _after_engine(claim, journal, worker)
+    if claim.plan.sweep:
+        return _after_trials(run, journal, worker)
+    if claim.plan.gate and run.execution.ending.succeeded:
+        return _after_gate(run, journal, worker)
+    return run
 
 
 def _after_engine(claim: Claim, journal: Journal, worker: Worker) -> FinishedRun:

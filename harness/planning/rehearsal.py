@@ -1,6 +1,7 @@
 """Rehearses a task on the working tree: a worker's own steps, with no claim and no delivery."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,25 +13,24 @@ from harness.contract.ids import next_task_id, task_key
 from harness.contract.outcome import Outcome
 from harness.contract.policy import read_policy
 from harness.contract.problems import Findings, HarnessError
-from harness.contract.record import RunRecord
+from harness.contract.record import RunRecord, TrialRecord
 from harness.contract.request import TaskRequest
+from harness.contract.sweep import count_arms
 from harness.contract.task import require_task
 from harness.contract.trees import DiskTree
-from harness.delivery.record import FinishedRun, describe
+from harness.delivery.record import describe
 from harness.dispatch.check import check_machine
+from harness.dispatch.pipeline import guard_and_gate, launch
 from harness.planning import drafts
 from harness.planning.spec import has_text, read_spec, with_changes
 from harness.planning.task_files import write_inbox, write_trigger
 from harness.repository.working_tree import commit_working_tree
-from harness.run.execute import run_engine
-from harness.run.gate import run_gate
-from harness.run.guard.commit import guard
 from harness.run.journal import KEPT, Journal
 from harness.run.machine import describe_machine
-from harness.run.plan import Attempt, CheckedTask, Claim
+from harness.run.plan import CheckedTask, Claim, Plan
 from harness.run.unclaimed import for_this_machine, temporary_journal
 from harness.run.worker import Worker
-from harness.run.workspace import prepare
+from harness.run.workspace import take_in_trials
 from harness.state.remote_state import RemoteState, read_remote_state
 from harness.state.temporary_mirror import with_temporary_mirror
 from harness.system.clock import timestamp
@@ -39,6 +39,8 @@ from harness.system.redaction import Secrets
 
 _TASK_ID = "TRY"
 _FOLDER_NAME = "_try"  # No task's ID starts so.
+_TRIALS_LOG = "trials.log"
+_MANY_TRIALS = 10
 
 
 @frozen
@@ -46,6 +48,7 @@ class Rehearsal:
     refusal: HarnessError | None = None  # Why a worker would not have started the task.
     record: RunRecord | None = None  # What a worker would have recorded. None if nothing ran.
     files: Path | None = None  # The engine's clone, which stays until the next rehearsal.
+    trials_log: Path | None = None  # What the trials and their gates printed. It stays as long.
 
     @property
     def would_pass(self) -> bool:
@@ -143,27 +146,49 @@ def _as_if_published(request: TaskRequest, remote_state: RemoteState, worker: Wo
 def _run(checked: CheckedTask, journal: Journal, worker: Worker) -> Rehearsal:
     plan = checked.plan
     project = worker.project
-    attempt = Attempt(plan, project.secrets.plus(Secrets.in_logins(plan.access.logins)))
-    started = time.time()
-    worker.observer.note(f"{plan.task_id}: running the engine {plan.engine} on your working tree")
-    prepare(attempt, journal, project)
-    execution = run_engine(attempt, checked.argv, journal, worker)
-    work = guard(attempt, journal, project)
-    gate = None
-    if plan.gate and execution.ending.succeeded:
-        gate = run_gate(attempt, work, journal, worker)
-    # Only to describe the run, so that one rule judges a rehearsal and a real run.
+    # It spends no ID. It is here so that the same steps run and judge a rehearsal and a real run.
     no_claim = Claim(
         plan=plan,
-        secrets=attempt.secrets,
+        secrets=project.secrets.plus(Secrets.in_logins(plan.access.logins)),
         attempt_id="",
         commit="",
         worker=project.settings.worker_name,
-        time=started,
+        time=time.time(),
         environment=describe_machine(plan),
     )
-    record = describe(FinishedRun(no_claim, execution, work, gate))
-    return Rehearsal(record=record, files=_keep_clone(journal, project.state_folder))
+    _announce(plan, worker)
+    launch(no_claim, checked.argv, journal, worker)
+    run = guard_and_gate(no_claim, journal, worker)
+    record = describe(run)
+    if plan.sweep:
+        take_in_trials(plan, journal, is_kept=True)
+    files = _keep_clone(journal, project.state_folder)
+    trials_log = None
+    if files and record.trials and record.commits.code:
+        trials_log = files.with_name(_TRIALS_LOG)
+        _write_logs(record.trials, run.claim.secrets, journal, trials_log)
+    return Rehearsal(record=record, files=files, trials_log=trials_log)
+
+
+def _announce(plan: Plan, worker: Worker) -> None:
+    what = f"the engine {plan.engine}" if plan.has_engine else "the trials"
+    where = "your working tree"
+    if plan.sweep and plan.sweep.earlier:
+        where = f"the code of {plan.sweep.earlier.code_from}, and not on your working tree"
+    worker.observer.note(f"{plan.task_id}: running {what} on {where}")
+    if plan.sweep and plan.sweep.seeds_to_draw > 1:
+        arms = count_arms(plan.sweep.parameters)
+        if arms * plan.sweep.seeds_to_draw >= _MANY_TRIALS:
+            worker.observer.note("  hint: `--seeds 1` tries each arm once, which is quicker")
+
+
+def _write_logs(
+    trials: Sequence[TrialRecord], secrets: Secrets, journal: Journal, file: Path
+) -> None:
+    from harness.run.trials.logs import join_logs
+
+    with file.open("w", encoding="utf-8") as log:
+        log.writelines(map(secrets.redact_text, join_logs(trials, journal.sweep.folder)))
 
 
 def _keep_clone(journal: Journal, state_folder: Path) -> Path | None:

@@ -56,7 +56,7 @@ def release(
 ) -> Path | None:
     """Deletes a delivered workspace. If it holds the only copy of something, returns its place."""
     if plan.sweep:
-        _take_in_trials(plan, work, journal)
+        take_in_trials(plan, journal, is_kept=work.left_behind)
     if not work.left_behind:
         offer_as_spare(plan, delivered_content(plan, work), journal.clone, ending, project)
     kept = journal.retire(keep=work.left_behind)
@@ -68,14 +68,14 @@ def release(
     return kept
 
 
-def _take_in_trials(plan: Plan, work: Work, journal: Journal) -> None:
+def take_in_trials(plan: Plan, journal: Journal, is_kept: bool) -> None:
     """Puts the trials' files in the workspace, where people look for what was withheld."""
     pristine = journal.sweep.clone
     folder = paths.trials_folder(plan.task_id)
     with suppress(OSError):
         if not journal.clone.exists():
             pristine.rename(journal.clone)
-        elif work.left_behind and _stays_inside(journal.clone, folder):
+        elif is_kept and _stays_inside(journal.clone, folder):
             (journal.clone / folder).parent.mkdir(parents=True, exist_ok=True)
             (pristine / folder).rename(journal.clone / folder)
 

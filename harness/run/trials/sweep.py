@@ -150,7 +150,8 @@ class Sweep:
         runner.finish(trial, folder, ending, may_gate=not watch.should_stop())
         if place.has_result:
             return
-        if self._worker.interrupted and not cancelled.is_set():
+        will_be_recovered = self._worker.obeys_stops and not cancelled.is_set()
+        if self._worker.interrupted and will_be_recovered:
             message = "the worker was stopped before a finished trial had been gated"
             raise HarnessError("interrupted", message, "nothing is lost")
         ungated = TrialResult(TrialOutcome.NOT_RUN, {}, "its gate was cut off", ending.seconds)
