@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.comparing.conditions import LoadedRun
 from harness.comparing.curves import SUFFIXES, Curve, read_curves
-from harness.contract import paths
 from harness.contract.arms import Arm
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
@@ -23,6 +22,8 @@ from harness.provenance.task_artifacts import artifacts_of
 from harness.state.remote_state import RemoteState
 
 NO_CURVE = "no-curve"
+
+_Reader = Callable[[], bytes]
 
 
 @frozen
@@ -59,15 +60,12 @@ class _TrialFiles:
         self._run = run
         self._remote_state = remote_state
         self._troubles = troubles
-        self._stored: dict[str, dict[str, Member]] = {}
 
     def in_folder(self, folder: str) -> Iterator[tuple[str, bytes]]:
-        readers: dict[str, Callable[[], bytes]] = {}
+        readers: dict[str, _Reader] = {}
         for path in files_under(self._run.delivered, folder):
             readers[path] = functools.partial(self._read_from_git, path)
-        for artifact in self._artifacts:
-            for path, member in self._members(artifact, folder).items():
-                readers[path] = functools.partial(_read_member, member, artifact.location)
+        readers |= self._stored.get(folder, {})
         for path in sorted(filter(_may_hold_curve, readers)):
             data = readers[path]()
             if lfs_checksum(data[:200]):
@@ -80,7 +78,6 @@ class _TrialFiles:
     def _read_from_git(self, path: str) -> bytes:
         return self._run.delivered.read(path, MAX_FILE_BYTES + 1) or b""
 
-    @functools.cached_property
     def _artifacts(self) -> list[store.Artifact]:
         """Its own, and those of the runs whose trials it kept."""
         records = [self._run.record]
@@ -91,14 +88,20 @@ class _TrialFiles:
         registry = items_of(self._remote_state.tip, ARTIFACTS)
         return [each for run in records for each in artifacts_of(run.task_id, run, registry).stored]
 
-    def _members(self, artifact: store.Artifact, folder: str) -> dict[str, Member]:
-        is_inside = paths.is_within(artifact.path, [folder])
-        if not is_inside and not paths.is_within(folder, [artifact.path]):
-            return {}
-        if artifact.artifact_id not in self._stored:
-            self._stored[artifact.artifact_id] = self._list(artifact)
-        members = self._stored[artifact.artifact_id]
-        return {path: each for path, each in members.items() if path.startswith(f"{folder}/")}
+    @functools.cached_property
+    def _stored(self) -> dict[str, dict[str, _Reader]]:
+        """By trial's folder. An artifact may be a file in one, a whole one, or hold many."""
+        folders = {trial.folder for trial in self._run.record.trials or () if trial.folder}
+        holders = {parent for folder in folders for parent in _with_parents(folder)}
+        stored: dict[str, dict[str, _Reader]] = {}
+        for artifact in self._artifacts():
+            if artifact.path not in holders and folders.isdisjoint(_with_parents(artifact.path)):
+                continue
+            for path, member in self._list(artifact).items():
+                read = functools.partial(_read_member, member, artifact.location)
+                for folder in folders.intersection(_with_parents(path)):
+                    stored.setdefault(folder, {})[path] = read
+        return stored
 
     def _list(self, artifact: store.Artifact) -> dict[str, Member]:
         try:
@@ -152,6 +155,11 @@ class _CurveSearch:
         if self.troubles:
             hint = f"some files were not read: {listed(self.troubles, 1)}"
         return HarnessError(NO_CURVE, message, hint)
+
+
+def _with_parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
 
 
 def _may_hold_curve(path: str) -> bool:
