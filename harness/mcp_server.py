@@ -113,7 +113,7 @@ class Planner:
             tasks = api.status(project).tasks
             if not include_settled:
                 tasks = [task for task in tasks if not task.state.is_settled]
-            listed = [task._asdict() for task in tasks[-_MAX_TASKS:]]
+            listed = [task.as_json() for task in tasks[-_MAX_TASKS:]]
             return _reply({"tasks": listed, "older_left_out": len(tasks) - len(listed)}, project)
 
     def trace(self, id: str) -> Reply:

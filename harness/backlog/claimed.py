@@ -1,6 +1,7 @@
 """The state of a task that is claimed and has no record: running, interrupted, lost, cancelled."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from harness.backlog.doubts import may_have_run
 from harness.backlog.former_journals import former_journals
@@ -12,9 +13,13 @@ from harness.state.claims import ClaimNote
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 
+if TYPE_CHECKING:
+    from harness.run.worker import TrialCounts
+
 
 class ClaimedTasks:
     def __init__(self, remote_state: RemoteState) -> None:
+        self._project = remote_state.project
         self._snapshot = remote_state.snapshot
         # By attempt, since a worker that died while losing a race leaves a journal too.
         self._journals: dict[str, Journal] = {}
@@ -38,10 +43,33 @@ class ClaimedTasks:
             return _running(claim, is_stopped, None)
         return _lost(claim)
 
+    def counts_of(self, claim: ClaimNote, state: TaskState) -> "TrialCounts | None":
+        """None for a task with no trials, and before they begin."""
+        journal = self._journals.get(claim.attempt_id)
+        published = self._snapshot.get(Refs.PROGRESS, claim.task_id)
+        counts = None
+        if journal and journal.sweep.folder.exists():
+            from harness.run.trials.progress import read_counts
+
+            counts = read_counts(journal.sweep.folder)
+        elif published:
+            from harness.delivery.progress_ref import read_published
+
+            counts = read_published(published, self._project)
+        if counts is None or not counts.total:
+            return None
+        if state != TaskState.RUNNING:
+            return counts._replace(seconds_left=None)
+        return counts
+
 
 def _slurm_job(journal: Journal) -> str | None:
     from harness.executors.mailbox import Mailbox
 
+    if journal.sweep.folder.exists():
+        from harness.executors.slurm_array import JobArray
+
+        return ", ".join(JobArray(journal.sweep.folder).ids) or None
     return Mailbox(journal.engine).read("id")
 
 

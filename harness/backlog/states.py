@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract.outcome import Outcome
+
+if TYPE_CHECKING:
+    from harness.run.worker import TrialCounts
 
 
 class TaskState(StrEnum):
@@ -68,6 +71,15 @@ class TaskStatus(NamedTuple):
     metrics: Mapping[str, float] = {}
     branch: str | None = None
     label: str = ""  # The outcome as people should see it.
+    trials: "TrialCounts | None" = None  # Of a sweep that is not yet delivered.
+
+    def as_json(self) -> dict[str, object]:
+        members = self._asdict()
+        del members["trials"]
+        if self.trials:
+            members["trials"] = self.trials._asdict()
+            del members["trials"]["has_ended"]
+        return members
 
     @property
     def label_and_state(self) -> str:

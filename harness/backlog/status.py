@@ -18,10 +18,13 @@ from harness.state.history import TriggerVersion
 from harness.state.remote_state import RemoteState
 
 if TYPE_CHECKING:
+    from harness.backlog.claimed import ClaimedTasks
     from harness.backlog.doubts import Doubts
 
 # Sorts tasks oldest first: the place of the task's last version, then a tie-break.
 _Rank = tuple[int, int]
+
+_UNDER_WAY = (TaskState.RUNNING, TaskState.INTERRUPTED, TaskState.LOST)
 
 
 class ProjectStatus(NamedTuple):
@@ -54,7 +57,7 @@ def read_status(
     return ProjectStatus(
         base_branch=remote_state.snapshot.base_branch,
         paused=backlog.is_paused,
-        tasks=tasks,
+        tasks=backlog.with_counts(tasks),
         left_out=left_out,
         moved=backlog.move,
     )
@@ -82,6 +85,20 @@ class Backlog:
         """Those with no record. Their states can change although no ref has moved."""
         return [status for _, status in self._ranked_unfinished]
 
+    def with_counts(self, tasks: list[TaskStatus]) -> list[TaskStatus]:
+        """Adds how far each sweep is. That changes too often to be part of the index's keys."""
+        claims = {claim.task_id: claim for _, claim in self._open_claims}
+        if not claims:
+            return tasks
+        counted = []
+        for task in tasks:
+            if task.state in _UNDER_WAY:
+                counts = self._claimed.counts_of(claims[task.task_id], task.state)
+                counted.append(task._replace(trials=counts))
+            else:
+                counted.append(task)
+        return counted
+
     @property
     def is_paused(self) -> bool:
         def read() -> bool:
@@ -101,14 +118,18 @@ class Backlog:
         return Doubts(self._remote_state)
 
     @functools.cached_property
-    def _ranked_unfinished(self) -> list[tuple[_Rank, TaskStatus]]:
-        ranked = []
-        claims = self._remote_state.remember("open-claims", self._read_open_claims)
-        if claims:
-            from harness.backlog.claimed import ClaimedTasks
+    def _claimed(self) -> "ClaimedTasks":
+        from harness.backlog.claimed import ClaimedTasks
 
-            claimed = ClaimedTasks(self._remote_state)
-            ranked += [(rank, claimed.status_of(claim)) for rank, claim in claims]
+        return ClaimedTasks(self._remote_state)
+
+    @functools.cached_property
+    def _open_claims(self) -> list[tuple[_Rank, ClaimNote]]:
+        return self._remote_state.remember("open-claims", self._read_open_claims)
+
+    @functools.cached_property
+    def _ranked_unfinished(self) -> list[tuple[_Rank, TaskStatus]]:
+        ranked = [(rank, self._claimed.status_of(claim)) for rank, claim in self._open_claims]
         versions = self._remote_state.remember("waiting-versions", self._read_waiting)
         if versions:
             from harness.backlog.queue import Queue

@@ -27,7 +27,7 @@ def show_status(task_id: str | None, everything: bool, as_json: bool) -> None:
 
 
 def _task_json(task: TaskStatus) -> dict[str, object]:
-    members = task._asdict()
+    members = task.as_json()
     del members["label"]
     return members
 
@@ -41,6 +41,10 @@ def _lines(status: ProjectStatus, explain_all: bool) -> list[str]:
         lines.append(row)
         if task.state.is_settled and not explain_all:
             continue
+        if task.trials:
+            from harness.cli.trials_bar import describe_counts
+
+            lines.append(f"    {describe_counts(task.trials)}")
         if task.reason:
             lines.append(f"    {one_line(task.reason)}")
         if task.hint:

@@ -13,6 +13,8 @@ def describe_counts(counts: TrialCounts) -> str:
     text = f"{counts.done:,} of {counts.total:,} trials done, {counts.failed:,} failed"
     if counts.seconds_left and not counts.has_ended:
         text += f", about {_duration(counts.seconds_left)} left"
+    if counts.age_seconds is not None:
+        text += f" (as of {_duration(counts.age_seconds)} ago)"
     return text
 
 

@@ -9,6 +9,15 @@ from harness.state.remote_state import Evidence
 
 
 def deliver(run: FinishedRun, journal: Journal, project: Project) -> Evidence:
+    evidence = _push(run, journal, project)
+    if run.sweep:
+        from harness.delivery.progress_ref import withdraw_progress
+
+        withdraw_progress(run.claim.plan.task_id, journal, project)
+    return evidence
+
+
+def _push(run: FinishedRun, journal: Journal, project: Project) -> Evidence:
     project.remote.push_lfs(run.work.lfs_objects)
     if run.claim.plan.delivery_mode != DeliveryMode.DIRECT:
         return push_for_review(run, None, journal, project)

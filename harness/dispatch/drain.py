@@ -15,7 +15,12 @@ from harness.contract.problems import HarnessError
 from harness.contract.task import require_task
 from harness.dispatch.check import NO_TIME_LEFT
 from harness.dispatch.pipeline import dispatch
-from harness.dispatch.recover import announce_pending, recover_former_runs, recover_runs
+from harness.dispatch.recover import (
+    announce_pending,
+    clear_old_progress,
+    recover_former_runs,
+    recover_runs,
+)
 from harness.dispatch.results import ExitCode, Result, undelivered
 from harness.repository.remote import Refs, Snapshot
 from harness.run.journal import CLAIM_STEP, Journal
@@ -64,6 +69,7 @@ def drain(worker: Worker, snapshot: Snapshot | None = None) -> Iterator[Result]:
         snapshot = worker.project.snapshot()
     remote_state = RemoteState(worker.project, snapshot)
     yield from announce_pending(remote_state, worker, tried)
+    clear_old_progress(remote_state)
     queue = Queue(remote_state)
     if worker.only is None:  # A watcher has said it already.
         warn_of_move(queue, worker)

@@ -1,5 +1,7 @@
 """The steps from check to deliver."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -48,7 +50,8 @@ def launch(claim: Claim, argv: list[str], journal: Journal, worker: Worker) -> N
             prepare(claim, journal, worker.project)
             execute(claim, argv, journal, worker)
     if claim.plan.sweep:
-        _sweep_of(_after_engine(claim, journal, worker), journal, worker).start_trials()
+        with _sweep_of(_after_engine(claim, journal, worker), journal, worker) as sweep:
+            sweep.start_trials()
 
 
 def finish(claim: Claim, journal: Journal, worker: Worker) -> Result:
@@ -86,17 +89,24 @@ def _after_trials(run: FinishedRun, journal: Journal, worker: Worker) -> Finishe
     from harness.run.trials.guarding import with_trials
     from harness.run.trials.result import SweepResult
 
+    def settle() -> SweepResult:
+        with _sweep_of(run, journal, worker) as sweep:
+            return sweep.settle()
+
     def guard_trials() -> Work:
         return with_trials(run.claim, run.work, result, journal, worker.project)
 
-    result = journal.once("trials", SweepResult, lambda: _sweep_of(run, journal, worker).settle())
+    result = journal.once("trials", SweepResult, settle)
     return replace(run, sweep=result, work=journal.once("work-of-trials", Work, guard_trials))
 
 
-def _sweep_of(run: FinishedRun, journal: Journal, worker: Worker) -> "Sweep":
+@contextmanager
+def _sweep_of(run: FinishedRun, journal: Journal, worker: Worker) -> Iterator["Sweep"]:
+    from harness.delivery.progress_ref import publishing_progress
     from harness.run.trials.sweep import Sweep
 
-    return Sweep(run.claim, run.execution, run.work, journal, worker)
+    with publishing_progress(run.claim, journal, worker.project):
+        yield Sweep(run.claim, run.execution, run.work, journal, worker)
 
 
 def conclude(evidence: Evidence, worker: Worker) -> Result:

@@ -8,7 +8,7 @@ from harness.backlog.former_journals import former_journals, other_projects_jour
 from harness.contract.ids import task_key
 from harness.dispatch.pipeline import conclude, finish
 from harness.dispatch.results import Result, undelivered
-from harness.repository.remote import HEADS, Refs
+from harness.repository.remote import HEADS, Refs, Update
 from harness.run.journal import CLAIM_STEP, CONFIRMED_STEP, TRASH, Journal
 from harness.run.plan import Claim
 from harness.run.worker import Worker
@@ -62,6 +62,17 @@ def _take_and_recover(journal: Journal, worker: Worker) -> Iterator[Result]:
             result = undelivered(journal.task_id, error, journal.clone)
     if result:
         yield result
+
+
+def clear_old_progress(remote_state: RemoteState) -> None:
+    """Deletes the counts of sweeps that were given up, or whose own worker failed to."""
+    old = [
+        Update(Refs.PROGRESS.of(key), "", commit)
+        for key, commit in remote_state.snapshot.all(Refs.PROGRESS).items()
+        if key not in remote_state.unfinished
+    ]
+    if old:
+        remote_state.project.remote.push(*old)
 
 
 def announce_pending(

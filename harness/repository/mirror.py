@@ -142,6 +142,11 @@ class Mirror:
         git = self.git.using(("fastimport.unpackLimit", "0"))
         return git.output("fast-import", "--quiet", "--done", stdin=b"".join(stream))
 
+    def empty_commit(self, message: str, parent: str) -> str:
+        """One that changes no file. Unlike `commit`, it leaves no pack, so many may be made."""
+        git = self.git.using(("user.name", HARNESS_NAME), ("user.email", HARNESS_EMAIL))
+        return git.output("commit-tree", "-m", message, "-p", parent, f"{parent}^{{tree}}")
+
     def tidy(self) -> None:
         """Merges packs, and drops nothing: an undelivered run's commits have no ref."""
         packs = list((self.folder / "objects/pack").glob("*.pack"))

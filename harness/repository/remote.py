@@ -57,6 +57,7 @@ class Refs(Enum):
     RUN = "refs/harness/runs/"  # The record, whatever becomes of its branch.
     STOP = "refs/harness/stops/"  # Cancelled, or given up.
     PENDING = "refs/harness/pending/"  # Pushed, but its pull request is not yet confirmed.
+    PROGRESS = "refs/harness/progress/"  # How far a running sweep is.
     QUEUED = "refs/harness/queued/"  # A waiting version's receipt, at the commit that published it.
     PROPOSED = "refs/harness/proposed/"  # The same, for one that a pull request publishes.
     MOVE = "refs/harness/moves/"  # Lists the tasks that came here without their refs.
@@ -76,8 +77,12 @@ class Snapshot:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """The same only while every ref is at the same object."""
-        return hashlib.sha256(os.fsencode(f"{self.base_branch}\n{self._listing}")).hexdigest()
+        """The same only while every ref is at the same object, but for those of progress."""
+        listing = self._listing
+        progress = f"\t{Refs.PROGRESS.value}"
+        if progress in listing:  # They move each minute, and nothing that is kept reads them.
+            listing = "\n".join(line for line in listing.split("\n") if progress not in line)
+        return hashlib.sha256(os.fsencode(f"{self.base_branch}\n{listing}")).hexdigest()
 
     @functools.cached_property
     def refs(self) -> dict[str, str]:

@@ -28,6 +28,7 @@ class TrialCounts(NamedTuple):
     failed: int
     seconds_left: float | None
     has_ended: bool = False
+    age_seconds: float | None = None  # Of counts that another machine published.
 
 
 class Observer(Protocol):

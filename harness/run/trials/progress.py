@@ -1,12 +1,13 @@
 """Tells the worker's observer how far a sweep is."""
 
+import math
 import time
 from pathlib import Path
 
 from harness.contract.sweep import describe_trial
 from harness.executors.log import end_of_log
 from harness.run.trials.orders import GATE_JOB, TRIAL_JOB, Trial, TrialFolder
-from harness.run.trials.tally import Tally
+from harness.run.trials.tally import Tally, Totals
 from harness.run.worker import Observer, TrialCounts
 
 _LOG_LINES = 10
@@ -14,16 +15,23 @@ _LOG_LINES = 10
 
 def read_counts(sweep_folder: Path) -> TrialCounts:
     totals = Tally(sweep_folder).read()
-    done = totals.passed + totals.failed
-    seconds_left = None
-    if done and totals.stop is None:
-        seconds_left = (time.time() - totals.began) / done * (totals.to_run - done)
     return TrialCounts(
         total=totals.kept + totals.to_run,
-        done=totals.kept + done,
+        done=totals.kept + totals.passed + totals.failed,
         failed=totals.failed,
-        seconds_left=seconds_left,
+        seconds_left=_seconds_left(totals),
     )
+
+
+def _seconds_left(totals: Totals) -> int | None:
+    """At the pace so far. It counts down between two results, by one trial's time at most."""
+    done = totals.passed + totals.failed
+    if not done or totals.stop:
+        return None
+    pace = (totals.last_done - totals.began) / done
+    since = min(time.time() - totals.last_done, pace)
+    seconds = math.ceil(pace * (totals.to_run - done) - since)
+    return seconds if seconds > 0 else None
 
 
 class Reporter:

@@ -1,6 +1,7 @@
 """Runs one trial after another in a checkout of its own, and gates each as it ends."""
 
 import shutil
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -99,6 +100,7 @@ class TrialRunner:
     def conclude(self, trial: Trial, result: TrialResult) -> None:
         TrialFolder(self._orders.folder, trial.number).write_result(result)
         with self._tally.changing() as totals:
+            totals.last_done = time.time()
             if result.outcome == TrialOutcome.PASS:
                 totals.passed += 1
             elif result.outcome == TrialOutcome.FAIL:

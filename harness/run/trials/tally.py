@@ -51,6 +51,7 @@ class Totals:
     kept: int = 0  # Passed in the run that this one continues.
     passed: int = 0
     failed: int = 0
+    last_done: float = 0  # When a trial last passed or failed.
     first_failure: int | None = None  # That trial's number.
     trials: Clock = field(default_factory=Clock)
     gates: Clock = field(default_factory=Clock)
