@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from harness.planning.model_planner import EvidencePage
     from harness.planning.publication import Publication
     from harness.planning.rehearsal import Rehearsal
+    from harness.planning.trial_log import TrialLog
     from harness.provenance.audit import Audit
     from harness.provenance.content import OnProgress
     from harness.provenance.registered import RegisteredArtifact, RegisteredSource
@@ -274,6 +275,13 @@ def read_run(project: Project, task_id: str) -> RunLog:
     from harness.planning.log import read_run
 
     return read_run(task_id, _read_remote(project))
+
+
+def read_trial(project: Project, task_id: str, trial: int | str) -> TrialLog:
+    """One trial and its log, by its number or a selector such as "kernel=rbf,seed=12"."""
+    from harness.planning.log import read_trial
+
+    return read_trial(task_id, str(trial), _read_remote(project))
 
 
 def read_evidence(

@@ -5,7 +5,8 @@ import asyncio
 from mcp import Client, StdioServerParameters
 
 from tests.support.files import POLICY
-from tests.support.lab import HARNESS
+from tests.support.lab import HARNESS, held
+from tests.support.sweeps import sweep
 
 
 def converse(lab, conversation, *options):
@@ -60,6 +61,22 @@ def test_a_planner_restores_context_publishes_and_reads_its_review(lab):
     converse(lab, conversation)
 
 
+def test_a_planner_follows_a_sweep_and_reads_why_a_trial_failed(lab):
+    then = f"seq 9000; [ $k != 1 ]; {held()}"
+    lab.publish("A", **sweep(then, seeds=1))
+    lab.start_engine()
+
+    async def conversation(_, call):
+        [task] = (await call("status"))["tasks"]
+        assert (task["trials"]["total"], task["trials"]["failed"]) == (2, 1)
+        [failed] = (await call("log", task_id="A"))["trials"]["failed"]
+        found = await call("log", task_id="A", trial=failed["number"])
+        assert found["log"].endswith("9000\n") and found["characters_left_out"] > 0
+        assert (await call("log", task_id="A", trial="k=1"))["trial"] == failed
+
+    converse(lab, conversation)
+
+
 def test_a_planner_cannot_free_a_held_task_or_retry_for_ever(lab):
     lab.publish("HELD", autonomy="HUMAN_REVIEW_REQUIRED")
     policy = lab.show("main", POLICY)
@@ -73,6 +90,7 @@ def test_a_planner_cannot_free_a_held_task_or_retry_for_ever(lab):
             "review",
             "compare",
             "read_evidence",
+            "log",
             "publish",
             "retry",
             "cancel",

@@ -13,6 +13,8 @@ from harness.state.remote_state import RemoteState
 
 if TYPE_CHECKING:
     from harness.contract.record import RunRecord
+    from harness.planning.trial_log import TrialLog, TrialsInBrief
+    from harness.run.journal import Journal
 
 
 class ListedRun(NamedTuple):
@@ -30,6 +32,7 @@ class RunLog:
     outbox: str
     log: str
     workspace: Path | None
+    trials: "TrialsInBrief | None" = None  # Only for a sweep.
 
 
 def list_runs(remote_state: RemoteState) -> Sequence[ListedRun]:
@@ -64,22 +67,59 @@ def read_run(task_id: str, remote_state: RemoteState) -> RunLog:
     key = task_key(task_id)
     task_id = remote_state.spelling(key)
     journal = Journal.with_workspace(remote_state.project.state_folder, task_id)
-    workspace = journal.clone if journal else None
+    workspace = None
+    if journal and journal.clone.exists():
+        workspace = journal.clone
     evidence = remote_state.evidence(key)
     if evidence:
         tree = remote_state.tree(evidence.commit)
         outbox = clean_text(tree.read(paths.outbox_copy_path(task_id)) or b"", errors="replace")
         log = clean_text(tree.read(paths.log_path(task_id)) or b"", errors="replace")
-        return RunLog(task_id, evidence.record, outbox, log, workspace)
+        trials = _recorded_trials(evidence.record)
+        return RunLog(task_id, evidence.record, outbox, log, workspace, trials)
     if journal:
         log = read_log(journal.engine).decode(errors="replace")
-        return RunLog(task_id, None, "", log, workspace)
-    if key in remote_state.spent or remote_state.publishing_commit(task_id):
-        from harness.backlog.doubts import Doubts
+        return RunLog(task_id, None, "", log, workspace, _journalled_trials(journal))
+    raise _nothing_to_read(task_id, remote_state)
 
-        doubt = Doubts(remote_state).about_task(task_id)
-        if doubt:
-            raise doubt
-        message = f"{task_id} has no record yet, and no log on this machine"
-        raise HarnessError("no-record", message, "`harness status` says where it stands")
-    raise remote_state.unknown_task(task_id)
+
+def read_trial(task_id: str, which: str, remote_state: RemoteState) -> "TrialLog":
+    from harness.planning.trial_log import read_delivered_trial, read_running_trial
+    from harness.run.journal import Journal
+
+    key = task_key(task_id)
+    evidence = remote_state.evidence(key)
+    if evidence:
+        return read_delivered_trial(evidence, which, remote_state)
+    journal = Journal.with_workspace(remote_state.project.state_folder, task_id)
+    if journal:
+        return read_running_trial(journal, which, remote_state)
+    raise _nothing_to_read(remote_state.spelling(key), remote_state)
+
+
+def _recorded_trials(record: "RunRecord") -> "TrialsInBrief | None":
+    if not record.trials:
+        return None
+    from harness.planning.trial_log import in_brief, recorded_trials
+
+    return in_brief(recorded_trials(record))
+
+
+def _journalled_trials(journal: "Journal") -> "TrialsInBrief | None":
+    if not journal.sweep.folder.exists():
+        return None
+    from harness.planning.trial_log import in_brief, journalled_trials
+
+    return in_brief(journalled_trials(journal))
+
+
+def _nothing_to_read(task_id: str, remote_state: RemoteState) -> HarnessError:
+    if task_key(task_id) not in remote_state.spent and not remote_state.publishing_commit(task_id):
+        return remote_state.unknown_task(task_id)
+    from harness.backlog.doubts import Doubts
+
+    doubt = Doubts(remote_state).about_task(task_id)
+    if doubt:
+        return doubt
+    message = f"{task_id} has no record yet, and no log on this machine"
+    return HarnessError("no-record", message, "`harness status` says where it stands")

@@ -28,6 +28,7 @@ UNCLAIMED = "trials"  # Rehearsals and reproductions.
 
 CLAIM_STEP = "claim"
 CONFIRMED_STEP = "claimed"
+SEEDS_STEP = "seeds"  # In a sweep's part.
 
 _LOCK = "worker.flock"
 
@@ -62,10 +63,12 @@ class Journal:
 
     @staticmethod
     def with_workspace(state: Path, task_id: str) -> "Journal | None":
-        """The task's journal on this machine, if its engine's clone is still there."""
+        """The task's journal on this machine, if its engine's clone or its trials are there."""
         for shelf in (RUNS, KEPT):
             for journal in Journal.all(state, shelf):
-                if task_key(journal.task_id) == task_key(task_id) and journal.clone.exists():
+                if task_key(journal.task_id) != task_key(task_id):
+                    continue
+                if journal.clone.exists() or journal.sweep.folder.exists():
                     return journal
         return None
 

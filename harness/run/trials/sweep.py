@@ -12,7 +12,7 @@ from harness.contract.sweep import SEED_LIMIT
 from harness.executors import SLURM, Ending, Watch, load_executor, local
 from harness.run.execute import Execution
 from harness.run.job import hints_after
-from harness.run.journal import Journal
+from harness.run.journal import SEEDS_STEP, Journal
 from harness.run.plan import Attempt, SweepPlan
 from harness.run.trials import verdicts
 from harness.run.trials.orders import (
@@ -33,7 +33,6 @@ from harness.run.work import Work
 from harness.run.worker import Worker
 from harness.system.disk import remove_tree
 
-_SEEDS_STEP = "seeds"
 _READY_STEP = "ready"  # The pristine checkout is whole, so trials may have started.
 _ENDED_STEP = "ended"  # Every trial had its turn, or is in a cluster's queue.
 _CANCELLED_STEP = "cancelled"  # By `harness cancel`, and not by a signal to the worker.
@@ -55,7 +54,7 @@ class Sweep:
         self._is_array = self._plan.policy.executor == SLURM
         self._executor = load_executor(self._plan.policy.executor)
         sweep = self._plan.require_sweep()
-        seeds = self._own.once(_SEEDS_STEP, tuple[int, ...], lambda: _all_seeds(sweep))
+        seeds = self._own.once(SEEDS_STEP, tuple[int, ...], lambda: _all_seeds(sweep))
         self._trials = list_trials(sweep, seeds)
         self._orders = make_orders(attempt, seeds, execution, work, journal, worker.project)
         self._reporter = Reporter(
