@@ -93,11 +93,16 @@ class Move(NamedTuple):
     hint: str
 
 
-def next_step(task_id: str, outcome: Outcome, offer_retry: bool = True) -> str:
+def next_step(
+    task_id: str, outcome: Outcome, offer_retry: bool = True, trials_left: int | None = None
+) -> str:
     """For a run that awaits its review."""
     if outcome == Outcome.PASS or not offer_retry:
         return f"`harness review {task_id}`, then accept or reject it"
-    return (
-        f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh, "
-        f"and `harness retry {task_id} --continue` resumes from its files"
-    )
+    afresh = f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh"
+    if trials_left == 0:
+        return afresh
+    resuming = "resumes from its files"
+    if trials_left:
+        resuming = "runs only the trials that did not pass, on the same code and seeds"
+    return f"{afresh}, and `harness retry {task_id} --continue` {resuming}"

@@ -228,7 +228,9 @@ def _recorded(
         hint = "run `harness recover`, or the dispatch workflow"
     else:
         state = TaskState.IN_REVIEW
-        hint = next_step(run.task_id, run.outcome, offer_retry=not retry)
+        hint = next_step(
+            run.task_id, run.outcome, offer_retry=not retry, trials_left=run.trials_left
+        )
         if retry:
             hint += f"; it was retried as {retry}"
     return TaskStatus(

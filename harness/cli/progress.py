@@ -91,7 +91,8 @@ class Progress:
             lines.append(f"  delivered directly to {record.base_branch}")
         else:
             lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
-            lines.append(f"  next: {next_step(record.task_id, record.outcome)}")
+            step = next_step(record.task_id, record.outcome, trials_left=record.trials_left)
+            lines.append(f"  next: {step}")
         self.note("\n".join(lines))
 
     def _show_reason(self, result: Result, why: HarnessError) -> None:

@@ -211,6 +211,13 @@ class RunRecord(Stored):
         return self.gate.metrics if self.gate else {}
 
     @property
+    def trials_left(self) -> int | None:
+        """How many a continuation would run. None if it would start with the engine."""
+        if not self.trials or self.commits.code is None:
+            return None
+        return sum(trial.outcome != TrialOutcome.PASS for trial in self.trials)
+
+    @property
     def not_delivered(self) -> list[Remark]:
         """`withheld`, without the stored files with which version 0.2.0 ended that list."""
         return list(takewhile(lambda each: not each.reason.startswith(_STORED), self.withheld))

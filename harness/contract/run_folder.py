@@ -69,6 +69,7 @@ def _summarize(record: RunRecord) -> RunSummary:
         inputs=record.inputs,
         frozen=record.frozen,
         artifacts=artifacts,
+        trials_left=record.trials_left,
         sweep=_sweep_line(record),
     )
 

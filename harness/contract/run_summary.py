@@ -31,6 +31,7 @@ class RunSummary(NamedTuple):
     frozen: tuple[str, ...]
     artifacts: tuple["ArtifactSummary", ...]
     sweep: str = ""  # Its trials, in one line. Empty if it had none.
+    trials_left: int | None = None
 
     @property
     def label(self) -> str:

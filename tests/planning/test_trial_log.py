@@ -40,6 +40,9 @@ def test_a_trial_is_read_while_it_runs_once_delivered_and_from_the_task_that_kep
     assert (found["trial"]["outcome"], found["trial"]["metrics"]) == ("PASS", {"score": 2})
     assert found["log"] == "=== trial ===\nk is 2 in A\n"
 
+    for said in (worker.log.read_text(), lab.harness("status").stdout):
+        assert "--continue` runs only the trials that did not pass, on the same code" in said
+
     lab.publish("B", **sweep(then, k=(4, 1), seeds=1, Continues="A"))
     lab.run_worker()
     assert "it ran in A\n" in log("B", 1) and log("B", 1).endswith("k is 4 in A\n")
