@@ -1,5 +1,6 @@
 """Shows a job's output as it comes. A progress bar moves in place, or is shown now and then."""
 
+import os
 import re
 import sys
 import time
@@ -8,6 +9,7 @@ from harness.cli.terminal import say, write
 from harness.system.escaping import plain
 
 _REDRAW_SECONDS = 1  # Where there is no terminal, each state that is shown takes a line.
+_USUAL_COLUMNS = 80
 _BACK_UP = r"\x1b\[1?A\r*\n"  # Up a line and down again, as between nested bars.
 _ERASE = "\x1b[K"
 _NO_WRAP = "\x1b[?7l"
@@ -18,13 +20,22 @@ class LiveOutput:
     def __init__(self, margin: str, aside: bool) -> None:
         self._margin = margin
         self._aside = aside
-        self.is_terminal = (sys.stderr if aside else sys.stdout).isatty()
+        self._stream = sys.stderr if aside else sys.stdout
+        self.is_terminal = self._stream.isatty()
         self._state = ""  # Of the line that is being redrawn.
         self._is_state_printed = False
         self._next_redraw = 0.0
         self._passing_line = ""
 
+    @property
+    def columns(self) -> int:
+        try:
+            return os.get_terminal_size(self._stream.fileno()).columns or _USUAL_COLUMNS
+        except OSError:  # The terminal was closed.
+            return _USUAL_COLUMNS
+
     def show(self, text: str) -> None:
+        self.show_for_now("")
         *lines, unfinished = re.sub(_BACK_UP, "\r", text).split("\n")
         if lines:
             self._finish(lines)

@@ -46,7 +46,8 @@ class Progress:
         from harness.cli.trials_bar import LinePacer, describe_counts, draw_bar
 
         if self._live.is_terminal and self._is_alone:
-            self._live.show_for_now("" if counts.has_ended else f"{task_id}: {draw_bar(counts)}")
+            bar = draw_bar(task_id, counts, self._live.columns)
+            self._live.show_for_now("" if counts.has_ended else bar)
         elif self._pacers.setdefault(task_id, LinePacer()).is_due(counts):
             self.note(f"{task_id}: {describe_counts(counts)}")
 

@@ -4,7 +4,9 @@ import time
 
 from harness.run.worker import TrialCounts
 
-_WIDTH = 24
+_WIDEST = 24
+_NARROWEST = 5
+_ROOM_FOR_WORDS = 50  # Kept free, so that the bar does not jump when the time left appears.
 _SECONDS_BETWEEN_LINES = 30
 _STEPS = 10  # With no terminal, a line also comes with each tenth of the trials.
 
@@ -18,9 +20,15 @@ def describe_counts(counts: TrialCounts) -> str:
     return text
 
 
-def draw_bar(counts: TrialCounts) -> str:
-    filled = _WIDTH * counts.done // max(counts.total, 1)
-    return f"[{'#' * filled:-<{_WIDTH}}] {describe_counts(counts)}"
+def draw_bar(task_id: str, counts: TrialCounts, columns: int) -> str:
+    """On a narrow terminal the bar gives way to the words."""
+    words = describe_counts(counts)
+    room = columns - 1 - len(f"{task_id}: [] ") - max(len(words), _ROOM_FOR_WORDS)
+    width = min(room, _WIDEST)
+    if width < _NARROWEST:
+        return f"{task_id}: {words}"[: columns - 1]
+    filled = width * counts.done // max(counts.total, 1)
+    return f"{task_id}: [{'#' * filled:-<{width}}] {words}"
 
 
 class LinePacer:

@@ -44,7 +44,8 @@ class Reporter:
 
     def report(self, has_ended: bool = False) -> TrialCounts:
         counts = read_counts(self._folder)._replace(has_ended=has_ended)
-        if counts.failed and not self._has_shown_a_failure:
+        # At the end, the result tells it. And the reporter that ran the trials has shown it.
+        if counts.failed and not (has_ended or self._has_shown_a_failure):
             self._has_shown_a_failure = True
             self._show_first_failure()
         self._observer.trials(self._task_id, counts)
