@@ -56,11 +56,18 @@ def test_a_cancel_ends_the_array(lab, slurm):
     lab.publish("A", **sweep(f"if [ $k = 2 ]; then {held()}; fi", Parallel=1))
     worker = lab.start_engine()
 
+    [array] = set(slurm.jobs(lab, form="%F"))
+    here = lab.harness("status").stdout
+    assert "1 of 4 trials done" in here and f"as Slurm job {array}" in here
+    laptop = {"HARNESS_STATE_DIR": str(lab.folder / "laptop-state")}
+    wait_until(lambda: "1 of 4 trials done" in lab.harness("status", **laptop).stdout)
+
     lab.harness("cancel", "A")
     worker.wait(60)
 
     record = lab.record("A")
     assert (record["ended_by"], outcomes(record)) == ("cancel", [PASS, NOT_RUN, NOT_RUN, NOT_RUN])
+    assert "refs/harness/progress/a" not in lab.refs
     assert has_ended(lab, slurm)
 
 
