@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import random
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from harness.comparing.text import as_markdown_tables, as_text, markdown_excerpt
 from harness.contract.comparison import compare_run
 from harness.contract.markdown import parse_sections
 from harness.review.editing import as_quoted_value
+from tests.support.needs import need_program
 from tests.support.records import FAILED, NOT_RUN, sweep_record
 
 MODELS = {
@@ -119,14 +119,14 @@ def test_the_latex_is_escaped_and_keeps_its_warnings():
     assert r"{[}a]\textbar{}b\_c \& 5\% \#1 \$x\$" in odd and r"$\lambda$ -{}-" in odd
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+@pytest.mark.slow
 def test_the_latex_compiles(tmp_path):
     long = compared({str(n): [n, n + 1] for n in range(80)})
     body = "\n".join(map(as_latex, (compared(), odd_comparison(), long)))
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}")
 
-    argv = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    argv = [need_program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, errors="replace", check=False)
 
     assert done.returncode == 0 and "too large" not in done.stdout, done.stdout
