@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from harness.contract.parameter_text import Unreadable, read_block
 from harness.contract.problems import shorten
-from harness.contract.sweep import SEED, SEED_LIMIT, Parameter
+from harness.contract.sweep import SEED, SEED_LIMIT, Parameter, as_number
 from harness.contract.values import BadValue
 
 MAX_PARAMETERS = 50
@@ -23,7 +23,6 @@ _READ_BY_TOOLS = re.compile(
     """,
     re.VERBOSE,
 )
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SHAPE = 'write a line such as kernel = ["linear", "rbf"], or give --param kernel=linear,rbf'
 
@@ -72,7 +71,8 @@ def _values_fault(parameter: Parameter) -> BadValue | None:
         fault = _value_fault(name, value)
         if fault:
             return fault
-        meaning = Decimal(value) if _NUMBER.fullmatch(value) else value
+        number = as_number(value)
+        meaning = value if number is None else number
         if earlier.get(meaning) == value:
             hint = "remove one; to repeat a trial, ask for more seeds"
             return BadValue(f'gives {name} the value "{shorten(value)}" twice', hint)

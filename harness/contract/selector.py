@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Protocol
 
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError, choice_hint, listed, shorten
-from harness.contract.sweep import SEED
+from harness.contract.sweep import SEED, as_number
 
 _FORM = 'write it as kernel=rbf,c=1 or TASK-012, and quote a value with a comma: layers="64,64"'
 _TERM = re.compile(
@@ -17,7 +16,6 @@ _TERM = re.compile(
         \s*+(?:,|\Z)""",
     re.VERBOSE,
 )
-_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]{1,4})?")
 
 
 class Selectable(Protocol):
@@ -127,12 +125,12 @@ def _with_setting(
         complaint = f'names "{shorten(name)}", which is no parameter'
         raise _error(selector.text, complaint, _name_hint(name, arms))
     places = {place for place, other in values.items() if other == value}
-    number = _as_number(value)
+    number = as_number(value)
     if number is not None:
         # A task may have both 1.1 and 1.10, as versions. Then the spelling decides.
         spelt_so = {arms[place].task_id for place in places}
         for place, other in values.items():
-            if arms[place].task_id not in spelt_so and _as_number(other) == number:
+            if arms[place].task_id not in spelt_so and as_number(other) == number:
                 places.add(place)
     if not places:
         hint = _value_hint(value, list(dict.fromkeys(values.values())))
@@ -150,21 +148,16 @@ def _name_hint(name: str, arms: Sequence[Selectable]) -> str:
 
 
 def _value_hint(value: str, choices: list[str]) -> str:
-    number = _as_number(value)
+    number = as_number(value)
     distances = {}
     for choice in choices:
-        other = _as_number(choice)
+        other = as_number(choice)
         if number is not None and other is not None:
             distances[choice] = abs(other - number)
     if not distances:
         return choice_hint(value, choices)
     closest = min(distances, key=distances.__getitem__)
     return f"the nearest is {closest}, of {listed(choices, most=20)}"
-
-
-def _as_number(text: str) -> Decimal | None:
-    """Not a float, which would take two long IDs for the same."""
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
 
 
 def _error(text: str, complaint: str, hint: str) -> HarnessError:

@@ -2,13 +2,20 @@
 
 import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from harness.contract.frozen import frozen
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 MAX_TRIALS = 10_000
 SEED = "seed"  # A parameter of this name chooses the seeds, and is no part of an arm.
 SEED_LIMIT = 2**31
+
+_NUMBER = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]{1,4})?"
 
 
 @frozen
@@ -57,6 +64,13 @@ def describe_size(arms: int, seeds: int) -> str:
 
 def _counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def as_number(text: str) -> "Decimal | None":
+    """Not a float, which would take two long IDs for the same."""
+    from decimal import Decimal
+
+    return Decimal(text) if re.fullmatch(_NUMBER, text) else None
 
 
 def _without_seed(parameters: Sequence[Parameter]) -> list[Parameter]:
