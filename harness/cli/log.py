@@ -104,5 +104,5 @@ def _show_list(runs: Sequence[ListedRun]) -> None:
     for run in runs:
         metrics = ", ".join([f"{name}={value:g}" for name, value in run.metrics.items()])
         title = shorten(run.title, 50)
-        rows.append((run.recorded_at, run.task_id, run.label, title, shorten(metrics)))
+        rows.append((run.recorded_at, run.task_id, run.label, title, shorten(run.sweep or metrics)))
     say("\n".join(table(rows)) or "No run yet.")

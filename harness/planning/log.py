@@ -23,6 +23,7 @@ class ListedRun(NamedTuple):
     label: str  # The outcome as people should see it.
     title: str
     metrics: dict[str, float]
+    sweep: str  # Its trials, in one line. Empty if it had none.
 
 
 @frozen
@@ -42,7 +43,7 @@ def list_runs(remote_state: RemoteState) -> Sequence[ListedRun]:
         order = remote_state.publishing_order()
         runs = sorted(remote_state.runs.values(), key=lambda run: -order.get(run.task_id, -1))
         return [
-            ListedRun(run.task_id, run.recorded_at, run.label, run.title, run.metrics)
+            ListedRun(run.task_id, run.recorded_at, run.label, run.title, run.metrics, run.sweep)
             for run in runs
         ]
 

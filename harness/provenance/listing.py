@@ -46,7 +46,7 @@ class ContentListing(NamedTuple):
         return all(member.name for member in self.members)
 
 
-class _Folder(NamedTuple):
+class _ReachedFolder(NamedTuple):
     name: str  # Within the listing.
     way: tuple[Path, ...]  # The real place of each folder from the listing's root to this one.
     linked_folder: str = ""
@@ -70,7 +70,7 @@ def list_folder(root: Path) -> ContentListing:
     members: list[Member] = []
     empty_folders = []
     left_out = []
-    waiting = [_Folder("", (root.resolve(),))]
+    waiting = [_ReachedFolder("", (root.resolve(),))]
     while waiting:
         folder = waiting.pop()
         entries = list(folder.way[-1].iterdir())
@@ -90,14 +90,14 @@ def list_folder(root: Path) -> ContentListing:
     return ContentListing(members, sorted(empty_folders), sorted(left_out))
 
 
-def _enter(entry: Path, name: str, parent: _Folder) -> _Folder:
+def _enter(entry: Path, name: str, parent: _ReachedFolder) -> _ReachedFolder:
     linked_folder = parent.linked_folder
     if not linked_folder and entry.is_symlink():
         linked_folder = name
-    return _Folder(name, (*parent.way, entry.resolve()), linked_folder)
+    return _ReachedFolder(name, (*parent.way, entry.resolve()), linked_folder)
 
 
-def _reason_to_leave_out(entry: Path, folder: _Folder) -> str | None:
+def _reason_to_leave_out(entry: Path, folder: _ReachedFolder) -> str | None:
     if entry.name == ".git":
         return GIT_DATA
     try:
