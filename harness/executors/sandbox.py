@@ -46,6 +46,25 @@ _HOME_PREFIX = re.compile(r"^(~|\$\{?HOME\}?)")
 _Mounts = dict[str, tuple[str, ...]]  # By the path inside: the words of bwrap's that precede it.
 
 
+class _RealPaths:
+    """`os.path.realpath` for one sandbox, whose many paths share most of their folders."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def of(self, path: str) -> str:
+        if path not in self._known:
+            parent, name = os.path.split(path)
+            if name in ("", ".", "..") or os.path.islink(path):
+                self._known[path] = os.path.realpath(path)
+            else:
+                self._known[path] = os.path.join(self.of(parent), name)
+        return self._known[path]
+
+    def of_existing(self, paths: Iterable[str]) -> list[str]:
+        return [self.of(path) for path in paths if os.path.exists(path)]
+
+
 @frozen
 class Sandbox:
     private: Path  # Holds the process's own /tmp and home.
@@ -87,18 +106,20 @@ class Sandbox:
 
     def withholds(self, path: str) -> bool:
         """Whether the path is hidden on purpose, and not merely left out."""
-        return is_within(os.path.realpath(path), _real_paths([*_SYSTEM_SECRETS, *self.hidden]))
+        real = _RealPaths()
+        return is_within(real.of(path), real.of_existing([*_SYSTEM_SECRETS, *self.hidden]))
 
     def _mounts(self) -> _Mounts:
+        real = _RealPaths()
         private = self._private_mounts()
-        shown = self._shown_mounts()
+        shown = self._shown_mounts(real)
         mounts = private | shown
-        self._hide(mounts, list(shown))
+        self._hide(mounts, list(shown), real)
         for path in self.frozen:
             mounts[path] = ("--ro-bind", path)
         for place, origin in self.placed.items():
             mounts[place] = ("--ro-bind", origin)
-            for path in _real_paths(self.hidden):
+            for path in real.of_existing(self.hidden):
                 if path.startswith(origin + "/"):
                     mounts[place + path.removeprefix(origin)] = _cover_for(path)
         return mounts
@@ -111,21 +132,22 @@ class Sandbox:
                 mounts[path] = ("--bind", str(self.private / name))
         return mounts
 
-    def _shown_mounts(self) -> _Mounts:
+    def _shown_mounts(self, real: _RealPaths) -> _Mounts:
         mounts: _Mounts = {}
-        readable = [*_SYSTEM, os.path.realpath("/etc/resolv.conf"), *self.readable]
-        for path in _existing(readable):
-            for place in _places(path, shown=list(mounts)):
-                if not is_within(place, list(mounts)):
-                    mounts[place] = ("--ro-bind", os.path.realpath(path))
+        readable = [*_SYSTEM, real.of("/etc/resolv.conf"), *self.readable]
+        # Links come last: most lead into what is shown by then, and each mount costs time.
+        for path in sorted(_existing(readable), key=lambda each: each != real.of(each)):
+            for place in _places(path, real.of(path), shown=mounts):
+                if not is_within(place, mounts):
+                    mounts[place] = ("--ro-bind", real.of(path))
         for path in _existing(self.writable):
-            for place in _places(path, shown=list(mounts)):
-                mounts[place] = ("--bind", os.path.realpath(path))
+            for place in _places(path, real.of(path), shown=mounts):
+                mounts[place] = ("--bind", real.of(path))
         return mounts
 
-    def _hide(self, mounts: _Mounts, shown: Sequence[str]) -> None:
-        lent_paths = _real_paths(self.readable)
-        for path in _real_paths([*_SYSTEM_SECRETS, *self.hidden]):
+    def _hide(self, mounts: _Mounts, shown: Sequence[str], real: _RealPaths) -> None:
+        lent_paths = real.of_existing(self.readable)
+        for path in real.of_existing([*_SYSTEM_SECRETS, *self.hidden]):
             if not is_within(path, shown):
                 continue
             mounts[path] = _cover_for(path)
@@ -143,14 +165,9 @@ def _existing(paths: Iterable[str]) -> list[str]:
     return sorted({os.path.normpath(path) for path in paths if os.path.exists(path)})
 
 
-def _real_paths(paths: Iterable[str]) -> list[str]:
-    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
-
-
-def _places(path: str, shown: Sequence[str]) -> set[str]:
+def _places(path: str, real: str, shown: Iterable[str]) -> set[str]:
     """Where to mount a path that may lead through a link."""
-    real = os.path.realpath(path)
-    if is_within(path, shown):  # The link is there already, and works once its target is too.
+    if path == real or is_within(path, shown):  # A link that is shown works once its target is.
         return {real}
     return {path, real}
 
