@@ -28,7 +28,7 @@ class _Folder(NamedTuple):
 class ReusedCheckout:
     def __init__(self, pristine: Path, parent: Path) -> None:
         """No job ever gets `pristine` itself. The copy is made under `parent`."""
-        self._pristine = pristine
+        self._pristine = str(pristine)  # Text, as joining Paths would cost more than the calls do.
         self._parent = parent
         self._known: _Folder | None = None
         self._has_written = False
@@ -37,10 +37,10 @@ class ReusedCheckout:
     def make_clean(self) -> None:
         self._has_written = False
         if self._known is None:
-            self._known = self._copy_folder(self._pristine, self.folder)
+            self._known = self._copy_folder(self._pristine, str(self.folder))
         else:
             try:
-                self._known = self._restore(self._pristine, self.folder, self._known)
+                self._known = self._restore(self._pristine, str(self.folder), self._known)
             except OSError:  # Whatever the last job did here must not cost the next its run.
                 self.discard()
                 self.make_clean()
@@ -55,42 +55,49 @@ class ReusedCheckout:
     def _new_place(self) -> Path:
         return self._parent / os.urandom(6).hex() / "clone"
 
-    def _restore(self, source: Path, folder: Path, known: _Folder) -> _Folder:
-        info = os.lstat(folder) if os.path.lexists(folder) else None
+    def _restore(self, source: str, folder: str, known: _Folder) -> _Folder:
+        info = _status_of(folder)
         if info is None or info.st_ino != known.inode or not stat.S_ISDIR(info.st_mode):
-            _remove(folder)
+            _remove(Path(folder))
             return self._copy_folder(source, folder)
         was_touched = info.st_ctime_ns != known.ctime
         if was_touched:
-            reset_folder(str(folder), known.mode)
+            reset_folder(folder, known.mode)
             for name in set(os.listdir(folder)).difference(known.files, known.folders):
-                _remove(folder / name)
+                _remove(Path(folder, name))
         for name in _changed_files(folder, known.files):
-            _remove(folder / name)
-            known.files[name] = _copy_file(source / name, folder / name)
+            _remove(Path(folder, name))
+            known.files[name] = _copy_file(f"{source}/{name}", f"{folder}/{name}")
             was_touched = True
         for name, inner in known.folders.items():
-            known.folders[name] = self._restore(source / name, folder / name, inner)
+            known.folders[name] = self._restore(f"{source}/{name}", f"{folder}/{name}", inner)
         if not was_touched:
             return known
         self._has_written = True
         return known._replace(ctime=os.lstat(folder).st_ctime_ns)
 
-    def _copy_folder(self, source: Path, folder: Path) -> _Folder:
+    def _copy_folder(self, source: str, folder: str) -> _Folder:
         self._has_written = True
-        folder.mkdir(parents=True)
+        Path(folder).mkdir(parents=True)
         files = {}
         folders = {}
         for entry in os.scandir(source):
             if entry.is_dir(follow_symlinks=False):
-                folders[entry.name] = self._copy_folder(Path(entry), folder / entry.name)
+                folders[entry.name] = self._copy_folder(entry.path, f"{folder}/{entry.name}")
             else:
                 files[entry.name] = _copy_file(entry.path, f"{folder}/{entry.name}")
         info = os.lstat(folder)
         return _Folder(info.st_ino, info.st_ctime_ns, info.st_mode, files, folders)
 
 
-def _changed_files(folder: Path, ctimes: dict[str, int]) -> list[str]:
+def _status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _changed_files(folder: str, ctimes: dict[str, int]) -> list[str]:
     """Runs twice a trial for every file of the project, so it does no more than it must."""
     changed = []
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -106,7 +113,7 @@ def _changed_files(folder: Path, ctimes: dict[str, int]) -> list[str]:
     return changed
 
 
-def _copy_file(source: Path | str, target: Path | str) -> int:
+def _copy_file(source: str, target: str) -> int:
     """Returns the copy's ctime."""
     shutil.copy2(source, target, follow_symlinks=False)
     return os.lstat(target).st_ctime_ns

@@ -54,11 +54,13 @@ class TrialRunner:
 
     def may_go_on(self) -> bool:
         told = self._watch.should_stop()
-        with self._tally.changing() as totals:
-            if told:
-                totals.halt(told)
-            totals.hold_to(self._orders.allowance)
-        return totals.stop is None
+        totals = self._tally.read()
+        totals.hold_to(self._orders.allowance)
+        stop = told or totals.stop
+        if stop:
+            with self._tally.changing() as totals:
+                totals.halt(stop)
+        return stop is None
 
     def run(self, trial: Trial) -> None:
         """The one place where a trial starts."""
