@@ -7,10 +7,10 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Protocol
 
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
@@ -22,6 +22,7 @@ from harness.system.disk import Lock
 from harness.system.redaction import StreamRedactor
 
 OUTLIVES_WORKER = False
+SUPERVISOR_LOCK = "supervisor.flock"
 
 _TICK_SECONDS = 0.1
 _READ_BYTES = 1 << 16
@@ -41,8 +42,27 @@ def _require(unit: str, wanted: int | None, there: int) -> None:
         raise HarnessError("too-small", message, "start a worker on a larger one, or ask for less")
 
 
+class Process(Protocol):
+    stdin: IO[bytes] | None
+
+    def poll(self) -> int | None: ...
+
+    def wait(self) -> int: ...
+
+
+class Descriptors(NamedTuple):
+    """What a supervisor is given, besides the pipe that its orders come by."""
+
+    job_output: int
+    lock: int  # So it is held until the tree has ended.
+    output: int  # The pipe's other end, so an engine that prints as it saves outlives the worker.
+
+
+Launch = Callable[[Path, Descriptors], Process]  # Starts the supervisor of the job in a folder.
+
+
 class _Supervisor(NamedTuple):
-    process: subprocess.Popen[bytes]
+    process: Process
     output: int  # The pipe that the job prints to.
 
 
@@ -58,11 +78,13 @@ def standing_by(folder: Path) -> Iterator[None]:
     finally:
         unused = _standing_by.pop(folder, None)
         if unused:
-            unused.process.communicate()
+            assert unused.process.stdin is not None
+            unused.process.stdin.close()
+            unused.process.wait()
             os.close(unused.output)
 
 
-def run_job(job: Job, watch: Watch) -> Ending:
+def run_job(job: Job, watch: Watch, launch: Launch | None = None) -> Ending:
     log = BoundedLog(job.folder) if job.output_is_data else TerminalLog(job.folder, watch.secrets)
     redactor = StreamRedactor(watch.secrets)
 
@@ -71,7 +93,7 @@ def run_job(job: Job, watch: Watch) -> Ending:
         watch.show(data)
 
     waiting = _standing_by.pop(job.folder, None)
-    process, output = waiting or _start_supervisor(job.folder)
+    process, output = waiting or _start_supervisor(job.folder, launch)
     assert process.stdin is not None
     try:
         with process.stdin:  # Closing it, for whatever reason, ends the job.
@@ -86,9 +108,7 @@ def run_job(job: Job, watch: Watch) -> Ending:
     return attach(job.folder, watch)
 
 
-def _follow(
-    process: subprocess.Popen[bytes], output: int, folder: Path, watch: Watch
-) -> Iterator[bytes]:
+def _follow(process: Process, output: int, folder: Path, watch: Watch) -> Iterator[bytes]:
     """The job's output, to its end, with an empty piece for each pause.
 
     Meanwhile, an order to stop is passed to the supervisor.
@@ -107,8 +127,9 @@ def _follow(
         if time.monotonic() < next_check:
             continue
         next_check = time.monotonic() + _TICK_SECONDS
-        if process.poll() is not None:
-            if process.returncode != 0:
+        exit_code = process.poll()
+        if exit_code is not None:
+            if exit_code != 0:
                 _end_strays(folder)
             if not _is_readable(output, 0):
                 return
@@ -128,7 +149,7 @@ def attach(folder: Path, watch: Watch) -> Ending:
     """A job ends with its worker, so this only waits until nothing of it is left."""
     if not folder.is_dir():
         return Ending(EndedBy.CRASH)
-    with closing(Lock(folder / "supervisor.flock")) as lock:
+    with closing(Lock(folder / SUPERVISOR_LOCK)) as lock:
         if not lock.acquire(_SUPERVISOR_SECONDS):
             message = "the engine's processes have not all ended yet"
             raise HarnessError("still-running", message, "run `harness recover` again in a minute")
@@ -148,30 +169,42 @@ def attach(folder: Path, watch: Watch) -> Ending:
     )
 
 
-def _start_supervisor(folder: Path) -> _Supervisor:
+def _start_supervisor(folder: Path, launch: Launch | None = None) -> _Supervisor:
     folder.mkdir(parents=True, exist_ok=True)
     output, job_output = os.pipe()
     try:
-        with closing(Lock(folder / "supervisor.flock")) as lock:
+        with closing(Lock(folder / SUPERVISOR_LOCK)) as lock:
             lock.acquire(_SUPERVISOR_SECONDS)
-            # It inherits the lock, which is so held until the tree has ended. It also holds the
-            # pipe's other end, so an engine that prints while saving its state outlives the worker.
-            process = subprocess.Popen(
-                [sys.executable, "-I", "-S", supervisor.__file__],
-                stdin=subprocess.PIPE,
-                stdout=job_output,
-                stderr=job_output,
-                bufsize=0,
-                pass_fds=(lock.descriptor, output),
-                env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-                start_new_session=True,
-            )
+            given = Descriptors(job_output, lock.descriptor, output)
+            process = (launch or _launch_anew)(folder, given)
     except OSError:
         os.close(output)
         raise
     finally:
         os.close(job_output)
     return _Supervisor(process, output)
+
+
+def _launch_anew(_folder: Path, given: Descriptors) -> Process:
+    return start_python("supervise", subprocess.PIPE, given.job_output, (given.lock, given.output))
+
+
+def start_python(
+    function: str, stdin: int, output: int, inherited: tuple[int, ...] = ()
+) -> subprocess.Popen[bytes]:
+    """Runs a function of `supervisor.py`. As a script, that file would be compiled each time."""
+    find = "import os, sys; sys.path.append(os.path.dirname(sys.argv[1]))"
+    code = f"{find}; import supervisor; supervisor.{function}()"
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", code, supervisor.__file__],
+        stdin=stdin,
+        stdout=output,
+        stderr=output,
+        bufsize=0,
+        pass_fds=inherited,
+        env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+        start_new_session=True,
+    )
 
 
 def _send_orders(job: Job, pipe: IO[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""Runs one command, and ends its whole process tree. A script, started by `local.py`.
+"""Runs one command, and ends its whole process tree. `local.py` starts it.
 
 It is a process of its own so that the time limit holds whatever the worker is doing, and so that
 the tree ends even when the worker is killed: the worker holds our standard input open, and
@@ -145,7 +145,7 @@ def read_exactly(size: int) -> bytes:
     return data
 
 
-def main() -> None:
+def supervise() -> None:
     if sys.platform == "linux":
         import ctypes
 
@@ -169,8 +169,32 @@ def main() -> None:
         status.seek(0)
         status.write(f"{ended_by} {tree.exit_code} {started} {ended}".ljust(STATUS_BYTES).encode())
         os.fsync(status.fileno())
-
-
-if __name__ == "__main__":
-    main()
     os._exit(0)  # The worker waits for this process, which has nothing to tidy.
+
+
+def fork_on_request() -> None:
+    """Standard input is a socket. Each message brings what one supervisor would have inherited."""
+    import ctypes  # noqa: F401 - so that no supervisor has to load it
+    import socket
+
+    requests = socket.socket(fileno=0)
+    while True:
+        message, descriptors, _, _ = socket.recv_fds(requests, 1, maxfds=4)
+        if not message:
+            return
+        pid = os.fork()
+        if pid == 0:
+            try:
+                orders, job_output, *_ = descriptors
+                os.setsid()
+                os.dup2(orders, 0)
+                os.dup2(job_output, 1)
+                os.dup2(job_output, 2)
+                supervise()
+            except Exception as error:
+                os.write(2, os.fsencode(f"the supervisor failed: {error}\n"))
+            finally:
+                os._exit(1)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        os.waitpid(pid, 0)
