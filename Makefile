@@ -32,7 +32,7 @@ format: dev ## Format the code
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format .
 
-bench: dev ## Measure the worker against bare git
+bench: dev ## Measure against bare git and DVC; ARGS="--only sweeps" picks a group
 	$(BIN)/python -m tests.bench $(ARGS)
 
 soak: dev ## Dispatch 2,000 tasks under kills and push failures

@@ -7,12 +7,20 @@ import tempfile
 from pathlib import Path
 
 from harness.executors.sandbox import bubblewrap_fault
-from tests.bench import search
-from tests.bench.measures import MEASURES
+from tests.bench import measures, search
 from tests.bench.projects import Projects
+from tests.bench.sweeps import sweeps
 from tests.support.needs import ROOT
 
-PASTS = ROOT / "build/bench"
+KEPT = ROOT / "build/bench"
+MEASURES = {
+    "start": measures.start_up,
+    "new": measures.new_project,
+    "files": measures.many_files,
+    "history": measures.long_past,
+    "memory": measures.memory,
+    "sweeps": sweeps,
+}
 
 
 def show(figure):
@@ -20,7 +28,7 @@ def show(figure):
     ratio = figure.above / figure.below
     limit = f"limit {figure.limit}; " if figure.limit else ""
     sides = f"{figure.above:.4g} / {figure.below:.4g}"
-    print(f"{figure.name:<48} {ratio:5.2f}  ({limit}{sides})", flush=True)
+    print(f"{figure.name:<48} {ratio:6.3g}  ({limit}{sides})", flush=True)
     return figure.limit is None or ratio <= figure.limit
 
 
@@ -31,11 +39,11 @@ def main():
     parser.add_argument("--keep", action="store_true", help="keep the projects, to profile them")
     options = parser.parse_args()
     print(f"{os.cpu_count()} CPUs; {bubblewrap_fault() or 'engines run under bubblewrap'}")
-    PASTS.mkdir(parents=True, exist_ok=True)
+    KEPT.mkdir(parents=True, exist_ok=True)
     within = []
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as temporary:
         folder = Path(tempfile.mkdtemp(prefix="harness-bench-") if options.keep else temporary)
-        projects = Projects(folder.resolve(), PASTS)
+        projects = Projects(folder.resolve(), KEPT)
         for name in options.only or every:
             if name == "search":
                 within.append(search.report(folder))

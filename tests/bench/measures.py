@@ -149,12 +149,3 @@ def memory(projects):
     yield Figure(
         "peak memory, 1 GB / 1 MB printed", 1.2, peak_kilobytes(10**9), peak_kilobytes(10**6)
     )
-
-
-MEASURES = {
-    "start": start_up,
-    "new": new_project,
-    "files": many_files,
-    "history": long_past,
-    "memory": memory,
-}

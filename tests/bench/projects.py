@@ -7,9 +7,9 @@ from tests.support.lab import Lab
 
 
 class Projects:
-    def __init__(self, folder, pasts):
+    def __init__(self, folder, kept):
         self.folder = folder
-        self._pasts = pasts
+        self.kept = kept  # For what is slow to make, and serves the next run too.
 
     def new(self, name):
         lab = self._lab(name)
@@ -22,10 +22,21 @@ class Projects:
         lab.remote_git("repack", "-a", "-d", "-q")
         return lab
 
+    def with_source_tree(self, count):
+        """Eight files of about 2 KB to a folder, four folders deep."""
+        lab = self.new(f"source-{count}")
+        files = {}
+        for number in range(count):
+            folder = f"src/package_{number // 800}/part_{number // 80}/module_{number // 8}"
+            files[f"{folder}/file_{number}.py"] = f"value_{number} = {number}\n" * 120
+        lab.push(files)
+        lab.remote_git("repack", "-a", "-d", "-q")
+        return lab
+
     def with_past(self, tasks):
         """A long past takes minutes to make, so its remote is kept for the next run."""
         lab = self._lab(f"past-{tasks}")
-        saved = self._pasts / f"past-{tasks}.git"
+        saved = self.kept / f"past-{tasks}.git"
         if saved.exists():
             for folder in (lab.remote, lab.root):
                 shutil.rmtree(folder)
