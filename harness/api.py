@@ -377,16 +377,22 @@ def post_review(project: Project, review: Review) -> str | None:
 
 
 def reproduce(
-    worker: Worker, task_id: str, *, tolerance: float | None = None, ignore: Sequence[str] = ()
+    worker: Worker,
+    task_id: str,
+    *,
+    tolerance: float | None = None,
+    ignore: Sequence[str] = (),
+    seeds: int | None = None,
 ) -> Reproduction:
-    """Runs a task's commands and gate again. A metric may move by `tolerance` times its size.
+    """Runs a task's commands, trials and gate again. A metric may move by `tolerance` of its size.
 
     `ignore` names files, folders and metrics that may differ. If it cannot run here, it raises.
+    With `seeds`, a sweep is repeated on only the first so many of its seeds.
     """
     from harness.review.reproduce import DEFAULT_TOLERANCE, reproduce
 
     run = _load_run(worker.project, task_id)
-    return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), ignore, worker)
+    return reproduce(run, _given_or(tolerance, DEFAULT_TOLERANCE), ignore, seeds, worker)
 
 
 def compare(project: Project, what: WhatToCompare) -> Comparison:

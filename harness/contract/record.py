@@ -297,6 +297,11 @@ def _judge_trials(trials: Sequence[TrialRecord], verdict: str | None) -> tuple[O
     return outcome, tally_of(trials)
 
 
+def seeds_of(trials: Sequence[TrialRecord]) -> tuple[int, ...]:
+    """In the order in which they ran."""
+    return tuple(dict.fromkeys(trial.seed for trial in trials))
+
+
 def tally_of(trials: Sequence[TrialRecord]) -> str:
     """As in "12 of 15 trials passed, 2 failed, 1 did not run"."""
     counts = Counter(trial.outcome for trial in trials)

@@ -20,7 +20,7 @@ _SOMETHING_IS_MISSING = re.compile(
 
 
 class BrokeOff(HarnessError):
-    """The commands, the gate or the replay could not do their work here."""
+    """The commands, the gate, a trial or the replay could not do their work here."""
 
     def __init__(self, what: str, ending: Ending, folder: Path) -> None:
         how = f"exited with code {ending.exit_code}"

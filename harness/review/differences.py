@@ -25,9 +25,16 @@ def gate_differences(recorded: GateRecord, gate: GateResult, tolerance: float) -
         differences.append(Difference(None, f"the gate had passed, and now {gate.failure}"))
     elif passes and not recorded.passed:
         differences.append(Difference(None, "the gate had failed, and now passes"))
-    for name in sorted(recorded.metrics.keys() | gate.metrics.keys()):
-        then = recorded.metrics.get(name)
-        now = gate.metrics.get(name)
+    return differences + metric_differences(recorded.metrics, gate.metrics, tolerance)
+
+
+def metric_differences(
+    recorded: dict[str, float], measured: dict[str, float], tolerance: float
+) -> list[Difference]:
+    differences = []
+    for name in sorted(recorded.keys() | measured.keys()):
+        then = recorded.get(name)
+        now = measured.get(name)
         if then is None or now is None or not math.isclose(then, now, rel_tol=tolerance):
             text = f"the metric {name} was {_metric(then)}, and is {_metric(now)}"
             differences.append(Difference(name, text))

@@ -1,12 +1,14 @@
-"""Runs a task's recorded commands and gate again. It starts no agent, and spends no ID."""
+"""Runs a task's recorded commands, trials and gate again. It starts no agent, and spends no ID."""
 
 from collections.abc import Sequence
 from dataclasses import field, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
+from harness.contract.record import RunRecord
 from harness.contract.task import Task, require_task
 from harness.dispatch.check import check_plan
 from harness.engines import SHELL
@@ -30,6 +32,9 @@ from harness.run.worker import Worker
 from harness.run.workspace import prepare
 from harness.system.errors import as_error
 
+if TYPE_CHECKING:
+    from harness.review.repeated_trials import TrialChoice
+
 DEFAULT_TOLERANCE = 1e-6
 
 
@@ -52,6 +57,8 @@ class Reproduction:
     ignored: list[str] = field(default_factory=list)  # Differences, but for a pattern.
     unmatched: list[str] = field(default_factory=list)  # Patterns that name no file or metric.
     log: list[str] = field(default_factory=list)  # Its last lines, if it could not run.
+    ran_commands: bool = False
+    trials: "TrialChoice | None" = None
 
 
 class CouldNotRun(HarnessError):
@@ -64,18 +71,22 @@ class CouldNotRun(HarnessError):
 
 
 def reproduce(
-    run: RunInReview, tolerance: float, ignore: Sequence[str], worker: Worker
+    run: RunInReview, tolerance: float, ignore: Sequence[str], seeds: int | None, worker: Worker
 ) -> Reproduction:
+    """With `seeds`, a sweep is repeated on only that many of its seeds."""
     worker.obeys_stops = False
-    _require_repeatable(run)
+    trials = _choose_trials(run, seeds)
+    _require_repeatable(run, trials)
     replayed = run.engine.replay(run.task_id) is not None
     done = Reproduction(
         task_id=run.task_id,
-        gate_only=not (run.engine.runs_commands or replayed),
+        gate_only=not (run.ran_commands or replayed or trials),
         tolerance=tolerance,
         differences=[],
         environment=[],
         replayed=replayed,
+        ran_commands=run.ran_commands,
+        trials=trials,
     )
     try:
         task = _task_for_this_machine(run)
@@ -83,7 +94,8 @@ def reproduce(
             plan = _plan(run, task, journal, worker)
             done = replace(done, environment=environment_differences(run.record, plan))
             attempt = Attempt(plan, worker.project.secrets)
-            prepare(attempt, journal, worker.project)
+            if run.ran_commands or replayed or not trials:
+                prepare(attempt, journal, worker.project)
             repetition = _Repetition(run, attempt, tolerance, journal, worker)
             done = _repeat(repetition, task, done, ignore)
     except (HarnessError, OSError) as error:
@@ -99,15 +111,18 @@ def _repeat(
     repetition: "_Repetition", task: Task, done: Reproduction, ignore: Sequence[str]
 ) -> Reproduction:
     try:
-        if repetition.run.engine.runs_commands:
+        if repetition.run.ran_commands:
             repetition.from_commands(_commands_argv(task))
         else:
             repetition.from_delivered_files()
-    except BrokeOff as gate:
+        if done.trials and done.trials.numbers:
+            repetition.repeat_trials(done.trials.numbers)
+    except BrokeOff as broke_off:
         if not _sorted_out(done, repetition, ignore).differences:
             raise
-        # What differed before the gate is a finding all the same.
-        repetition.differences.append(Difference(None, f"the gate could not run: {gate.message}"))
+        # What differed before that is a finding all the same.
+        what = "not every trial could run" if done.trials else "the gate could not run"
+        repetition.differences.append(Difference(None, f"{what}: {broke_off.message}"))
     return _sorted_out(done, repetition, ignore)
 
 
@@ -139,12 +154,26 @@ def _sorted_out(done: Reproduction, found: "_Repetition", ignore: Sequence[str])
     )
 
 
-def _require_repeatable(run: RunInReview) -> None:
+def _choose_trials(run: RunInReview, seeds: int | None) -> "TrialChoice | None":
+    if seeds is not None and (seeds < 1 or not run.record.trials):
+        message = "--seeds must be 1 or more" if seeds < 1 else f"{run.task_id} has no trials"
+        raise HarnessError("usage", message, "leave out --seeds")
+    if not run.record.trials:
+        return None
+    from harness.review.repeated_trials import choose_trials
+
+    return choose_trials(run.record, seeds)
+
+
+def _require_repeatable(run: RunInReview, trials: "TrialChoice | None") -> None:
     record = run.record
+    can_repeat_engine = run.ran_commands or run.engine.replay(run.task_id)
     why = None
-    if record.ended_by != EndedBy.EXIT:
+    if record.ended_by != EndedBy.EXIT and not record.commits.code:
         why = "did not finish"
-    elif not (run.engine.runs_commands or record.gate or run.engine.replay(run.task_id)):
+    elif trials and not (trials.numbers or can_repeat_engine):
+        why = "has no commands and no trial that ran"
+    elif not (trials or record.gate or can_repeat_engine):
         why = "has no commands and no gate result"
     if why:
         message = f"{run.task_id} {why}, so nothing can be repeated"
@@ -152,7 +181,9 @@ def _require_repeatable(run: RunInReview) -> None:
         raise HarnessError("nothing-to-repeat", message, hint)
 
     needed = [record.commits.task, record.commits.start]
-    if record.commits.work and not run.engine.runs_commands:
+    if record.commits.code:
+        needed.append(record.commits.code)
+    elif record.commits.work and not run.engine.runs_commands:
         needed.append(record.commits.work)
     mirror = run.remote_state.project.mirror
     if not all(mirror.has(commit) for commit in needed):
@@ -173,19 +204,42 @@ def _commands_argv(task: Task) -> list[str]:
 
 
 def _plan(run: RunInReview, task: Task, journal: Journal, worker: Worker) -> Plan:
-    commits = run.record.commits
-    argv = _commands_argv(task) if run.engine.runs_commands else []
-    plan = make_plan(task, commits.task, run.remote_state, "script", argv, commits.start)
+    try:
+        plan = _make_plan(run, task)
+    except HarnessError:
+        if not task.inbox.parallel:
+            raise
+        plan = _make_plan(run, replace(task, inbox=replace(task.inbox, parallel=1)))
+        worker.observer.note(
+            f"{task.inbox.parallel} trials do not fit here at once, so they take turns."
+        )
     plan = replace(plan, artifact_store=str(journal.folder / "store"))
+    if plan.sweep and not run.had_engine:
+        plan = replace(plan, restored=())  # They hold the earlier trials' files too.
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
-    commands = task.inbox.commands if run.engine.runs_commands else None
-    return check_plan(plan, SHELL[0], commands, journal, worker)
+    commands = task.inbox.commands if run.ran_commands else None
+    return check_plan(plan, SHELL[0], commands, journal, worker, task.inbox.trial)
+
+
+def _make_plan(run: RunInReview, task: Task) -> Plan:
+    commits = run.record.commits
+    argv = _commands_argv(task) if run.ran_commands else []
+    return make_plan(task, commits.task, run.remote_state, "script", argv, commits.start)
+
+
+def _engines_part(run: RunInReview) -> RunRecord:
+    """The record without what its trials wrote. Its gate was theirs too."""
+    if not run.record.trials:
+        return run.record
+    from harness.review.delivered_sweep import without_trial_files
+
+    return replace(without_trial_files(run.record, run.remote_state), gate=None)
 
 
 @frozen
 class _Repetition:
-    """The two ways to repeat a run. Each notes what it compared, and what differs."""
+    """The ways to repeat a run. Each notes what it compared, and what differs."""
 
     run: RunInReview
     attempt: Attempt
@@ -196,7 +250,7 @@ class _Repetition:
     compared: set[str] = field(default_factory=set)  # Paths, and the names of metrics.
 
     def from_commands(self, argv: list[str]) -> None:
-        record = self.run.record
+        record = _engines_part(self.run)
         project = self.worker.project
         ending = run_engine(self.attempt, argv, self.journal, self.worker).ending
         if ending.ended_by != EndedBy.EXIT or ending.exit_code != record.engine.exit_code:
@@ -217,16 +271,32 @@ class _Repetition:
 
     def from_delivered_files(self) -> None:
         """For an engine that may be an agent, and so is never started again."""
-        record = self.run.record
-        work = Work(record.commits.work, artifacts=recorded_artifacts(record))
+        work = self._delivered_work()
         replay = self.run.engine.replay(self.run.task_id)
         if replay:
             texts = replay_differences(replay, self.attempt, work, self.journal, self.worker)
             self.differences.extend(Difference(None, text) for text in texts)
         self._repeat_gate(work)
 
+    def repeat_trials(self, numbers: tuple[int, ...]) -> None:
+        from harness.review.repeated_trials import RepeatedTrials
+
+        trials = RepeatedTrials(self.run.record, self.tolerance, self.worker)
+        trials.repeat(numbers, self.attempt, self._delivered_work())
+        self.differences.extend(trials.differences)
+        self.compared.update(trials.metrics)
+        if trials.broke_off:
+            if trials.unrepeated > 1:
+                trials.broke_off.message += f", and {trials.unrepeated - 1:,} more gave no result"
+            raise trials.broke_off
+
+    def _delivered_work(self) -> Work:
+        record = _engines_part(self.run)
+        commit = record.commits.code or record.commits.work
+        return Work(commit, artifacts=recorded_artifacts(record))
+
     def _repeat_gate(self, work: Work) -> None:
-        recorded = self.run.record.gate
+        recorded = _engines_part(self.run).gate
         if recorded is None:
             return
         gate = run_gate(self.attempt, work, self.journal, self.worker)

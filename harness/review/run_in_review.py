@@ -7,7 +7,7 @@ from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.trees import CommitTree
-from harness.engines import Engine, recorded_engine
+from harness.engines import NO_ENGINE, Engine, recorded_engine
 from harness.repository.remote import HEADS
 from harness.state.lost_history import lost_fork
 from harness.state.remote_state import RemoteState
@@ -29,6 +29,14 @@ class RunInReview:
     @property
     def engine(self) -> Engine:
         return recorded_engine(self.record.engine.name)
+
+    @property
+    def had_engine(self) -> bool:
+        return self.record.engine.name != NO_ENGINE
+
+    @property
+    def ran_commands(self) -> bool:
+        return self.had_engine and self.engine.runs_commands
 
     @property
     def key(self) -> str:

@@ -43,6 +43,7 @@ class SweepPlan:
     trial_seconds: float | None
     gpu_sets: tuple[tuple[str, ...], ...] = ()  # One for each trial that runs here at once.
     earlier: EarlierSweep | None = None
+    only: tuple[int, ...] = ()  # The numbers of the trials that a reproduction repeats.
 
 
 @frozen

@@ -3,13 +3,14 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import TrialOutcome
 from harness.contract.plain_data import revive, to_json
-from harness.contract.record import TrialRecord
-from harness.contract.sweep import SEED, arms_of
+from harness.contract.record import TrialRecord, seeds_of
+from harness.contract.sweep import SEED, Parameter, arms_of
 from harness.run.job import Surroundings
 from harness.run.journal import Journal
 from harness.run.plan import Attempt, SweepPlan
@@ -54,6 +55,13 @@ def kept_trials(sweep: SweepPlan, trials: list[Trial]) -> dict[int, TrialRecord]
         return {}
     passed = {_identity(each): each for each in sweep.earlier.passed}
     return {each.number: passed[_identity(each)] for each in trials if _identity(each) in passed}
+
+
+def is_the_grid(trials: Sequence[TrialRecord], parameters: Sequence[Parameter]) -> bool:
+    """Whether a record has each arm once for each of its seeds, in the order of `list_trials`."""
+    arms = arms_of(parameters)
+    expected = [(seed, arm) for seed in seeds_of(trials) for arm in arms]
+    return [(trial.seed, trial.parameters) for trial in trials] == expected
 
 
 def _identity(trial: Trial | TrialRecord) -> tuple[object, ...]:

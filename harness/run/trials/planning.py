@@ -102,19 +102,20 @@ def _what_is_kept(record: RunRecord, remote_state: RemoteState) -> EarlierSweep:
         code=fetch_content(remote_state.project.remote, code),
         code_from=code_from,
         passed=tuple(passed),
-        trial_folders=_trial_folders(record, remote_state),
+        trial_folders=trial_folders(record, remote_state),
     )
 
 
-def _trial_folders(record: RunRecord, remote_state: RemoteState) -> tuple[str, ...]:
+def trial_folders(record: RunRecord, remote_state: RemoteState) -> tuple[str, ...]:
     """Its own, and those of the runs before it that measured the same code."""
     task_ids = [record.task_id]
+    code_from = record.sweep.code_from if record.sweep else None
     before = record.continues
-    while before and before not in task_ids and task_key(before) in remote_state.runs:
-        run = remote_state.runs[task_key(before)]
-        task_ids += [before, run.task_id]
-        before = run.continues
-    return tuple(dict.fromkeys(map(paths.trials_folder, task_ids)))
+    while code_from and code_from not in task_ids and before and before not in task_ids:
+        task_ids.append(before)
+        run = remote_state.runs.get(task_key(before))
+        before = run.continues if run else None
+    return tuple(map(paths.trials_folder, task_ids))
 
 
 def _require_room(plan: Plan, inbox: Inbox, count: int, remote_state: RemoteState) -> None:

@@ -44,13 +44,14 @@ def make_orders(
     plan = attempt.plan
     trials = list_trials(plan.require_sweep(), seeds)
     kept = kept_trials(plan.require_sweep(), trials)
+    not_kept = tuple(trial.number for trial in trials if trial.number not in kept)
     large = [each.path for each in _given_artifacts(plan, work) if each.size_bytes > LARGE_BYTES]
     large = [path for path in large if not paths.is_within(path, set(large) - {path})]
     return TrialOrders(
         attempt=Attempt(plan, attempt.secrets),
         folder=journal.sweep.folder,
         seeds=seeds,
-        to_run=tuple(trial.number for trial in trials if trial.number not in kept),
+        to_run=plan.require_sweep().only or not_kept,
         allowance=_left_after(execution, plan),
         surroundings=find_surroundings(plan, list(SHELL), journal, project),
         mounted=tuple(large[:_MAX_MOUNTS]) if plan.isolation == BUBBLEWRAP else (),

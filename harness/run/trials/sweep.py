@@ -21,6 +21,7 @@ from harness.run.trials.orders import (
     Trial,
     TrialFolder,
     TrialResult,
+    kept_trials,
     list_trials,
 )
 from harness.run.trials.parallel import run_in_parallel
@@ -70,7 +71,7 @@ class Sweep:
         make_pristine(orders, self._work, self._journal, self._worker.project)
         with Tally(orders.folder).changing() as totals:
             totals.to_run = len(orders.to_run)
-            totals.kept = len(self._trials) - len(orders.to_run)
+            totals.kept = len(kept_trials(orders.sweep, self._trials))
         self._own.write(_READY_STEP, True)
         if self._is_array:
             from harness.run.trials.array import submit_trials
