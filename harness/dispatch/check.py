@@ -89,10 +89,6 @@ def check_machine(
     launch = engine.launch(Request(task, str(journal.clone), project.settings.command_json))
     shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
     plan = replace(make_plan(task, commit, remote_state, name, list(shown)), access=launch.access)
-    if plan.sweep:
-        from harness.run.trials.planning import require_trials_left
-
-        require_trials_left(plan)
     _check_time_fits(plan, worker)
     check_scripts(task, engine)
     program = launch.program or launch.argv[0]
@@ -107,9 +103,12 @@ def check_machine(
 def _resumes_trials(task: Task, remote_state: RemoteState) -> bool:
     if not (task.inbox.trial and task.inbox.continues):
         return False
-    from harness.run.trials.planning import resumed_sweep
+    from harness.run.trials.planning import count_kept, resumed_sweep
 
-    return resumed_sweep(task.inbox, remote_state) is not None
+    resumed = resumed_sweep(task.inbox, remote_state)
+    if resumed:
+        count_kept(task.inbox, resumed)  # Raises if none is left to run.
+    return resumed is not None
 
 
 def _warn_of_checkout(plan: Plan, commands: str | None, trial: str | None, worker: Worker) -> Plan:

@@ -7,8 +7,9 @@ from harness.backlog.conflicts import describe_rivals, rivals_of
 from harness.backlog.status import Backlog
 from harness.contract import paths
 from harness.contract.frozen import frozen
+from harness.contract.ids import task_key
 from harness.contract.markdown import parse_sections, sections_named
-from harness.contract.outcome import Outcome
+from harness.contract.outcome import Outcome, TrialOutcome
 from harness.contract.problems import Findings, shorten
 from harness.contract.record import GateRecord
 from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, items_of
@@ -85,12 +86,21 @@ def _execution(run: RunInReview, faults: list[str]) -> Check:
     if not faults:
         check.settled.append("one claim, and the record is from that attempt")
         check.settled.append("the files equal their recorded checksums, and the branch is valid")
+        if record.trials:
+            check.settled.append("its trial script and its grid are those that were published")
     for violation in record.violations:
         check.findings.append(f"violation in {violation.path}: {violation.reason}")
     if not record.violations:
-        check.settled.append("the engine changed no protected path")
+        if run.had_engine:
+            check.settled.append("the engine changed no protected path")
+        else:
+            check.settled.append("no engine ran")
         if record.outcome != Outcome.PASS:
             check.findings.append(f"the run is {record.outcome}: {record.reason}")
+    if record.trials:
+        from harness.review.trial_checks import unpassed_trials
+
+        check.findings.extend(unpassed_trials(record))
     withheld = [each.path for each in record.left_on_worker]
     if withheld:
         check.questions.append(f"Does the result depend on what was withheld: {_some(withheld)}?")
@@ -101,7 +111,9 @@ def _execution(run: RunInReview, faults: list[str]) -> Check:
 def _instrumentation(run: RunInReview) -> Check:
     record = run.record
     check = Check("Instrumentation and controls")
-    if record.gate is None:
+    if record.trials:
+        _add_gates_of_trials(check, run)
+    elif record.gate is None:
         question = "No gate ran, so this is the engine's word alone. What bears it out?"
         check.questions.append(question)
     else:
@@ -124,9 +136,41 @@ def _add_gate(check: Check, gate: GateRecord, run: RunInReview) -> None:
         check.settled.append(f"the gate passed{measured}")
     else:
         check.findings.append(f"the gate failed{measured}")
+    _ask_about_gate(check, gate, run)
+
+
+def _add_gates_of_trials(check: Check, run: RunInReview) -> None:
+    """The record's gate has failed if any trial did not pass, even one that it never saw."""
+    from harness.review.trial_checks import gate_scripts_of_the_engine
+
+    record = run.record
+    trials = record.trials or ()
+    passed = sum(trial.outcome == TrialOutcome.PASS for trial in trials)
+    if record.gate is None:
+        if passed:
+            check.questions.append(
+                "No gate ran, so this is the trials' own word. What bears it out?"
+            )
+        else:
+            check.questions.append("No trial passed, so nothing was measured. What does it show?")
+        return
+    counted = f"{passed:,} of {len(trials):,} trials"
+    if passed:
+        check.settled.append(f"the gate passed for {counted}")
+    else:
+        check.findings.append("the gate passed for no trial")
+    scripts = gate_scripts_of_the_engine(run)
+    if scripts:
+        check.findings.append(f"the gate ran {_some(scripts)}, which an engine wrote or changed")
+    _ask_about_gate(check, record.gate, run, but_for=scripts)
+
+
+def _ask_about_gate(
+    check: Check, gate: GateRecord, run: RunInReview, but_for: Sequence[str] = ()
+) -> None:
     check.questions.append("Would the gate have failed on a wrong result?")
     edited = [file.path for file in run.record.files if file.change == "modified"]
-    used = [path for path in edited if path in gate.script]
+    used = [path for path in edited if path in gate.script and path not in but_for]
     if used:
         check.questions.append(f"The gate uses {_some(used)}, which this run edited. Fairly?")
 
@@ -136,6 +180,11 @@ def _validity(run: RunInReview) -> Check:
     for entry in _entries_of(run.before, paths.HYPOTHESES).values():
         if entry.id in run.record.hypotheses:
             check.questions.append(_refutation_question(entry))
+    if run.record.trials:
+        from harness.review.trial_checks import earlier_run_questions, validity_questions
+
+        check.questions.extend(validity_questions(run.record))
+        check.questions.extend(earlier_run_questions(run))
     check.questions.append("Is the effect larger than the noise, and what else could explain it?")
     return check
 
@@ -151,7 +200,15 @@ def _refutation_question(hypothesis: Entry) -> str:
 def _reproducibility(run: RunInReview) -> Check:
     check = Check("Reproducibility")
     command = f"`harness reproduce {run.task_id}`"
-    if run.engine.runs_commands:
+    if run.record.commits.code:
+        from harness.review.trial_checks import kept_code_questions
+
+        check.settled.append("its trial script, its seeds and the measured commit are recorded")
+        check.questions.extend(kept_code_questions(run))
+        question = f"Does {command} give the same metrics for each trial?"
+    elif run.record.trials and not run.ran_commands:
+        question = "No trial was started, so none can be repeated. Does the outbox say why?"
+    elif run.engine.runs_commands:
         check.settled.append("its commands and its publishing commit are recorded")
         question = f"Does {command} give the same result?"
     elif run.engine.replay(run.task_id):
@@ -190,6 +247,7 @@ def _add_artifacts(check: Check, run: RunInReview) -> None:
     stored = {each.artifact_id for each in run.record.artifacts}
     for name in sorted(stored - registered.keys()):
         check.findings.append(f"the artifact {name} is not registered")
+    stored |= _stored_by_continued_runs(run)
     for name, item in registered.items():
         if name in earlier and name not in run.record.inputs:
             continue  # The run neither made it nor used it.
@@ -198,6 +256,18 @@ def _add_artifacts(check: Check, run: RunInReview) -> None:
             _add_audit(check, name, item, run)
         else:  # An address that the engine chose is not opened unseen.
             check.questions.append(f"The engine put {name} at {location}. Is it there?")
+
+
+def _stored_by_continued_runs(run: RunInReview) -> set[str]:
+    stored: set[str] = set()
+    seen = set()
+    name = run.record.continues
+    while name and name not in seen and task_key(name) in run.remote_state.runs:
+        seen.add(name)
+        earlier = run.remote_state.runs[task_key(name)]
+        stored.update(each.artifact_id for each in earlier.artifacts)
+        name = earlier.continues
+    return stored
 
 
 def _is_local_file(location: str) -> bool:

@@ -25,6 +25,10 @@ def integrity_faults(run: RunInReview) -> list[str]:
     if recorded:
         faults += _checksum_faults(run, recorded)
         faults += _later_changes(run, recorded)
+    if run.record.trials:
+        from harness.review.trial_integrity import trial_faults
+
+        faults += trial_faults(run, recorded)
     faults += _foreign_history(run)
     faults += _validator_faults(run)
     return faults

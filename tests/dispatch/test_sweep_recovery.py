@@ -19,7 +19,8 @@ def let_go(lab):
 def test_recovery_starts_no_trial_and_a_continuation_runs_only_the_rest_on_the_same_code(lab):
     lab.push({".gitignore": "*.bin\n", "version": "old\n"})
     then = f'cat version reports/data.bin > "$HARNESS_TRIAL_DIR/saw"; {SECOND_WAITS}'
-    lab.publish("A", **sweep(then, commands="echo $RANDOM$RANDOM > reports/data.bin"))
+    prepare = "echo $RANDOM$RANDOM > reports/data.bin"
+    lab.publish("A", **sweep(then, commands=prepare))
     lab.start_engine().kill()
 
     lab.recover()
@@ -45,7 +46,7 @@ def test_recovery_starts_no_trial_and_a_continuation_runs_only_the_rest_on_the_s
     assert [each["path"] for each in second["artifacts"]] == ["reports/data.bin"]
     lab.harness("accept", "A-R1")
 
-    lab.harness("retry", "A-R1", "--continue")
+    lab.publish("B", **sweep(then, commands=prepare, Continues="A-R1"))
     assert "every trial has passed already" in lab.run_worker(code=2).said
 
 

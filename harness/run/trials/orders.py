@@ -53,8 +53,10 @@ def kept_trials(sweep: SweepPlan, trials: list[Trial]) -> dict[int, TrialRecord]
     """Those that passed in the run that this one continues, by their number in this one."""
     if sweep.earlier is None:
         return {}
-    passed = {_identity(each): each for each in sweep.earlier.passed}
-    return {each.number: passed[_identity(each)] for each in trials if _identity(each) in passed}
+    passed = {identity_of(each): each for each in sweep.earlier.passed}
+    return {
+        each.number: passed[identity_of(each)] for each in trials if identity_of(each) in passed
+    }
 
 
 def is_the_grid(trials: Sequence[TrialRecord], parameters: Sequence[Parameter]) -> bool:
@@ -64,7 +66,7 @@ def is_the_grid(trials: Sequence[TrialRecord], parameters: Sequence[Parameter]) 
     return [(trial.seed, trial.parameters) for trial in trials] == expected
 
 
-def _identity(trial: Trial | TrialRecord) -> tuple[object, ...]:
+def identity_of(trial: Trial | TrialRecord) -> tuple[object, ...]:
     return (trial.seed, *sorted(trial.parameters.items()))
 
 

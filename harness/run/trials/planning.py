@@ -9,16 +9,15 @@ from harness.contract.inbox import Inbox
 from harness.contract.outcome import TrialOutcome
 from harness.contract.policy import Policy
 from harness.contract.problems import Findings, HarnessError
-from harness.contract.record import RunRecord
+from harness.contract.record import RunRecord, seeds_of
 from harness.contract.resources import Resources
-from harness.contract.sweep import chosen_seeds, count_seeds, count_trials
+from harness.contract.sweep import arms_of, chosen_seeds, count_seeds, count_trials
 from harness.contract.task import Task, check_task, read_trigger
 from harness.executors import LOCAL, SLURM, local
 from harness.repository.clone import fetch_content
 from harness.run.inputs import continued_run
 from harness.run.placement import visible_gpus
 from harness.run.plan import EarlierSweep, Plan, SweepPlan
-from harness.run.trials.orders import kept_trials, list_trials
 from harness.state.remote_state import RemoteState
 
 MAX_SETTINGS_BYTES = 20_000_000  # Each trial's record repeats its parameters.
@@ -32,18 +31,14 @@ def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
     count = count_trials(inbox.parameters, inbox.seeds)
     _require_room(plan, inbox, count, remote_state)
     resumed = resumed_sweep(inbox, remote_state)
-    seeds = chosen_seeds(inbox.parameters)
-    seeds_drawn = not seeds
-    wanted = count_seeds(inbox.parameters, inbox.seeds)
-    if seeds_drawn and resumed and resumed.sweep and resumed.sweep.seeds_drawn:
-        seeds = tuple(dict.fromkeys(trial.seed for trial in resumed.trials or ()))[:wanted]
+    seeds = _known_seeds(inbox, resumed)
     parallel = _how_many_at_once(inbox, plan, count)
     sweep = SweepPlan(
         script=inbox.trial or "",
         parameters=inbox.parameters,
         seeds=seeds,
-        seeds_to_draw=wanted - len(seeds),
-        seeds_drawn=seeds_drawn,
+        seeds_to_draw=count_seeds(inbox.parameters, inbox.seeds) - len(seeds),
+        seeds_drawn=not chosen_seeds(inbox.parameters),
         parallel=parallel,
         trial_seconds=inbox.trial_seconds,
         gpu_sets=_share_out_gpus(plan, parallel),
@@ -52,15 +47,31 @@ def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
     return replace(plan, sweep=sweep)
 
 
-def require_trials_left(plan: Plan) -> None:
-    sweep = plan.require_sweep()
-    if sweep.earlier is None or sweep.seeds_to_draw:
-        return
-    trials = list_trials(sweep, sweep.seeds)
-    if len(kept_trials(sweep, trials)) == len(trials):
-        message = f"every trial has passed already, in {plan.continues}"
-        hint = f"`harness retry {plan.continues}` runs them all again, on new seeds"
-        raise HarnessError("nothing-to-continue", message, hint)
+def _known_seeds(inbox: Inbox, resumed: RunRecord | None) -> tuple[int, ...]:
+    chosen = chosen_seeds(inbox.parameters)
+    if not chosen and resumed and resumed.sweep and resumed.sweep.seeds_drawn:
+        return seeds_of(resumed.trials or ())[: count_seeds(inbox.parameters, inbox.seeds)]
+    return chosen
+
+
+def count_kept(inbox: Inbox, resumed: RunRecord) -> int:
+    """How many of the task's trials have passed already. Raises if that is all of them."""
+    seeds = set(_known_seeds(inbox, resumed))
+    arms = {frozenset(arm.items()) for arm in arms_of(inbox.parameters)}
+    kept = 0
+    for trial in resumed.trials or ():
+        is_wanted = trial.seed in seeds and frozenset(trial.parameters.items()) in arms
+        if is_wanted and trial.outcome == TrialOutcome.PASS:
+            kept += 1
+    if kept == count_trials(inbox.parameters, inbox.seeds):
+        name = resumed.task_id
+        hint = (
+            f"add seeds or values with `--seeds` or `--param`; `harness retry {name}` runs all anew"
+        )
+        raise HarnessError(
+            "nothing-to-continue", f"every trial has passed already, in {name}", hint
+        )
+    return kept
 
 
 def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
@@ -71,35 +82,52 @@ def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
     earlier = continued_run(inbox, remote_state)
     if earlier is None or earlier.record.commits.code is None:
         return None
-    remote_state.as_delivered(task_key(earlier.record.task_id))  # Fetches its commits.
-    if not remote_state.project.mirror.has(earlier.record.commits.task):
-        return None
-    published = remote_state.tree(earlier.record.commits.task)
-    trigger = read_trigger(published, Findings())
-    before = check_task(published, trigger, None, Findings()) if trigger else None
+    before = published_inbox(earlier.record, remote_state)
     if before is None or _what_is_measured(before) != _what_is_measured(inbox):
         return None
     return earlier.record
+
+
+def published_inbox(record: RunRecord, remote_state: RemoteState) -> Inbox | None:
+    remote_state.as_delivered(task_key(record.task_id))  # Fetches its commits.
+    if not remote_state.project.mirror.has(record.commits.task):
+        return None
+    published = remote_state.tree(record.commits.task)
+    trigger = read_trigger(published, Findings())
+    return check_task(published, trigger, None, Findings()) if trigger else None
+
+
+def unmeasured_changes(code: str, later: str, remote_state: RemoteState) -> list[str]:
+    """The project's own files that differ between the measured commit and a later one."""
+    tree = remote_state.tree(later)
+    of_the_harness = {*paths.CORE_FILES, paths.RUNS}
+    of_the_harness.update(map(paths.trials_folder, tree.folders(paths.RUNS)))
+    return list(tree.changed_since(remote_state.tree(code), leave_out=of_the_harness))
 
 
 def _what_is_measured(inbox: Inbox) -> tuple[object, ...]:
     return (inbox.engine, inbox.commands, inbox.trial, inbox.gate, inbox.inputs, inbox.sources)
 
 
-def _what_is_kept(record: RunRecord, remote_state: RemoteState) -> EarlierSweep:
+def require_code(record: RunRecord, remote_state: RemoteState) -> str:
+    """Fetches the code that the run measured. Returns the task that it came from."""
     code_from = (record.sweep.code_from if record.sweep else None) or record.task_id
     remote_state.as_delivered(task_key(code_from))
-    code = record.commits.code or ""
-    if not remote_state.project.mirror.has(code):
+    if not remote_state.project.mirror.has(record.commits.code or ""):
         message = f"the code that the trials of {code_from} ran on is not on the remote"
         hint = f"bring its refs/harness/*, or start afresh with `harness retry {record.task_id}`"
         raise HarnessError("nothing-to-continue", message, hint)
+    return code_from
+
+
+def _what_is_kept(record: RunRecord, remote_state: RemoteState) -> EarlierSweep:
+    code_from = require_code(record, remote_state)
     passed = []
     for trial in record.trials or ():
         if trial.outcome == TrialOutcome.PASS:
             passed.append(replace(trial, kept_from=trial.kept_from or record.task_id))
     return EarlierSweep(
-        code=fetch_content(remote_state.project.remote, code),
+        code=fetch_content(remote_state.project.remote, record.commits.code or ""),
         code_from=code_from,
         passed=tuple(passed),
         trial_folders=trial_folders(record, remote_state),
