@@ -7,6 +7,7 @@ from harness.delivery.push import already_pushed, evidence_refs
 from harness.delivery.record import FinishedRun, describe
 from harness.repository.remote import Refs
 from harness.run.journal import Journal
+from harness.run.plan import Plan
 from harness.state.base_branch import Decision, change_base
 from harness.state.lost_history import merge_run
 from harness.state.project import Project
@@ -51,11 +52,20 @@ def _require_allowed(run: FinishedRun, remote_state: RemoteState) -> None:
     touched = [each.path for each in run.work.files]
     touched += [each.path for each in run.work.artifacts]
     touched += [each.path for each in run.work.withheld]
+    allowed = [*plan.outputs, *_trial_folders(plan)]
     for path in touched:
         if path in paths.CANONICAL_STATE or path in REGISTRIES:
             raise NeedsReview(f"the engine changed {path}, which always needs a review")
-        if not paths.is_within(path, plan.outputs):
+        if not paths.is_within(path, allowed):
             raise NeedsReview(f"the engine changed {path}, which is outside its Outputs")
+
+
+def _trial_folders(plan: Plan) -> tuple[str, ...]:
+    """The worker writes these, whatever the Outputs are."""
+    if plan.sweep is None:
+        return ()
+    carried_over = plan.sweep.earlier.trial_folders if plan.sweep.earlier else ()
+    return (paths.trials_folder(plan.task_id), *carried_over)
 
 
 def _landing_commit(evidence: Evidence, remote_state: RemoteState) -> str:
