@@ -55,3 +55,9 @@ def report_publication(done: Publication, *, dry_run: bool, as_json: bool) -> No
         say(f"Published {done.task_id} on {done.base_branch}. It waits for {awaited}.")
     if done.trials:
         say(f"It has {describe_size(done.arms, done.trials // done.arms)}.")
+    if done.code_from:
+        to_run = done.trials - done.kept_trials
+        say(
+            f"It keeps {done.kept_trials:,} that passed, and runs {to_run:,} "
+            f"on the code of {done.code_from}. No engine starts."
+        )

@@ -9,15 +9,26 @@ from harness.cli.publish import report_publication
 from harness.cli.task_flags import FlagValue, request_from, with_task_flags
 from harness.contract.request import OPTIONS
 
-_CHANGEABLE = [OPTIONS["autonomy"], OPTIONS["wall_seconds"], OPTIONS["cost_usd"]]
+_CHANGEABLE = (
+    "autonomy",
+    "wall_seconds",
+    "cost_usd",
+    "parameters",
+    "seeds",
+    "parallel",
+    "trial_seconds",
+)
 
 
-@with_task_flags(_CHANGEABLE, before="as_pr")
+@with_task_flags([OPTIONS[name] for name in _CHANGEABLE], before="as_pr")
 def retry(
     task_id: options.TaskId,
     *,
     resume: Annotated[
-        bool, typer.Option("--continue", help="Start from its files and checkpoints.")
+        bool,
+        typer.Option(
+            "--continue", help="Start from its files; of a sweep, run only what did not pass."
+        ),
     ] = False,
     note: Annotated[
         str | None, typer.Option(help="What to do differently; goes in the inbox.")

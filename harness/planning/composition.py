@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from harness.backlog.eligibility import check_eligible
 from harness.contract import paths
@@ -39,6 +40,9 @@ from harness.state.receipts import new_receipt
 from harness.state.remote_state import RemoteState
 from harness.system.clock import timestamp
 
+if TYPE_CHECKING:
+    from harness.planning.kept_trials import Kept
+
 
 @frozen
 class Composed:
@@ -51,6 +55,13 @@ class Composed:
     rivals: Rivals
     replaces: str | None  # The commit of the waiting version, if that differs.
     same_proposal: ProposedTask | None  # If there is one, there is nothing to push.
+    kept: "Kept | None"  # Of a sweep that it continues.
+
+
+@frozen
+class _Checked:
+    warnings: list[str]
+    kept: "Kept | None"
 
 
 def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
@@ -68,7 +79,8 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
 
     warnings += draft.warnings
     warnings += draft.unread_trial_warnings()
-    warnings += _check(tree, remote_state)
+    checked = _check(tree, remote_state)
+    warnings += checked.warnings
     replaces = None if draft.is_approval else replaced_version(rivals, tree, remote_state)
     if replaces:
         warnings.append(replacement_warning(task_id, replaces, remote_state))
@@ -87,6 +99,7 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
         rivals=rivals,
         replaces=replaces,
         same_proposal=proposed,
+        kept=checked.kept,
     )
 
 
@@ -116,8 +129,8 @@ def _replaced_trigger(draft: Draft, rivals: Rivals, remote_state: RemoteState) -
     return at_tip
 
 
-def _check(tree: Tree, remote_state: RemoteState) -> list[str]:
-    """Raises whatever a worker would refuse. Returns the warnings."""
+def _check(tree: Tree, remote_state: RemoteState) -> _Checked:
+    """Raises whatever a worker would refuse."""
     findings = Findings()
     task = require_task(tree, findings)
     if task.inbox.trial:
@@ -130,13 +143,22 @@ def _check(tree: Tree, remote_state: RemoteState) -> list[str]:
     if earlier:
         start = continue_from(earlier, task.inbox, start, remote_state)
     warnings = [str(problem) for problem in findings.problems]
+    kept = None
+    if earlier and task.inbox.trial:
+        from harness.planning.kept_trials import foresee_kept
+
+        kept = foresee_kept(task.inbox, earlier.record, start, remote_state)
+        warnings += kept.warnings
+    if earlier and kept and kept.code_from:
+        start = earlier.record.commits.code or start
+    else:
+        warnings += _engine_warnings(task, tree, remote_state.project)
+        warnings += check_other_branch(task.inbox, start, remote_state)
     warnings += declared_inputs(task.inbox, tree, remote_state).warnings
-    warnings += _engine_warnings(task, tree, remote_state.project)
-    warnings += check_other_branch(task.inbox, start, remote_state)
     warnings += foreseen_trouble(task, remote_state.tree(start), remote_state.project)
     if task.policy.paused:
         warnings.append("the project is paused, so nothing runs until the policy says otherwise")
-    return warnings
+    return _Checked(warnings, kept)
 
 
 def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:

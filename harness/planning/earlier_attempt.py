@@ -5,10 +5,14 @@ import re
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.markdown import fenced
+from harness.contract.outcome import TrialOutcome
 from harness.contract.problems import shorten
+from harness.contract.record import RunRecord
+from harness.contract.sweep import describe_trial
 from harness.contract.text import CONFLICT_MARKER, clean_text
 from harness.contract.trees import Tree
 from harness.delivery.outbox import ACCOUNT_HEADING, reason_line
+from harness.engines import NO_ENGINE
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
 from harness.system.escaping import plain
@@ -21,17 +25,33 @@ _PART = re.compile(
     r"^(?P<caption>[^\n]*):\n\n(?P<fence>`{3,})text\n.*?\n(?P=fence)$\n{0,2}",
     re.MULTILINE | re.DOTALL,
 )
-_ABOUT_THE_RUN = re.compile(r"How \S+ ended|Its own account|The end of its log")
+_ABOUT_THE_RUN = re.compile(
+    r"How \S+ ended|Its own account|The end of its log|Its trials that failed"
+    r"|The end of the log of trial \d+|What this run does"
+)
+_FAILURES_SHOWN = 10
+_ON_KEPT_CODE = (
+    "No engine starts. The trials that passed are kept. The others run on the same code and\n"
+    "seeds, without any commit that was pushed since. That holds while the engine, commands,\n"
+    "trial, gate, inputs and sources stay as they were."
+)
 
 
 def describe(
-    task_id: str, remote_state: RemoteState, *, note: str | None, with_review: bool
+    task_id: str,
+    remote_state: RemoteState,
+    *,
+    note: str | None,
+    with_review: bool,
+    keeps_code: bool,
 ) -> str:
     project = remote_state.project
     texts = {"From the planner": note or ""}
     if with_review:
         texts[f"From the review of {task_id}"] = _review(task_id, project)
     texts |= _how_it_ended(task_id, remote_state)
+    if keeps_code:
+        texts["What this run does"] = _ON_KEPT_CODE
     return _as_account(texts, project)
 
 
@@ -64,13 +84,36 @@ def _how_it_ended(task_id: str, remote_state: RemoteState) -> dict[str, str]:
     record = evidence.record
     tree = remote_state.tree(evidence.commit)
     account = _engines_account(_read(tree, paths.outbox_copy_path(task_id)))
-    log_lines = _read(tree, paths.log_path(task_id)).rstrip().split("\n")
-    end_of_log = "\n".join(log_lines[-_LOG_LINES:])
+    texts = {f"How {task_id} ended": f"{record.label}. {reason_line(record)}"}
+    if record.engine.name != NO_ENGINE:
+        texts["Its own account"] = shorten(account, _ACCOUNT_CHARACTERS)
+        texts["The end of its log"] = _end_of(_read(tree, paths.log_path(task_id)))
+    return texts | _failed_trials(record, tree)
+
+
+def _failed_trials(record: RunRecord, tree: Tree) -> dict[str, str]:
+    numbered = enumerate(record.trials or (), 1)
+    failed = {number: trial for number, trial in numbered if trial.outcome == TrialOutcome.FAIL}
+    if not failed:
+        return {}
+    from harness.run.trials.logs import lines_of_trial
+
+    lines = []
+    for number, trial in list(failed.items())[:_FAILURES_SHOWN]:
+        lines.append(f"{number} ({describe_trial(trial.parameters, trial.seed)}): {trial.reason}")
+    if len(failed) > _FAILURES_SHOWN:
+        lines.append(f"and {len(failed) - _FAILURES_SHOWN:,} more")
+    first = min(failed)
+    log = lines_of_trial(_read(tree, paths.trials_log_path(record.task_id)), first)
     return {
-        f"How {task_id} ended": f"{record.label}. {reason_line(record)}",
-        "Its own account": shorten(account, _ACCOUNT_CHARACTERS),
-        "The end of its log": end_of_log[-_ACCOUNT_CHARACTERS:],
+        "Its trials that failed": shorten("\n".join(lines), _ACCOUNT_CHARACTERS),
+        f"The end of the log of trial {first}": _end_of(log),
     }
+
+
+def _end_of(log: str) -> str:
+    lines = log.rstrip().split("\n")
+    return "\n".join(lines[-_LOG_LINES:])[-_ACCOUNT_CHARACTERS:]
 
 
 def _engines_account(outbox: str) -> str:

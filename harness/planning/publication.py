@@ -44,6 +44,8 @@ class Publication:
     replaces: str | None = None  # The commit of a different version that was waiting under this ID.
     trials: int = 0
     arms: int = 0
+    kept_trials: int = 0  # Of `trials`, those that passed in the run that it continues.
+    code_from: str | None = None  # The task whose code they run on, with no engine.
 
 
 def publish_draft(
@@ -89,6 +91,8 @@ def publish_draft(
     if request.trial:
         trials = count_trials(request.parameters, request.seeds)
         done = replace(done, trials=trials, arms=count_arms(request.parameters))
+    if composed.kept:
+        done = replace(done, kept_trials=composed.kept.trials, code_from=composed.kept.code_from)
     if composed.same_proposal and not dry_run:
         return _as_proposed_before(done, composed.same_proposal, project)
     if landed.on_base and not _catch_up(composed, done, project):

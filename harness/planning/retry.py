@@ -30,9 +30,22 @@ def retry(
     """Publishes a finished task again. With `resume`, it starts from the earlier run's files."""
 
     def make_draft(remote_state: RemoteState) -> Draft:
-        return draft_retry(task_id, remote_state, resume=resume, note=note).with_changes(changes)
+        draft = draft_retry(task_id, remote_state, resume=resume, note=note)
+        return draft.with_changes(_with_other_parameters(changes, draft.request))
 
     return publish_draft(project, make_draft, dry_run=dry_run, as_pr=as_pr)
+
+
+def _with_other_parameters(changes: TaskRequest, request: TaskRequest) -> TaskRequest:
+    """New values for one parameter leave the others as they are."""
+    if not changes.parameters:
+        return changes
+    names = {each.name for each in changes.parameters}
+    places = {each.name: place for place, each in enumerate(request.parameters)}
+    parameters = [each for each in request.parameters if each.name not in names]
+    parameters += changes.parameters
+    parameters.sort(key=lambda each: places.get(each.name, len(places)))
+    return replace(changes, parameters=tuple(parameters))
 
 
 def draft_retry(
@@ -52,7 +65,15 @@ def draft_retry(
             f"{task_id} continued {request.continues}, and this retry starts afresh; "
             "`--continue` would start from the earlier files"
         )
-    account = earlier_attempt.describe(task_id, remote_state, note=note, with_review=resume)
+    keeps_code = resume and _ran_trials(task_id, remote_state)
+    if keeps_code and note:
+        warnings.append(
+            "no engine will read the note, since a sweep is continued on its own code; "
+            f"`harness retry {task_id}` without `--continue` starts afresh"
+        )
+    account = earlier_attempt.describe(
+        task_id, remote_state, note=note, with_review=resume, keeps_code=keeps_code
+    )
     request = replace(
         request,
         task_id=_next_retry_id(task_id, remote_state),
@@ -61,6 +82,11 @@ def draft_retry(
         earlier_attempt=earlier_attempt.updated(request.earlier_attempt, account),
     )
     return replace(draft, request=request, warnings=tuple(warnings))
+
+
+def _ran_trials(task_id: str, remote_state: RemoteState) -> bool:
+    evidence = remote_state.evidence(task_key(task_id))
+    return evidence is not None and evidence.record.commits.code is not None
 
 
 def _require_finished(task_id: str, remote_state: RemoteState) -> None:
