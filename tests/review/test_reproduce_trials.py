@@ -111,3 +111,11 @@ def test_a_task_with_no_trials_has_no_seeds_to_choose_from(lab):
     lab.run_task(gate="true")
 
     assert "has no trials" in lab.harness("reproduce", "TASK-1", "--seeds", 1, code=2).said
+
+
+def test_trials_take_turns_where_there_is_no_room_for_them_all_at_once(lab):
+    lab.run_task(**sweep(seeds=1, Parallel=2))
+    lab.set_policy(cpus=1)
+
+    assert "so they take turns" in lab.harness("reproduce", "TASK-1").said
+    assert len(started(lab)) == 4
