@@ -35,7 +35,10 @@ def read_run_folder(tree: Tree, folder: str) -> RunFolder:
 
 
 def _summarize(record: RunRecord) -> RunSummary:
-    words = [*record.engine.argv, *(file.path for file in record.files)]
+    # The worker names the trials' folder after the task, so it tells of no experiment.
+    trials = f"{paths.trials_folder(record.task_id)}/"
+    files = [file.path for file in record.files if not file.path.startswith(trials)]
+    words = [*record.engine.argv, *files]
     artifacts = tuple(
         ArtifactSummary(
             artifact_id=each.artifact_id,
