@@ -50,6 +50,18 @@ def test_a_conclusion_on_a_doubtful_run_is_flagged(lab, task, verdict, doubt):
     assert sorted(up["flags"]) == (flags if doubt else [])
 
 
+def test_a_failure_that_a_passing_run_continued_raises_no_doubt(lab):
+    lab.run_task("echo half > reports/a; cat rest.txt > reports/b", "test -s reports/b", code=1)
+    lab.push({"rest.txt": "the other half"})
+    lab.harness("retry", "TASK-1", "--continue")
+    lab.run_worker()
+    lab.harness("accept", "TASK-1-R1", "--finding", "It is whole.")
+
+    why = lab.harness("trace", "E1").stdout
+
+    assert "(continues) TASK-1 task [FAIL, merged]" in why and "FLAG" not in why
+
+
 def test_a_wrong_source_takes_down_what_used_it_through_artifacts(lab):
     lab.push(
         {
