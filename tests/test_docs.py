@@ -31,6 +31,7 @@ GO_ON_FROM_THE_README = [
     "docs/REVIEW_PROTOCOL.md",
     "docs/COMPARING.md",
 ]
+SHOW_DRAWN_SEEDS = ["docs/SWEEPS.md"]
 
 
 def blocks(name, language="sh"):
@@ -60,8 +61,26 @@ def test_the_examples_print_what_their_pages_show(lab):
     home.rename(after_the_readme)
     for page in GO_ON_FROM_THE_README:
         shutil.copytree(after_the_readme, home, symlinks=True)
-        manual.follow(lab, manual.steps(page), may_fail=True, cwd=home / "study")
+        any_seeds = page in SHOW_DRAWN_SEEDS
+        steps = manual.steps(page)
+        manual.follow(lab, steps, may_fail=True, any_seeds=any_seeds, cwd=home / "study")
         shutil.rmtree(home)
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_the_same"),
+    [
+        ("svm   5  0.9487  0  [0.9487, 0.9487]   +0.2  [0.19, 0.21]  clear", True),
+        ("svm  4  0.95  0.01  [0.94, 0.96]  +0.18  [0.16, 0.20]  clear", False),
+        ("svm  5  0.95  0.01  [0.94, 0.96]  -0.18  [-0.20, -0.16]  clear", False),
+        ("svm  5  0.95  0.01  [0.94, 0.96]  +0.18  [0.16, 0.20]", False),
+        ("svm  5  0.95  [0.94, 0.96]  +0.18  [0.16, 0.20]  clear", False),
+    ],
+)
+def test_other_seeds_may_change_only_a_tables_digits(printed, is_the_same):
+    step = manual.Step("", "svm  5  0.95  0.01  [0.94, 0.96]  +0.18  [0.16, 0.20]  clear")
+
+    assert manual.is_shown(step, printed, any_seeds=True) == is_the_same
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

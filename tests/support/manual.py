@@ -18,6 +18,9 @@ _MASKS = {
     r"\b[0-9a-f]{10,}\b": "ID",
     r"git version \S+": "git version",
 }
+_DECIMAL = re.compile(r"\d+\.\d+")
+# A row of a comparison: its arm and its n, and then all that was measured.
+_ROW = re.compile(r"(?m)^( *\S+ +\d+ )(.*\[.*, .*\].*)$")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def steps(page, with_scripts=False):
     return found
 
 
-def follow(lab, page_steps, harness=AS_INSTALLED, may_fail=False, **options):
+def follow(lab, page_steps, harness=AS_INSTALLED, may_fail=False, any_seeds=False, **options):
     """Runs the steps in one shell, checks that each prints what is shown, and returns it all."""
     assert page_steps
     script = [harness, "exec 2>&1"]
@@ -57,14 +60,26 @@ def follow(lab, page_steps, harness=AS_INSTALLED, may_fail=False, **options):
 
     outputs = said.split(f"{_END_OF_STEP}\n")[:-1]
     for step, printed in zip(page_steps, outputs, strict=True):
-        assert is_shown(step, printed), f"$ {step.command}\n{printed}\nis shown as\n\n{step.shown}"
+        complaint = f"$ {step.command}\n{printed}\nis shown as\n\n{step.shown}"
+        assert is_shown(step, printed, any_seeds), complaint
     return said
 
 
-def is_shown(step, printed):
-    parts = re.split(rf"\s*{re.escape(LEFT_OUT)}\s*", _masked(step.shown))
+def is_shown(step, printed, any_seeds=False):
+    """With `any_seeds`, digits may differ. A table's arms, counts, signs and marks may not."""
+    shown = step.shown
+    if any_seeds:
+        shown = _without_measurements(shown)
+        printed = _without_measurements(printed)
+    parts = re.split(rf"\s*{re.escape(LEFT_OUT)}\s*", _masked(shown))
     pattern = ".*".join(re.escape(part) for part in parts)
     return re.fullmatch(pattern, _masked(printed), re.DOTALL) is not None
+
+
+def _without_measurements(text):
+    text = _ROW.sub(lambda row: row[1] + re.sub(r"\d+([.,]\d+)*", "N", row[2]), text)
+    text = _DECIMAL.sub("N", text)
+    return re.sub(r"(?<=\S) +", " ", text)  # Columns are as wide as their digits.
 
 
 def _masked(text):
