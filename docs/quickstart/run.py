@@ -1,4 +1,4 @@
-"""`make quickstart`: takes one real experiment through a new project with a local remote."""
+"""`make quickstart`: takes one small sweep through a new project with a local remote."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ Open {report} in a browser. The evidence waits for your review:
   cd {project}
   harness review TASK-001       # the six checks
   harness reproduce TASK-001    # does it give the same numbers again?
-  harness accept TASK-001 --verdict H1=REJECTED --finding "lzma saves less than 10%"
+  harness accept TASK-001 --verdict H1=REJECTED --finding "lzma leaves more than a fifth"
   harness trace H1              # why do we believe that?
   harness report
 
@@ -29,15 +29,14 @@ def main() -> None:
     project = folder / "project"
     make_project(folder)
     print(f"Made a project and its remote in {os.path.relpath(folder)}.")
-    print("H1: file by file, lzma makes Python source at least 10% smaller than zlib does.")
+    print("H1: file by file, lzma shrinks Python source to less than a fifth.")
 
-    show(folder, "Publish a task that tests it.", "harness publish --spec task.yaml")
-    show(folder, "A worker claims it, runs it, and checks it with the gate.", "harness run")
-    run(folder, "git fetch --quiet")
-    evidence = "origin/harness/TASK-001:reports/compression.md"
-    show(folder, "The evidence, from its branch.", f"git --no-pager show {evidence}")
+    show(folder, "Test it: three compressors, five samples.", "harness publish --spec task.yaml")
+    show(folder, "A worker claims the task, and runs and gates each trial.", "harness run")
     show(folder, "The ID is spent, so a second worker runs nothing.", "harness run")
     show(folder, "The whole project, on one page.", "harness report --output ../report.html")
+    compare = "harness compare TASK-001 --baseline compressor=lzma --minimize percent_left"
+    show(folder, "How do the others compare with lzma?", compare)
 
     next_steps = NEXT.format(
         report=for_shell(folder / "report.html"),

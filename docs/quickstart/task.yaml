@@ -1,5 +1,8 @@
-objective: Compare lzma with zlib on Python's own sources
+objective: Compare three compressors on Python's own sources
 hypotheses: H1
 frozen: eval/
-commands: python3 experiments/compression/measure.py
-gate: python3 eval/check.py > "$HARNESS_METRICS_PATH"
+parameters:
+  compressor: [zlib, bz2, lzma]
+seeds: 5
+trial: python3 experiments/compression/measure.py $compressor $seed && cp sizes.json "$HARNESS_TRIAL_DIR"
+gate: python3 eval/check.py $compressor > "$HARNESS_METRICS_PATH"
