@@ -1,18 +1,19 @@
-"""Runs docs/WALKTHROUGH.md as it is written, on the real table."""
+"""Runs docs/WALKTHROUGH.md as it is written, with the real scikit-learn."""
 
-import hashlib
 import json
-import shutil
+
+import pytest
 
 from tests.support import manual
 from tests.support.lab import HARNESS
-from tests.support.needs import need_data
 
 # After each command of the harness, the base branch as it is on the remote must be valid.
+# The lab takes any traceback for the harness's own, but the page's shift.py is meant to raise.
 HARNESS_THEN_VALIDATE = """
 harness() {{
   local code=0 copy
-  {harness} "$@" || code=$?
+  set -o pipefail
+  {harness} "$@" 2>&1 | sed '/Traceback/{{N; /shift.py/d}}' || code=$?
   if git -C {remote} rev-parse --quiet --verify main >/dev/null 2>&1; then
     copy=$(mktemp -d {outside}/base.XXXXXX) && git -C {remote} archive main | tar -x -C "$copy"
     {harness} validate --root "$copy" >/dev/null || echo "$*" >> {outside}/invalid
@@ -23,7 +24,6 @@ harness() {{
 
 
 def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
-    data = shutil.copy(need_data("gdp.csv"), lab.outside)
     steps = manual.steps("docs/WALKTHROUGH.md", with_scripts=True)
     places = {
         "harness": " ".join(HARNESS),
@@ -32,29 +32,30 @@ def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
     }
     harness = HARNESS_THEN_VALIDATE.format(**places)
 
-    manual.follow(lab, steps, harness=harness, cwd=lab.outside)
+    said = manual.follow(lab, steps, harness=harness, any_seeds=True, cwd=lab.outside)
 
-    study = {"cwd": lab.outside / "study"}
-    assert not (lab.outside / "invalid").exists() and len(list(lab.outside.glob("base.*"))) > 15
-    assert lab.harness("validate", **study).stdout == "Valid: 0 errors, 0 warnings.\n"
-    runs = json.loads(lab.harness("status", "--json", **study).stdout)["tasks"]
-    assert [
-        (each["outcome"], each["state"], each["metrics"].get("years_ahead")) for each in runs
-    ] == [
-        ("PASS", "merged", 14),
-        ("PASS", "merged", 1),
-        ("FAIL", "merged", None),
-        ("PASS", "merged", 14),
-        ("PASS", "rejected", 0),
+    def ask(*arguments):
+        return json.loads(lab.harness(*arguments, "--json", cwd=study).stdout)
+
+    def means(task_id):
+        return [arm["metrics"]["accuracy"]["mean"] for arm in ask("compare", task_id)["arms"]]
+
+    study = lab.outside / "study"
+    assert not (lab.outside / "invalid").exists() and len(list(lab.outside.glob("base.*"))) > 12
+    assert lab.harness("validate", cwd=study).stdout == "Valid: 0 errors, 0 warnings.\n"
+    assert [(each["outcome"], each["state"]) for each in ask("status")["tasks"]] == [
+        ("PASS", "merged"),
+        ("FAIL", "rejected"),
+        ("PASS", "merged"),
     ]
-    assert (lab.outside / "study/reports/lead.txt").read_text() == "2010\n"
-    with open(data, "rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    why = lab.harness("trace", "D1", **study).stdout
-    assert f"sha256: {checksum}" in why and "H2 hypothesis [REJECTED]" in why and "FLAG" not in why
-    [preview] = manual.blocks("docs/WALKTHROUGH.md", "text")
-    assert manual.is_shown(manual.Step("harness trace D1", preview), why)
-    assert (
-        "D1"
-        in json.loads(lab.harness("trace", checksum, "--json", **study).stdout)["falls_with_it"]
-    )
+    # Each margin is over five standard errors, so no draw of seeds should reach it.
+    assert means("TASK-001") == pytest.approx([0.77, 0.88, 0.95], abs=0.06)
+    centred, shifted = means("TASK-002-R1")
+    assert shifted < centred * 2 / 3
+    assert (lab.outside / "digits.png").read_bytes().startswith(b"\x89PNG")
+    [source] = json.loads((study / "provenance/sources.json").read_text())["sources"]
+    assert "D1" in ask("trace", source["sha256"])["falls_with_it"]
+    assert "TASK-001 experiment" not in said
+    [table] = manual.blocks("README.md", "text")
+    in_the_readme = manual.Step("harness compare TASK-001", f"...\n{table}...")
+    assert manual.is_shown(in_the_readme, said, any_seeds=True)
