@@ -114,7 +114,8 @@ def _beats_all(arms: Sequence[Arm], leader: int, metric: str, direction: Directi
         return False
     p_values = []
     for place, rival in enumerate(arms):
-        always_failed = rival.failed > 0 and not rival.not_run and metric not in rival.values
+        runs = len(rival.trials) or 1  # A run without trials counts as one.
+        always_failed = rival.failed == runs and metric not in rival.values
         if place == leader or always_failed:
             continue
         gap = gap_between(arms[leader], rival, metric)

@@ -25,6 +25,8 @@ _TURNING = (
     r"neg\w*|minus|inv|inverse|not|no|non|one|per|to|until|of|in|delta|diff|change|gap|drop"
     r"|gain|decrease|reduction|improvement|sd|std|stderr|var|variance|attack"
 )
+# So may arithmetic: -loss, 100-accuracy, 1/latency.
+_ARITHMETIC = r"\s*[-\u2212]|[\s0-9.]+[-\u2212/]"
 
 
 def direction_by_name(metric: str) -> Direction | None:
@@ -33,7 +35,8 @@ def direction_by_name(metric: str) -> Direction | None:
     words = re.findall(r"[^\W_]+", spaced.lower())
     while words and re.fullmatch(_QUALIFIER, words[-1]):
         words.pop()
-    if not words or "-" in metric[:2] or any(re.fullmatch(_TURNING, word) for word in words):
+    is_turned = any(re.fullmatch(_TURNING, word) for word in words)
+    if not words or is_turned or re.match(_ARITHMETIC, metric):
         return None
     for direction, pattern in _WORDS.items():
         if re.fullmatch(pattern, words[-1]):

@@ -73,6 +73,7 @@ def test_holm_counts_the_differences_of_every_metric_shown():
         ({"a": [*LOW, 0.5], "b": [*HIGH, FAILED]}, "accuracy", None),
         ({"a": LOW, "b": HIGH, "c": [FAILED] * 4}, "accuracy", 1),
         ({"a": LOW, "b": HIGH, "c": [NOT_RUN] * 4}, "accuracy", None),
+        ({"a": LOW, "b": HIGH, "c": [FAILED, {}, {}, {}]}, "accuracy", None),
         ({"a": [1, 1, 1], "b": [2, 2, 2]}, "accuracy", None),
         ({"a": LOW}, "accuracy", None),
     ],
@@ -92,7 +93,7 @@ def test_a_name_gives_a_direction_only_if_it_leaves_no_doubt():
         Direction.HIGHER: "accuracy val/acc accuracy@5 f1_macro testAccuracy roc_auc_score",
         Direction.LOWER: "loss val_loss_epoch error_rate brier_score RMSE accuracy_loss",
         None: "score neg_log_loss -loss 1-error loss_scale accuracy_std std_accuracy "
-        "error_reduction steps_to_accuracy change_in_loss 5",
+        "error_reduction steps_to_accuracy change_in_loss 5 100-accuracy 1/loss 1.0-f1",
     }
     for direction, names in expected.items():
         assert {direction_by_name(name) for name in names.split()} == {direction}, names
