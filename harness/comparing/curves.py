@@ -26,10 +26,15 @@ def read_curves(data: bytes) -> dict[str, Curve]:
     """By column. Empty if the file holds none, whatever else it may be."""
     points: dict[str, dict[str, dict[float, float]]] = {}
     not_finite: dict[str, int] = {}
+    previous: dict[str, dict[str, float]] = {}  # Where each column last had a value.
+    restarting = set()  # The columns whose step starts again with each epoch.
     for row in _rows(clean_text(data, errors="replace")):
         numbers = _numbers(row)
         places = {name.lower(): numbers.pop(name) for name in list(numbers) if name.lower() in AXES}
         for name, value in numbers.items():
+            if _step_restarts(previous.get(name, {}), places):
+                restarting.add(name)
+            previous[name] = places
             for axis, place in places.items():
                 if math.isfinite(place) and math.isfinite(value):
                     points.setdefault(name, {}).setdefault(axis, {})[place] = value
@@ -37,10 +42,18 @@ def read_curves(data: bytes) -> dict[str, Curve]:
                 not_finite[name] = not_finite.get(name, 0) + 1
     curves = {}
     for name, by_axis in points.items():
-        # A step that starts again with each epoch tells fewer rows apart than the epoch does.
+        if name in restarting and "epoch" in by_axis:
+            by_axis.pop("step", None)  # By step, the last epoch would overwrite all the others.
+        # The axis that tells more rows apart.
         axis = max(AXES, key=lambda each: len(by_axis.get(each, ())))
         curves[name] = Curve(axis, dict(sorted(by_axis[axis].items())), not_finite.get(name, 0))
     return curves
+
+
+def _step_restarts(before: Mapping[str, float], now: Mapping[str, float]) -> bool:
+    if len(before) < len(AXES) or len(now) < len(AXES):
+        return False
+    return now["epoch"] > before["epoch"] and now["step"] < before["step"]
 
 
 def _rows(text: str) -> Iterator[Mapping[str, object]]:
@@ -62,12 +75,16 @@ def _json_rows(text: str) -> Iterator[Mapping[str, object]]:
 
 def _csv_rows(text: str) -> Iterator[Mapping[str, object]]:
     first_line, _, _ = text.partition("\n")
-    rows = csv.reader(io.StringIO(text), delimiter=max(_DELIMITERS, key=first_line.count))
+    delimiter = max(_DELIMITERS, key=first_line.count)
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter)
     try:
         names = [name.strip() for name in next(rows, [])]
         if any(name.lower() in AXES for name in names):
             for row in rows:
-                yield dict(zip(names, row, strict=False))
+                cells = row
+                if delimiter == ";":  # R's write.csv2 and many spreadsheets then write 0,5.
+                    cells = [cell.replace(",", ".") for cell in row]
+                yield dict(zip(names, cells, strict=False))
     except csv.Error:
         return
 

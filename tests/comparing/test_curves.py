@@ -52,6 +52,18 @@ def test_files_as_they_are_saved(data):
 
 def test_a_step_that_restarts_with_each_epoch_is_not_the_axis():
     assert read_curves(b"epoch,step,loss\n0,9,3\n1,9,2\n")["loss"].axis == "epoch"
+    more_steps_than_epochs = b"epoch,step,loss\n0,0,9\n0,1,8\n0,2,7\n1,0,6\n1,1,5\n1,2,4\n"
+    assert read_curves(more_steps_than_epochs) == {"loss": Curve("epoch", {0: 7, 1: 4}, 0)}
+
+
+def test_a_run_resumed_from_a_checkpoint_keeps_its_steps():
+    resumed = b"epoch,step,loss\n0,1,9\n0,2,8\n1,3,7\n0,2,6\n1,3,5\n"
+
+    assert read_curves(resumed) == {"loss": curve({1: 9, 2: 6, 3: 5})}
+
+
+def test_decimal_commas_between_semicolons():
+    assert read_curves(b"step;loss\n1;2\n2;0,5\n") == {"loss": curve({1: 2, 2: 0.5})}
 
 
 @given(
