@@ -33,13 +33,13 @@ def as_latex(comparison: Comparison) -> str:
     parts = [r"% Needs \usepackage{booktabs}."]
     if not comparison.metrics:
         parts.append("% There are no metrics to compare.")
+    labels = _labels(comparison)
     for metric, table in zip(comparison.metrics, metric_tables(comparison), strict=True):
         for start in range(0, len(table.rows), _ROWS_A_PAGE):
             heading = rf"\caption{{{escaped(table.metric)}, continued.}}"
             if start == 0:
-                label = slug(f"{comparison.arms[0].task_id} {metric.name}", limit=100)
                 heading = rf"\caption{{{_caption(comparison, metric, table)}}}"
-                heading += f"\n  \\label{{tab:{label}}}"
+                heading += f"\n  \\label{{tab:{labels[metric.name]}}}"
             parts.append(_float(table, table.rows[start : start + _ROWS_A_PAGE], heading))
             if len(table.rows) > _ROWS_A_PAGE:
                 parts.append(r"\clearpage")
@@ -56,6 +56,17 @@ def _character(character: str) -> str:
     if greek:  # pdfLaTeX has these only in mathematics. Unicode spells one of them "lamda".
         return "$\\" + greek[1].lower().replace("lamda", "lambda") + "$"
     return _SPECIAL.get(character, character)
+
+
+def _labels(comparison: Comparison) -> dict[str, str]:
+    """By metric. Two names may have one slug, as acc@1 and acc_1 do."""
+    labels: dict[str, str] = {}
+    for number, metric in enumerate(comparison.metrics, 1):
+        label = slug(f"{comparison.arms[0].task_id} {metric.name}", limit=100)
+        if label in labels.values():
+            label += f":{number}"
+        labels[metric.name] = label
+    return labels
 
 
 def _caption(comparison: Comparison, metric: MetricComparison, table: MetricTable) -> str:

@@ -16,7 +16,8 @@ _NAMED = 5
 def notes(comparison: Comparison, tables: Sequence[MetricTable]) -> list[str]:
     shown = comparison.metrics[: len(tables)]
     lines = [_cut(comparison, tables), shared_settings(comparison), method(comparison)]
-    lines += [_verdict(metric) for metric in shown if _was_tested(metric)]
+    lines.append(_empty_baseline(comparison, shown))
+    lines += [_verdict(metric) for metric in shown if _has_verdict(metric)]
     constant = [brief(metric.name) for metric in shown if _is_constant(metric)]
     if constant:
         lines.append(
@@ -96,6 +97,20 @@ def _cut(comparison: Comparison, tables: Sequence[MetricTable]) -> str:
     return f"Shortened to {' and '.join(parts)}. To see all: harness compare {task_ids}"
 
 
+def _empty_baseline(comparison: Comparison, shown: Sequence[MetricComparison]) -> str:
+    lacking = []
+    for metric in shown:
+        measured = [place for place, mean in enumerate(metric.means) if mean.n]
+        if len(measured) > 1 and comparison.baseline not in measured:
+            lacking.append(brief(metric.name))
+    if not lacking:
+        return ""
+    return (
+        f"The baseline has no {listed(lacking, _NAMED)}, so there are no differences. "
+        "To choose another, give compare --baseline."
+    )
+
+
 def _verdict(metric: MetricComparison) -> str:
     name = brief(metric.name)
     if metric.direction is None:
@@ -107,8 +122,9 @@ def _verdict(metric: MetricComparison) -> str:
     return text
 
 
-def _was_tested(metric: MetricComparison) -> bool:
-    return any(each.gap.p is not None for each in metric.differences.values())
+def _has_verdict(metric: MetricComparison) -> bool:
+    was_tested = any(each.gap.p is not None for each in metric.differences.values())
+    return was_tested or metric.best is not None
 
 
 def _is_constant(metric: MetricComparison) -> bool:

@@ -130,3 +130,22 @@ def test_the_latex_compiles(tmp_path):
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, errors="replace", check=False)
 
     assert done.returncode == 0 and "too large" not in done.stdout, done.stdout
+
+
+def test_a_baseline_without_values_is_named_as_the_reason_for_no_differences():
+    arms = {"broken": [FAILED] * 4, "linear": MODELS["linear"], "rbf": MODELS["rbf"]}
+
+    text = as_text(compared(arms))
+
+    assert "best" in text.splitlines()[3]
+    assert "A higher accuracy is better, going by its name." in text
+    assert "The baseline has no accuracy" in text and "--baseline" in text
+    assert "The baseline has no" not in as_text(compared())
+
+
+def test_each_latex_table_has_a_label_of_its_own():
+    metrics = {"acc@1": 1, "acc_1": 2, "acc-1-2": 3, "λ": 4, "β": 5}
+
+    labels = [line for line in as_latex(compared({"a": [metrics]})).split() if "label" in line]
+
+    assert len(set(labels)) == len(metrics)
