@@ -43,15 +43,15 @@ class Draft:
     warnings: tuple[str, ...] = ()
     is_approval: bool = False
     is_again: bool = False  # A person asked for this very task, by `--again`.
-    has_trial_block: bool = False  # In an inbox written by hand, where it may be prose.
+    if_trials_are_prose: str = ""  # A warning, for an inbox by hand that looks like a sweep.
 
     def with_changes(self, changes: TaskRequest) -> "Draft":
         return replace(self, request=with_changes(self.request, changes))
 
     def unread_trial_warnings(self) -> list[str]:
-        if not self.has_trial_block or asks_for_trials(self.request):
+        if not self.if_trials_are_prose or asks_for_trials(self.request):
             return []
-        return ["the block under Trial is taken for prose; to run it, publish with `--seeds N`"]
+        return [self.if_trials_are_prose]
 
 
 def draft_new(request: TaskRequest) -> Draft:
@@ -91,7 +91,7 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     if with_trials.trial and (_means_trials(with_trials) or _had_trials(on_disk, checkout)):
         request = reread_for_trials(request)
     saved = {path: _as_git_stores(path, each, checkout) for path, each in on_disk.items()}
-    draft = Draft(request, saved, on_disk, has_trial_block=bool(with_trials.trial))
+    draft = Draft(request, saved, on_disk, if_trials_are_prose=_prose_warning(with_trials, text))
     return draft.with_changes(_trigger_options_in(inbox))
 
 
@@ -159,6 +159,14 @@ def _means_trials(inbox: Inbox) -> bool:
     has_label = any(name in inbox.labels for name in inbox.trial_settings)
     uses_seed = re.search(r"\$\{?seed\b", scripts) is not None
     return has_label and (uses_seed or not (inbox.commands or inbox.engine))
+
+
+def _prose_warning(inbox: Inbox, text: str) -> str:
+    if inbox.trial:
+        return "the block under Trial is taken for prose; to run it, publish with `--seeds N`"
+    if "Parameters" in inbox.blocks and ("Seeds" in inbox.labels or "HARNESS_TRIAL_DIR" in text):
+        return 'the task has Parameters, but no ```sh block under "## Trial", so no trial will run'
+    return ""
 
 
 def _had_trials(on_disk: Mapping[str, bytes], checkout: Checkout) -> bool:

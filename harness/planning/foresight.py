@@ -42,9 +42,10 @@ def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterato
 
 
 def _doubts_about_trials(task: Task, start: CommitTree) -> Iterator[str]:
-    from harness.planning.trial_warnings import split_values, unread_variables
+    from harness.planning.trial_warnings import curly_quotes, split_values, unread_variables
 
     yield from split_values(task.inbox)
+    yield from curly_quotes(task.inbox)
     if _commands_that_run(task) is not None:  # An agent has yet to write the trial's scripts.
         yield from unread_variables(task.inbox, start)
 

@@ -11,6 +11,7 @@ from harness.run.sources import scripts_named_in
 
 # What stands before a variable's name: $k, ${k}, $(k), environ["k"], $ENV{k}, env.k, $((1 + k)).
 _READ = r"""(?:\$|\$\{[#!]|\$\(|["'{]|\benv[.:]|printenv |\(\([^\n]{0,80}?\b)"""
+_IN_CURLY_QUOTES = r"[\u2018-\u201e].*[\u2018-\u201e]"
 
 
 def unread_variables(inbox: Inbox, start: Tree) -> Iterator[str]:
@@ -35,6 +36,17 @@ def split_values(inbox: Inbox) -> Iterator[str]:
             yield (
                 f'{parameter.name} has the value "{shorten(halves[0])}"; in --param each comma '
                 r"starts a new value, and \, is a comma inside one"
+            )
+
+
+def curly_quotes(inbox: Inbox) -> Iterator[str]:
+    """A word processor makes them of straight ones. No shell, TOML or YAML removes them."""
+    for parameter in inbox.parameters:
+        quoted = [value for value in parameter.values if re.fullmatch(_IN_CURLY_QUOTES, value)]
+        if quoted:
+            yield (
+                f"{parameter.name} has the value {shorten(quoted[0])}, and the trial gets its "
+                "curly quotes too; if it should not, type straight ones"
             )
 
 

@@ -91,6 +91,27 @@ def test_an_inbox_by_hand_gets_version_2_only_if_it_clearly_asks_for_trials(lab,
     assert publish(trial="echo $k", parameters={"k": [1, 2]}) == (2, 2, False)
 
 
+@pytest.mark.parametrize(
+    ("written", "slip"), [("## Trial", "## Trials"), ("```sh\necho $k", "```\necho $k")]
+)
+def test_a_sweep_by_hand_whose_trial_is_not_found_gets_a_warning(lab, plan, written, slip):
+    text = inbox_text("T", labels={"Seeds": 5}, trial="echo $k", parameters={"k": [1, 2]})
+    file = lab.folder / "inbox.md"
+    file.write_text(text.replace(written, slip))
+
+    done = plan("publish_inbox", file, parse_request({}), dry_run=True)
+
+    assert version(done) == 1 and "no trial will run" in str(done.warnings)
+
+
+def test_curly_quotes_around_a_value_get_a_warning(lab, plan):
+    request = parse_request({"trial": "echo $k", "parameters": ["k=a“b”c,“rbf”"]})
+
+    [warning] = plan("publish", request, dry_run=True).warnings
+
+    assert "“rbf”" in warning and "curly quotes" in warning
+
+
 def test_an_edited_sweep_keeps_version_2_until_its_trials_are_gone(lab, plan):
     plan("publish", parse_request({"trial": "date", "task_id": "T"}))
 
