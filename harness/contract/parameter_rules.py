@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from harness.contract.parameter_text import Unreadable, read_block
 from harness.contract.problems import shorten
-from harness.contract.sweep import SEED, SEED_LIMIT, Parameter, as_number
+from harness.contract.sweep import SEED, SEED_LIMIT, Parameter, meaning_of
 from harness.contract.values import BadValue
 
 MAX_PARAMETERS = 50
@@ -71,8 +71,7 @@ def _values_fault(parameter: Parameter) -> BadValue | None:
         fault = _value_fault(name, value)
         if fault:
             return fault
-        number = as_number(value)
-        meaning = value if number is None else number
+        meaning = meaning_of(value)
         if earlier.get(meaning) == value:
             hint = "remove one; to repeat a trial, ask for more seeds"
             return BadValue(f'gives {name} the value "{shorten(value)}" twice', hint)

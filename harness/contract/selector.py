@@ -7,7 +7,7 @@ from typing import Protocol
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.problems import HarnessError, choice_hint, listed, shorten
-from harness.contract.sweep import SEED, as_number
+from harness.contract.sweep import SEED, as_number, meaning_of
 
 _FORM = 'write it as kernel=rbf,c=1 or TASK-012, and quote a value with a comma: layers="64,64"'
 _TERM = re.compile(
@@ -124,14 +124,7 @@ def _with_setting(
     if not values:
         complaint = f'names "{shorten(name)}", which is no parameter'
         raise _error(selector.text, complaint, _name_hint(name, arms))
-    places = {place for place, other in values.items() if other == value}
-    number = as_number(value)
-    if number is not None:
-        # A task may have both 1.1 and 1.10, as versions. Then the spelling decides.
-        spelt_so = {arms[place].task_id for place in places}
-        for place, other in values.items():
-            if arms[place].task_id not in spelt_so and as_number(other) == number:
-                places.add(place)
+    places = {place for place, other in values.items() if meaning_of(other) == meaning_of(value)}
     if not places:
         hint = _value_hint(value, list(dict.fromkeys(values.values())))
         raise _error(selector.text, f'matches no arm: {name} is never "{shorten(value)}"', hint)

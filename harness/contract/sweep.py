@@ -73,5 +73,11 @@ def as_number(text: str) -> "Decimal | None":
     return Decimal(text) if re.fullmatch(_NUMBER, text) else None
 
 
+def meaning_of(value: str) -> "Decimal | str":
+    """Two values with one meaning are the same value, as `1e-3` and `0.001` are."""
+    number = as_number(value)
+    return value if number is None else number
+
+
 def _without_seed(parameters: Sequence[Parameter]) -> list[Parameter]:
     return [parameter for parameter in parameters if parameter.name != SEED]

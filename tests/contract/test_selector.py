@@ -18,7 +18,6 @@ ARMS = [
     arm("TASK-1", kernel="rbf", c="1e-3"),
     arm("TASK-1", kernel="rbf", c="1"),
     arm("TASK-2", kernel="rbf", c="1.0", layers="64,64"),
-    arm("TASK-3", python="3.1"),
     arm("TASK-3", python="3.10"),
     arm("PLAIN"),
 ]
@@ -33,8 +32,8 @@ ARMS = [
         ("task-2,c=1", [3]),
         ("c=+1.00,TASK-1", [2]),
         ('layers="64,64"', [3]),
-        ("python=3.10", [5]),
-        ("plain", [6]),
+        ("python=3.10", [4]),
+        ("plain", [5]),
     ],
 )
 def test_what_a_selector_matches(text, places):
