@@ -24,7 +24,7 @@ T = TypeVar("T")
 RUNS = "runs"  # Under way, or interrupted.
 KEPT = "kept"  # Delivered, but for the files that were withheld.
 TRASH = "trash"
-UNCLAIMED = "trials"  # Rehearsals and reproductions.
+UNCLAIMED = "trials"  # Rehearsals and reproductions. Version 0.2.0 named it; no sweep uses it.
 
 CLAIM_STEP = "claim"
 CONFIRMED_STEP = "claimed"

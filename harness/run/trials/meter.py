@@ -17,7 +17,7 @@ _MAX_PAUSE_SECONDS = 30
 _LEASE_SECONDS = 60  # Beyond the pause. It covers the making of a checkout.
 
 
-class Meter:
+class JobMeter:
     def __init__(
         self, orders: TrialOrders, number: int, watch: Watch, spending: Spending | None
     ) -> None:
@@ -27,6 +27,7 @@ class Meter:
         self._job = str(number)
         self._outer = watch
         self._spending = spending
+        self._is_trial = spending is not None
         self._gpus = len(orders.attempt.plan.gpus or ())
         self._pause = min(_SECONDS_BETWEEN_REPORTS * orders.sweep.parallel, _MAX_PAUSE_SECONDS)
         self._reported_at = time.monotonic()
@@ -51,7 +52,7 @@ class Meter:
         if time.monotonic() - self._reported_at >= self._pause:
             self._report()
         # A trial that has finished is worth its gate, even if no other may start.
-        return self._stop if self._spending else None
+        return self._stop if self._is_trial else None
 
     def _report(self, has_ended: bool = False) -> None:
         with self._tally.changing() as totals:
@@ -62,13 +63,17 @@ class Meter:
                 clock.leases[self._job] = time.time() + self._pause + _LEASE_SECONDS
             self._charge(totals, has_ended)
             totals.hold_to(self._allowance)
-        allowed = self._allowance.trial_seconds if self._spending else self._allowance.gate_seconds
+        allowed = (
+            self._allowance.all_trials_seconds
+            if self._is_trial
+            else self._allowance.all_gates_seconds
+        )
         self.seconds_left = allowed - clock.seconds
         self._stop = totals.stop
         self._reported_at = time.monotonic()
 
     def _clock(self, totals: Totals) -> Clock:
-        return totals.trials if self._spending else totals.gates
+        return totals.trials if self._is_trial else totals.gates
 
     def _charge(self, totals: Totals, has_ended: bool) -> None:
         if self._spending is None:

@@ -93,8 +93,8 @@ def _left_after(execution: Execution, plan: Plan) -> Allowance:
         waited = ending.job.queued_seconds if ending.job else None
         queue_seconds = plan.longest_wait_seconds - (waited or 0)
     return Allowance(
-        trial_seconds=plan.wall_seconds - engine_seconds,
-        gate_seconds=plan.wall_seconds,
+        all_trials_seconds=plan.wall_seconds - engine_seconds,
+        all_gates_seconds=plan.wall_seconds,
         usd=plan.cost_usd - (execution.cost_usd or 0),
         gpu_seconds=gpu_seconds,
         queue_seconds=queue_seconds,

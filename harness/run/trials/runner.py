@@ -16,7 +16,7 @@ from harness.run.job import EXCHANGE, PRIVATE, job_in
 from harness.run.spending import LIMIT_VARIABLE, PATH_VARIABLE, Spending
 from harness.run.trials import verdicts
 from harness.run.trials.checkout import ReusedCheckout
-from harness.run.trials.meter import Meter
+from harness.run.trials.meter import JobMeter
 from harness.run.trials.orders import (
     GATE_JOB,
     LARGE_BYTES,
@@ -68,7 +68,7 @@ class TrialRunner:
         if not place.take():
             return
         folder = place.new_job_folder(TRIAL_JOB)
-        meter = Meter(self._orders, trial.number, self._watch, self._spending(folder))
+        meter = JobMeter(self._orders, trial.number, self._watch, self._spending(folder))
         with meter.running() as watch:
             self._checkout.make_clean()
             place.shown.mkdir()
@@ -141,7 +141,7 @@ class TrialRunner:
     def _gate(self, trial: Trial, place: TrialFolder, ran: TrialResult) -> TrialResult | None:
         folder = place.new_job_folder(GATE_JOB)
         metrics = folder / EXCHANGE / _METRICS
-        meter = Meter(self._orders, trial.number, self._watch, spending=None)
+        meter = JobMeter(self._orders, trial.number, self._watch, spending=None)
         with meter.running() as watch:
             self._checkout.make_clean()
             _show_output(place)
@@ -154,7 +154,7 @@ class TrialRunner:
             return None
         return verdicts.after_gate(ran, ending, folder, metrics, self._orders)
 
-    def _limit(self, meter: Meter) -> float:
+    def _limit(self, meter: JobMeter) -> float:
         seconds = tightest(self._orders.sweep.trial_seconds, meter.seconds_left) or 0
         return max(seconds, _SHORTEST_SECONDS)
 

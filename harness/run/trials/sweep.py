@@ -137,6 +137,7 @@ class Sweep:
     def _finish(self, trial: Trial, runner: TrialRunner, watch: Watch, cancelled: Event) -> None:
         """For a trial whose worker, or whose job on a cluster, ended before its gate did."""
         place = TrialFolder(self._own.folder, trial.number)
+        # If the worker died before there was a job, attaching to a new name finds a crash.
         [folder] = place.job_folders(TRIAL_JOB) or [place.new_job_folder(TRIAL_JOB)]
         ending = (local if self._is_array else self._executor).attach(folder, watch)
         for gate_folder in place.job_folders(GATE_JOB):

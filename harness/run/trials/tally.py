@@ -21,8 +21,8 @@ from harness.system.disk import locked, write_atomically
 class Allowance:
     """What the engine left of the task's limits."""
 
-    trial_seconds: float
-    gate_seconds: float
+    all_trials_seconds: float
+    all_gates_seconds: float
     usd: float
     gpu_seconds: float | None = None
     queue_seconds: float | None = None  # Only on a cluster.
@@ -67,9 +67,9 @@ class Totals:
             self.trouble = trouble
 
     def hold_to(self, allowance: Allowance) -> None:
-        if self.trials.seconds >= allowance.trial_seconds:
+        if self.trials.seconds >= allowance.all_trials_seconds:
             self.halt(EndedBy.TIMEOUT)
-        if self.gates.seconds >= allowance.gate_seconds:
+        if self.gates.seconds >= allowance.all_gates_seconds:
             self.halt(EndedBy.TIMEOUT)
         if self.usd > allowance.usd:
             self.halt(EndedBy.BUDGET)

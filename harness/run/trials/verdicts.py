@@ -15,7 +15,7 @@ from harness.run.trials.orders import GateRun, TrialOrders, TrialResult
 from harness.system.escaping import one_line
 
 # Of all trials together, so that the record stays a file that can be read.
-MAX_METRICS_BYTES = 30_000_000
+MAX_BYTES_OF_ALL_METRICS = 30_000_000
 
 _BYTES_BESIDE_A_NAME = 40
 _CLOCK_SLACK_SECONDS = 0.05
@@ -70,7 +70,7 @@ def with_metrics(result: TrialResult, file: Path, orders: TrialOrders) -> TrialR
     except BadMetrics as fault:
         return failed(result, f"its metrics {fault}")
     size_bytes = sum(len(name.encode(errors="replace")) + _BYTES_BESIDE_A_NAME for name in metrics)
-    if size_bytes * len(orders.to_run) > MAX_METRICS_BYTES:
+    if size_bytes * len(orders.to_run) > MAX_BYTES_OF_ALL_METRICS:
         count = len(orders.to_run)
         return failed(result, f"its {len(metrics):,} metrics are too many for {count:,} trials")
     return replace(result, metrics=metrics)
