@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import time
 from collections import Counter
 
 from tests.support.faults import KILLED, dying_worker
@@ -111,3 +112,15 @@ def test_killed_at_every_step_boundary_no_trial_starts_twice_and_none_is_lost(un
 
     assert max(Counter(started(lab)).values()) == 1
     assert boundary > 30
+
+
+def test_the_time_between_a_crash_and_its_recovery_costs_no_finished_trial(lab):
+    gate = f"OUTSIDE={lab.outside}; {held()}; {GATE}"
+    lab.publish("A", **sweep(k=[1], seeds=1, gate=gate, Wall_seconds=3))
+    lab.start_engine().kill()
+    time.sleep(3.5)
+    let_go(lab)
+
+    lab.recover()
+
+    assert (lab.record("A")["outcome"], len(started(lab))) == (PASS, 1)

@@ -57,6 +57,7 @@ def follow_trials(orders: TrialOrders, watch: Watch, reporter: Reporter) -> tupl
             watch.note(f"the trials are the Slurm job array {', '.join(array.ids)}")
         _wait(array, orders, watch, reporter)
     (orders.folder / _ORDERS).unlink(missing_ok=True)  # So a late job finds nothing to do.
+    Tally(orders.folder).forget_running_jobs()
     with Tally(orders.folder).changing() as totals:
         if totals.trouble:
             totals.halt(EndedBy.CRASH, totals.trouble)

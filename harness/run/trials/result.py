@@ -48,6 +48,7 @@ def sum_up(
         records.append(_as_record(trial, results[-1], _folder_of(trial, len(trials), orders)))
     totals = Tally(orders.folder).read()
     costs = [result.usd for result in results if result.usd is not None]
+    totals.usd = max(totals.usd, sum(costs))  # The tally lacks what recovery was the first to read.
     return SweepResult(
         ended_by=_ended_by(records, totals, orders, had_their_turn),
         trials=tuple(records),
@@ -86,7 +87,7 @@ def _as_record(trial: Trial, result: TrialResult, folder: str | None) -> TrialRe
 def _ended_by(
     records: Sequence[TrialRecord], totals: Totals, orders: TrialOrders, had_their_turn: bool
 ) -> EndedBy:
-    if totals.usd > orders.allowance.usd:
+    if round(totals.usd, 9) > orders.allowance.usd:
         return EndedBy.BUDGET
     if all(record.outcome != TrialOutcome.NOT_RUN for record in records):
         return EndedBy.EXIT  # A stop that came after the last trial cut nothing short.

@@ -91,6 +91,8 @@ class Sweep:
                     cancelled.set()
                 if self._is_array:
                     jobs = self._follow_array(watch)
+                else:
+                    Tally(self._own.folder).forget_running_jobs()
                 with closing(self._runner(watch)) as runner:
                     for trial in self._unfinished():
                         self._finish(trial, runner, watch, cancelled)

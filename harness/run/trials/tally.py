@@ -78,7 +78,8 @@ class Totals:
 
     def hold_to_queue_limit(self, allowance: Allowance) -> None:
         """Call it only while trials wait, since all idle time is taken for waiting."""
-        waited = time.time() - self.began - self.trials.seconds - self.gates.seconds
+        busy_seconds = self.trials.seconds + self.gates.seconds  # At most, since they may overlap.
+        waited = time.time() - self.began - busy_seconds
         if allowance.queue_seconds is not None and waited > allowance.queue_seconds:
             self.halt(EndedBy.CRASH, "the trials waited in Slurm's queue over twice queue_seconds")
 
@@ -93,6 +94,14 @@ class Tally:
             return revive(json.loads(self._file.read_bytes()), Totals)
         except (FileNotFoundError, ValueError):  # It is not synced, so a power cut may empty it.
             return Totals()
+
+    def forget_running_jobs(self) -> None:
+        """Once none is alive. Or those that died would be charged until their leases end."""
+        with locked(self._lock):
+            totals = self.read()
+            totals.trials.leases.clear()
+            totals.gates.leases.clear()
+            write_atomically(self._file, to_json(totals), durable=False)
 
     @contextmanager
     def changing(self) -> Iterator[Totals]:
