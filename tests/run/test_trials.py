@@ -192,3 +192,21 @@ def test_a_trial_that_fails_on_a_hidden_path_is_told_the_policys_line(sandboxed)
     record = lab.run_task(**sweep(f"cat {lab.folder}/home/data/n", k=[1], seeds=1), code=1)
 
     assert 'read_paths = ["~/data"]' in record["hints"][0]
+
+
+def test_whatever_a_trial_leaves_the_sweep_is_delivered(lab):
+    then = r"""cd "$HARNESS_TRIAL_DIR"
+    case $k in
+        1) python3 -c 'import os; [(os.mkdir("x" * 200), os.chdir("x" * 200)) for _ in range(22)]';;
+        2) echo '{"a\ud800": 1}' > score.json;;
+        3) echo '{"a\ud800": "b"}' > score.json;;
+        4) ln -s ../2_k-2_seed-$seed/score.json theirs; ln -s score.json mine; mkfifo pipe;;
+    esac"""
+
+    record = lab.run_task(**sweep(then, k=[1, 2, 3, 4], seeds=1), code=1)
+
+    assert outcomes(record) == [PASS, PASS, FAIL, PASS]
+    assert record["trials"][1]["metrics"] == {r"a\ud800": 1}
+    reasons = {each["path"].rpartition("/")[2]: each["reason"] for each in record["withheld"]}
+    assert reasons["theirs"] == "it is a link that leads out of its trial's folder"
+    assert set(reasons) == {"x" * 200, "theirs", "pipe"}

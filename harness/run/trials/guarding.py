@@ -1,10 +1,13 @@
 """Delivers the trials' folders, through the same guard as an engine's files."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 
 from harness.contract import paths
+from harness.contract.record import Remark
 from harness.provenance.requests import REQUESTS_FILE, write_request
-from harness.run.guard.commit import guard
+from harness.run.guard.commit import MAX_REMARKS, guard
 from harness.run.guard.inventory import (
     BASELINE_STEP,
     Inventory,
@@ -26,6 +29,8 @@ from harness.system.disk import remove_tree
 MAX_FILES_IN_GIT = 2_500
 MAX_BYTES_IN_GIT = 100_000_000
 
+_LEAVES_ITS_FOLDER = "it is a link that leads out of its trial's folder"
+
 
 def with_trials(
     attempt: Attempt, work: Work, result: SweepResult, journal: Journal, project: Project
@@ -39,7 +44,11 @@ def with_trials(
     remove_tree(own.clone / ".git")  # Or the guard would look there for an engine's commits.
     own.once(BASELINE_STEP, Inventory, lambda: take_baseline(own.clone, own.folder))
     _move_into_checkout(result, own)
-    if _is_too_much_for_git(take_inventory(own.clone / folder, None), plan.policy.file_bytes):
+    found = take_inventory(own.clone / folder, Inventory())
+    links = own.once("links", tuple[str, ...], lambda: _links_to_others(own.clone, folder, found))
+    for link in links:
+        (own.clone / link).unlink(missing_ok=True)
+    if _is_too_much_for_git(found, plan.policy.file_bytes):
         (own.engine / EXCHANGE).mkdir(parents=True, exist_ok=True)
         requests = own.engine / EXCHANGE / REQUESTS_FILE
         write_request(requests, folder, "output", f"The folders of the trials of {plan.task_id}")
@@ -52,7 +61,8 @@ def with_trials(
         sweep=None,
     )
     guarded = guard(Attempt(after_the_engine, attempt.secrets), own, project, "trials")
-    return _joined(work, guarded)
+    removed = [Remark(attempt.secrets.redact_text(link), _LEAVES_ITS_FOLDER) for link in links]
+    return _joined(work, replace(guarded, withheld=(*guarded.withheld, *_first_of(removed))))
 
 
 def _move_into_checkout(result: SweepResult, own: Journal) -> None:
@@ -61,6 +71,26 @@ def _move_into_checkout(result: SweepResult, own: Journal) -> None:
         if trial.folder and kept.exists():
             (own.clone / trial.folder).parent.mkdir(parents=True, exist_ok=True)
             kept.rename(own.clone / trial.folder)
+
+
+def _links_to_others(clone: Path, folder: str, found: Inventory) -> tuple[str, ...]:
+    """Stored, such a link would pass another trial's file off as its own trial's."""
+    links = []
+    for name in sorted(found.files):
+        file = clone / folder / name
+        if file.is_symlink():
+            target = Path(os.path.realpath(file))
+            own_folder = clone / folder / name.partition("/")[0]
+            if target.is_relative_to(clone) and not target.is_relative_to(own_folder):
+                links.append(f"{folder}/{name}")
+    return tuple(links)
+
+
+def _first_of(remarks: list[Remark]) -> list[Remark]:
+    if len(remarks) <= MAX_REMARKS:
+        return remarks
+    rest = Remark("…", f"{len(remarks) - MAX_REMARKS:,} more such links are not listed")
+    return [*remarks[:MAX_REMARKS], rest]
 
 
 def _is_too_much_for_git(found: Inventory, file_bytes: float) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.contract.outcome import EndedBy, TrialOutcome
 from harness.contract.problems import shorten
+from harness.contract.sweep import count_arms
 from harness.executors import Ending
 from harness.executors.log import end_of_log
 from harness.executors.slurm_states import Trouble
@@ -69,19 +70,25 @@ def with_metrics(result: TrialResult, file: Path, orders: TrialOrders) -> TrialR
         metrics = read_metrics(file)
     except BadMetrics as fault:
         return failed(result, f"its metrics {fault}")
-    size_bytes = sum(len(name.encode(errors="replace")) + _BYTES_BESIDE_A_NAME for name in metrics)
-    if size_bytes * len(orders.to_run) > MAX_BYTES_OF_ALL_METRICS:
-        count = len(orders.to_run)
+    metrics = {_as_valid_text(name): value for name, value in metrics.items()}
+    size_bytes = sum(len(name.encode()) + _BYTES_BESIDE_A_NAME for name in metrics)
+    count = count_arms(orders.sweep.parameters) * len(orders.seeds)
+    if size_bytes * count > MAX_BYTES_OF_ALL_METRICS:
         return failed(result, f"its {len(metrics):,} metrics are too many for {count:,} trials")
     return replace(result, metrics=metrics)
 
 
 def failed(result: TrialResult, reason: str) -> TrialResult:
-    return replace(result, outcome=TrialOutcome.FAIL, reason=reason)
+    return replace(result, outcome=TrialOutcome.FAIL, reason=_as_valid_text(reason))
 
 
 def not_run(result: TrialResult, reason: str) -> TrialResult:
     return replace(result, outcome=TrialOutcome.NOT_RUN, reason=reason)
+
+
+def _as_valid_text(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no file can hold."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _reached_its_own_limit(ending: Ending, orders: TrialOrders) -> bool:
