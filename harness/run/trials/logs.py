@@ -14,23 +14,18 @@ MAX_BYTES = 20_000_000  # About. Each log gets an equal share, and keeps its sta
 
 def join_logs(trials: Sequence[TrialRecord], sweep_folder: Path) -> Iterator[str]:
     """One piece for each trial that this run started."""
-    share = MAX_BYTES // (2 * len(trials))
+    share = MAX_BYTES // len(trials)
     for number, trial in enumerate(trials, 1):
         place = TrialFolder(sweep_folder, number)
         if place.path.exists():
             heading = f"{number}: {describe_trial(trial.parameters, trial.seed)}: {trial.outcome}\n"
-            lines = read_trial_log(place, share).splitlines()
-            yield heading + "".join(f"{number}| {line}\n" for line in lines)
+            logs = list(_logs_of(place))
+            parts = [_numbered(log, f"{number}| ", share // len(logs)) for log in logs]
+            yield heading + "".join(parts)
 
 
-def read_trial_log(place: TrialFolder, most_characters: int = MAX_BYTES) -> str:
-    parts = []
-    for kind in (TRIAL_JOB, GATE_JOB):
-        for folder in place.job_folders(kind):
-            text = plain(read_log(folder).decode(errors="replace")).rstrip()
-            if text:
-                parts.append(f"=== {kind} ===\n{_start_and_end(text, most_characters)}\n")
-    return "".join(parts)
+def read_trial_log(place: TrialFolder) -> str:
+    return "".join(_logs_of(place))
 
 
 def lines_of_trial(joined: str, number: int) -> str:
@@ -40,9 +35,25 @@ def lines_of_trial(joined: str, number: int) -> str:
     return "".join(line.removeprefix(prefix) + "\n" for line in lines)
 
 
-def _start_and_end(text: str, most: int) -> str:
-    if len(text) <= most:
-        return text
-    start = text[: most // 4]
-    end = text[len(start) - most :]
-    return f"{start}\n[... {len(text) - most:,} characters left out ...]\n{end}"
+def _logs_of(place: TrialFolder) -> Iterator[str]:
+    for kind in (TRIAL_JOB, GATE_JOB):
+        for folder in place.job_folders(kind):
+            text = plain(read_log(folder).decode(errors="replace")).rstrip()
+            if text:
+                yield f"=== {kind} ===\n{text}\n"
+
+
+def _numbered(log: str, prefix: str, most_bytes: int) -> str:
+    """Cut after the prefixes are added, since short lines are mostly prefix."""
+    data = "".join(f"{prefix}{line}\n" for line in log.splitlines()).encode()
+    if len(data) <= most_bytes:
+        return data.decode()
+    start = data[: most_bytes // 4].decode(errors="ignore")
+    end = data[most_bytes // 4 - most_bytes :].decode(errors="ignore")
+    first_line, _, rest = end.partition("\n")
+    if not rest:  # One long line, such as a progress bar's.
+        rest = f"{prefix}{first_line}\n"
+    last_line_begun = start.rpartition("\n")[2]
+    if len(last_line_begun) <= len(prefix):
+        start = start.removesuffix(last_line_begun)
+    return f"{start.rstrip()}\n{prefix}[... {len(data) - most_bytes:,} bytes left out ...]\n{rest}"
