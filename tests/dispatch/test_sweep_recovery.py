@@ -124,3 +124,14 @@ def test_the_time_between_a_crash_and_its_recovery_costs_no_finished_trial(lab):
     lab.recover()
 
     assert (lab.record("A")["outcome"], len(started(lab))) == (PASS, 1)
+
+
+def test_a_continuation_keeps_no_trial_of_a_run_with_a_violation(lab):
+    lab.set_policy(pass_env=["LAB_KEY"])
+    lab.publish("A", **sweep('echo ${LAB_KEY-} > "$HARNESS_TRIAL_DIR/key"', k=[1], seeds=1))
+    lab.run_worker(code=1, LAB_KEY="the-labs-own-key")
+
+    lab.harness("retry", "A", "--continue", "--seeds", "2")
+    lab.run_worker()
+
+    assert [each.get("kept_from") for each in lab.record("A-R1")["trials"]] == [None, None]
