@@ -1,6 +1,8 @@
+import mmap
 import os
 import subprocess
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +24,12 @@ DEEDS = [
 ]
 
 
+@pytest.fixture
+def reusing(monkeypatch):
+    """As on a disk, although the tests' files may be in memory."""
+    monkeypatch.setattr("harness.run.trials.checkout.notices_mapped_writes", lambda _: True)
+
+
 def contents(folder):
     found = {}
     for path in folder.rglob("*"):
@@ -36,7 +44,7 @@ def contents(folder):
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from(DEEDS), min_size=1, max_size=3), min_size=1, max_size=3))
-def test_whatever_jobs_do_the_next_finds_the_pristine_files(tmp_path, jobs):
+def test_whatever_jobs_do_the_next_finds_the_pristine_files(tmp_path, reusing, jobs):
     pristine = tmp_path / "pristine"
     if not pristine.exists():
         write_files(pristine, {"top": "0\n", "a/one": "1\n", "a/b/two": "2\n"})
@@ -59,7 +67,7 @@ def test_whatever_jobs_do_the_next_finds_the_pristine_files(tmp_path, jobs):
     assert os.listdir(tmp_path / "outside") == ["mine"]
 
 
-def test_a_file_that_no_job_touched_is_not_written_again(tmp_path):
+def test_a_file_that_no_job_touched_is_not_written_again(tmp_path, reusing):
     write_files(tmp_path / "pristine", {"a/kept": "", "a/changed": ""})
     checkout = ReusedCheckout(tmp_path / "pristine", tmp_path / "slots")
     checkout.make_clean()
@@ -69,3 +77,15 @@ def test_a_file_that_no_job_touched_is_not_written_again(tmp_path):
     checkout.make_clean()
 
     assert (checkout.folder / "a/kept").stat().st_ctime_ns == before
+
+
+def test_a_write_through_a_mapping_is_undone_too(tmp_path):
+    write_files(tmp_path / "pristine", {"data": "0"})
+    checkout = ReusedCheckout(tmp_path / "pristine", tmp_path / "slots")
+    checkout.make_clean()
+
+    with (checkout.folder / "data").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[0] = mapped[0] + 1
+    checkout.make_clean()
+
+    assert (checkout.folder / "data").read_text() == "0"

@@ -1,9 +1,12 @@
 """A checkout that one job after another uses, and that each finds as the first did.
 
 Writing 10,000 files for each trial would cost far more than a small trial does. So only what a
-job touched is put back. A ctime tells what that is, since no job can set one.
+job touched is put back. A ctime tells what that is, since no job can set one. Where a
+write can leave the ctime as it was, the whole checkout is made anew.
 """
 
+import functools
+import mmap
 import os
 import shutil
 import stat
@@ -36,6 +39,8 @@ class ReusedCheckout:
 
     def make_clean(self) -> None:
         self._has_written = False
+        if self._known and not self._trusts_ctimes:
+            self.discard()
         if self._known is None:
             self._known = self._copy_folder(self._pristine, str(self.folder))
         else:
@@ -46,6 +51,10 @@ class ReusedCheckout:
                 self.make_clean()
         if self._has_written:
             wait_for_tick(self.folder.parent)
+
+    @functools.cached_property
+    def _trusts_ctimes(self) -> bool:
+        return notices_mapped_writes(self.folder.parent)
 
     def discard(self) -> None:
         remove_tree(self.folder.parent)
@@ -88,6 +97,20 @@ class ReusedCheckout:
                 files[entry.name] = _copy_file(entry.path, f"{folder}/{entry.name}")
         info = os.lstat(folder)
         return _Folder(info.st_ino, info.st_ctime_ns, info.st_mode, files, folders)
+
+
+def notices_mapped_writes(scratch: Path) -> bool:
+    """On tmpfs, writing to a mapped page that was read first, as NumPy may, changes no time."""
+    probe = scratch / "probe"
+    probe.write_bytes(b"0")
+    before = probe.stat().st_ctime_ns
+    wait_for_tick(scratch)
+    try:
+        with probe.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[0] = mapped[0] + 1
+    except OSError:  # No job can map a file here either.
+        return True
+    return probe.stat().st_ctime_ns != before
 
 
 def _status_of(path: str) -> os.stat_result | None:
