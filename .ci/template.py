@@ -14,7 +14,6 @@ PRODUCT_ONLY = (
     ".ci",
     "tests",
     "docs/quickstart",
-    "docs/digits.png",
     "docs/report.png",
 )
 # A project's files name these under "$schema", and an editor cannot read them in an archive.
