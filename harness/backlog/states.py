@@ -100,6 +100,8 @@ def next_step(
     if outcome == Outcome.PASS or not offer_retry:
         return f"`harness review {task_id}`, then accept or reject it"
     afresh = f"read `harness log {task_id}`; `harness retry {task_id}` starts afresh"
+    if outcome == Outcome.PARTIAL and trials_left:  # An arm that diverges may be the finding.
+        afresh = f"`harness review {task_id}`, if the failures are part of the result; or {afresh}"
     if trials_left == 0:
         return afresh
     resuming = "resumes from its files"

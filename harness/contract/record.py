@@ -215,6 +215,8 @@ class RunRecord(Stored):
         """How many a continuation would run. None if it would start with the engine."""
         if not self.trials or self.commits.code is None:
             return None
+        if self.violations or self.engine.verdict in (Outcome.FAIL, Outcome.BLOCKED):
+            return None  # Kept trials would pass, and so clear what made this run fail.
         return sum(trial.outcome != TrialOutcome.PASS for trial in self.trials)
 
     @property

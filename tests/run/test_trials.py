@@ -84,6 +84,7 @@ def test_a_trial_that_fails_stops_no_other_and_says_why(lab):
     assert (record["outcome"], record["reason"]) == ("PARTIAL", "2 of 6 trials passed, 4 failed")
     assert not record["verified"]
     assert "trial 2 (k=2, seed=" in lab.said
+    assert "next: `harness review TASK-1`, if the failures" in lab.said
     lab.validate_branch()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.contract import paths
 from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox
-from harness.contract.outcome import Outcome, TrialOutcome
+from harness.contract.outcome import TrialOutcome
 from harness.contract.policy import Policy
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.record import RunRecord, seeds_of
@@ -24,7 +24,6 @@ MAX_SETTINGS_BYTES = 20_000_000  # Each trial's record repeats its parameters.
 MAX_PARALLEL_HERE = 256  # Each takes a thread, and some file descriptors.
 
 _BYTES_BESIDE_A_SETTING = 20
-_UNFINISHED = (Outcome.FAIL, Outcome.BLOCKED)  # An engine's own word on its code.
 
 
 def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
@@ -81,10 +80,8 @@ def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
     Otherwise the task is an ordinary continuation: its engine runs, and then every trial.
     """
     earlier = continued_run(inbox, remote_state)
-    if earlier is None or earlier.record.commits.code is None:
+    if earlier is None or earlier.record.trials_left is None:
         return None
-    if earlier.record.violations or earlier.record.engine.verdict in _UNFINISHED:
-        return None  # Or the continuation would pass on what made that run fail.
     before = published_inbox(earlier.record, remote_state)
     if before is None or _what_is_measured(before) != _what_is_measured(inbox):
         return None
