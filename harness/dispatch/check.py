@@ -46,6 +46,7 @@ from harness.run.own_code import find_own_code
 from harness.run.plan import CheckedTask, Plan
 from harness.run.worker import Worker
 from harness.state.remote_state import RemoteState
+from harness.system.background import Background
 from harness.system.disk import scratch_folder
 from harness.system.full_disk import full_disk_error, lacks_inodes
 
@@ -86,11 +87,12 @@ def check_machine(
         name = choose_engine(task.inbox, project.settings.command_json, task.policy)
         engine = load_engine(name, task.policy)
         engine.check_task(task, remote_state.tree(commit))
+    syntax_check = Background(lambda: check_scripts(task, engine))
     launch = engine.launch(Request(task, str(journal.clone), project.settings.command_json))
     shown = map(project.secrets.redact_text, _without_this_machine(launch.argv, journal))
     plan = replace(make_plan(task, commit, remote_state, name, list(shown)), access=launch.access)
     _check_time_fits(plan, worker)
-    check_scripts(task, engine)
+    syntax_check.result()
     program = launch.program or launch.argv[0]
     commands = (task.inbox.commands or "") if engine.runs_commands else None
     if not plan.has_engine:

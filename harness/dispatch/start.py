@@ -13,6 +13,9 @@ def run_queue(worker: Worker) -> Iterator[Result]:
     # What an earlier worker left is dealt with first, and by then the answer would be old.
     leftovers = [*Journal.all(project.state_folder), *Journal.all(project.state_folder, TRASH)]
     asking = None if leftovers else Background(project.snapshot)
+    from harness.executors.sandbox import bubblewrap_fault
+
+    Background(bubblewrap_fault)  # It keeps its answer for the first task's check.
     from harness.dispatch.drain import drain
 
     yield from drain(worker, asking.result() if asking else None)
