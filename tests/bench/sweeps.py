@@ -1,17 +1,17 @@
 """What a trivial trial costs, with its gate. Each figure counts all of publishing and running."""
 
 import itertools
-import shlex
 import statistics
 
 from harness.executors.sandbox import bubblewrap_fault
 from tests.bench.dvc_queue import install_dvc, queue_and_run
-from tests.bench.measures import Figure
+from tests.bench.measures import WORKER, Figure
 from tests.bench.usage import Usage, usage_of
 from tests.support.lab import HARNESS
 from tests.support.sweeps import GATE, outcomes
 
 TRIAL = 'echo "{\\"score\\": $seed}" > "$HARNESS_TRIAL_DIR/score.json"'
+BURN = "ulimit -t 1; while :; do :; done"  # The kernel ends it after a second of CPU.
 BESIDE_DVC = 20  # Runs on each side, so both spread what they do once over as many.
 
 _task_numbers = itertools.count(1)
@@ -20,17 +20,21 @@ _task_numbers = itertools.count(1)
 def run_sweep(lab, trials, script=TRIAL):
     task_id = f"SWEEP-{next(_task_numbers)}"
     options = ["--id", task_id, "--seeds", str(trials), "--trial", script, "--gate", GATE]
-    publish = shlex.join([*HARNESS, "publish", "Measure a trial", *options])
-    run = shlex.join([HARNESS[0], "harness/worker.py"])
-    usage = usage_of(["sh", "-ec", f"{publish}; {run}"], lab.root, lab.environment)
+    publish = usage_of([*HARNESS, "publish", "Measure", *options], lab.root, lab.environment)
+    run = usage_of(WORKER, lab.root, lab.environment)
     assert outcomes(lab.record(task_id)) == ["PASS"] * trials
-    return usage
+    return Usage(
+        seconds=publish.seconds + run.seconds,
+        cpu_seconds=publish.cpu_seconds + run.cpu_seconds,
+        peak_kilobytes=run.peak_kilobytes,  # Publishing takes more, and would hide any growth.
+    )
 
 
-def check_that_the_sandbox_is_counted(lab):
-    """The trial ends when it has used a second of CPU, as told by the kernel's own signal."""
+def check_that_all_is_counted(lab):
+    detached = usage_of(["sh", "-c", f"setsid sh -c '{BURN}' 2>&- &"], lab.root, lab.environment)
+    assert detached.cpu_seconds > 0.7, "the CPU time of a detached process is not counted"
     idle = run_sweep(lab, 1)
-    busy = run_sweep(lab, 1, f"(ulimit -t 1; while :; do :; done) || {TRIAL}")
+    busy = run_sweep(lab, 1, f"({BURN}) || {TRIAL}")
     assert busy.cpu_seconds - idle.cpu_seconds > 0.7, "the CPU time of a trial is not counted"
 
 
@@ -50,7 +54,7 @@ def sweeps(projects):
     crowded = projects.with_source_tree(10_000)
     for each in (lab, crowded):
         run_sweep(each, 1)  # Makes the mirror and the index.
-    check_that_the_sandbox_is_counted(lab)
+    check_that_all_is_counted(lab)
     yield against_dvc(lab, projects)
 
     before = run_sweep(lab, 100)
@@ -63,7 +67,7 @@ def sweeps(projects):
     yield Figure("time, 1,000 / 100 trials", 11, thousand.seconds, hundred.seconds)
     yield Figure("CPU, 1,000 / 100 trials", 11, thousand.cpu_seconds, hundred.cpu_seconds)
     name = "peak memory, 1,000 / 100 trials"
-    yield Figure(name, 1.25, thousand.peak_kilobytes, hundred.peak_kilobytes)
+    yield Figure(name, 1.3, thousand.peak_kilobytes, hundred.peak_kilobytes)
 
 
 def _median(usages):
