@@ -1,8 +1,10 @@
 """Sweeps on a real Slurm, whose arrays hold 40 jobs at most."""
 
+import sys
 from collections import Counter
 
-from tests.support.lab import held, wait_until
+from tests.support.faults import flaky
+from tests.support.lab import PACKAGE, held, wait_until
 from tests.support.sweeps import outcomes, started, sweep
 
 PASS, FAIL, NOT_RUN = "PASS", "FAIL", "NOT_RUN"
@@ -82,3 +84,46 @@ def test_the_budget_holds_while_no_worker_is_alive(lab, slurm):
 
     assert len(started(lab)) == 2
     assert lab.record("A")["ended_by"] == "budget"
+
+
+def test_a_job_that_slurm_repeats_runs_nothing(lab, slurm):
+    lab.publish("A", **sweep(held(), k=[1], seeds=1))
+    worker = lab.start_engine()
+    [folder] = lab.state.glob("projects/*/runs/*/sweep")
+
+    again = [sys.executable, PACKAGE / "slurm_job.py", folder, "0"]
+    lab.expect(again, 0, SLURM_ARRAY_TASK_ID="0")
+    (lab.outside / "go").touch()
+
+    assert worker.wait(60) == 0
+    assert len(started(lab)) == 1
+
+
+def test_when_slurm_refuses_an_array_the_record_says_so(lab, slurm):
+    refuse = 'if [[ "$*" == *--array* ]]; then echo "QOSMaxSubmitJobPerUserLimit" >&2; exit 1; fi'
+    lab.publish("A", **sweep())
+
+    lab.run_worker(code=1, HARNESS_NETWORK_TIMEOUT_SECONDS="2", **flaky(lab, "sbatch", refuse))
+
+    record = lab.record("A")
+    assert (record["outcome"], outcomes(record)) == ("BLOCKED", [NOT_RUN] * 4)
+    assert "Slurm did not take all the trials: QOSMaxSubmitJobPerUserLimit" in record["reason"]
+
+
+def test_trials_that_wait_too_long_are_taken_out_of_the_queue(lab, slurm):
+    lab.set_policy(queue_seconds=1)
+    lab.publish("A", **sweep())
+
+    lab.run_worker(code=1, **flaky(lab, "sbatch", 'set -- --hold "$@"'))
+
+    assert "waited in Slurm's queue" in lab.record("A")["reason"]
+    assert has_ended(lab, slurm) and started(lab) == []
+
+
+def test_a_sweep_is_rehearsed_and_reproduced_on_the_cluster(lab, slurm):
+    lab.publish("A", **sweep(seeds=1))
+    lab.harness("try", "--again", "A")
+    lab.run_worker()
+
+    assert "A reproduces" in lab.harness("reproduce", "A").said
+    assert len(set(slurm.jobs(lab, form="%F"))) == 3
