@@ -32,3 +32,23 @@ def test_it_behaves_as_a_frozen_dataclass(kind):
     for name in ("name", "size", "other"):
         with pytest.raises(FrozenInstanceError):
             setattr(value, name, 1)
+
+
+@pytest.mark.parametrize("kind", [Ours, Standard])
+@pytest.mark.parametrize(
+    ("positional", "named"),
+    [((), {}), (("a", 1, "", "more"), {}), (("a",), {"name": "b"}), (("a",), {"sise": 1})],
+)
+def test_wrong_arguments_are_refused_alike(kind, positional, named):
+    with pytest.raises(TypeError):
+        kind(*positional, **named)
+
+
+def test_each_value_gets_its_own_default_and_keeps_its_fields_in_order():
+    @frozen
+    class Listing:
+        first: int = field(default=0, kw_only=True)
+        items: list = field(default_factory=list)
+
+    assert Listing().items is not Listing().items
+    assert list(vars(Listing([1], first=2)).items()) == [("first", 2), ("items", [1])]
