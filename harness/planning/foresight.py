@@ -42,10 +42,18 @@ def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterato
 
 
 def _doubts_about_trials(task: Task, start: CommitTree) -> Iterator[str]:
-    from harness.planning.trial_warnings import curly_quotes, split_values, unread_variables
+    from harness.planning.trial_warnings import (
+        curly_quotes,
+        likely_slips,
+        split_values,
+        unread_variables,
+        unset_variables,
+    )
 
     yield from split_values(task.inbox)
     yield from curly_quotes(task.inbox)
+    yield from likely_slips(task.inbox)
+    yield from unset_variables(task.inbox, task.policy.setup)
     if _commands_that_run(task) is not None:  # An agent has yet to write the trial's scripts.
         yield from unread_variables(task.inbox, start)
 

@@ -10,7 +10,12 @@ from harness.contract.sweep import Parameter
 from harness.contract.trees import DiskTree
 from harness.planning.own_copy import require_copy_reads_trials
 from harness.planning.spec import parse_request, read_spec
-from harness.planning.trial_warnings import split_values, unread_variables
+from harness.planning.trial_warnings import (
+    likely_slips,
+    split_values,
+    unread_variables,
+    unset_variables,
+)
 from harness.scaffold import packing
 from tests.support.files import INBOX, TRIGGER, inbox_text, write_files
 from tests.support.needs import ROOT
@@ -191,3 +196,42 @@ def test_publishing_foresees_what_would_stop_or_waste_a_trial(plan):
     warnings = str(plan("publish", request, dry_run=True).warnings)
 
     assert "the Trial block runs absent.sh" in warnings and "mentions $k" in warnings
+
+
+@pytest.mark.parametrize(
+    ("flag", "advice"),
+    [
+        ("lr=0.05 0.1", "commas"),
+        ("lr=0.1;0.2", "commas"),
+        ("lr=1..5", "range"),
+        ("lr=0.1,0.2,wd=0,1", "if wd is another parameter"),
+        ("seeds=1,2,3", "--seeds"),
+        ("override=a=1,b=2", None),
+        ("text=two words,../up,1.5,--depth=2", None),
+    ],
+)
+def test_a_likely_slip_in_a_parameter_gets_a_warning(flag, advice):
+    warnings = "".join(likely_slips(parse_request({"parameters": flag})))
+
+    assert advice in warnings if advice else not warnings
+
+
+@pytest.mark.parametrize(
+    ("trial", "is_unset"),
+    [
+        ("train --model=$model", True),
+        ("train model=$model", True),
+        ("echo \"it's ${model}\" 'x'", True),
+        ("echo $k $seed $HOME $data ${model:-a} \\$model # $model", False),
+        ("model=a; echo $model", False),
+        ("for model in a b; do echo $model; done", False),
+        ("awk '{print $model}'", False),
+        (". ./settings.sh; echo $model", False),
+    ],
+)
+def test_a_variable_that_nothing_sets_gets_a_warning(trial, is_unset):
+    request = parse_request({"trial": trial, "parameters": "k=1,2"})
+
+    warnings = "".join(unset_variables(request, "export data=/data"))
+
+    assert "uses $model, which" in warnings if is_unset else not warnings
