@@ -28,6 +28,11 @@ def test_two_continuations_say_what_they_keep_and_are_accepted_as_one(lab):
     assert "no leave for 2" in inbox
     assert "No engine starts." in inbox
 
+    said = lab.harness("retry", "A", "--continue", "--param", "k=4", "--dry-run").said
+    assert "A-R1 continued this sweep and has 2 passed trials, where A has 1" in said
+    assert "leaves out 1 of the trials that passed in A: (k=1, seed=" in said
+    assert "to keep them, give `--param k=1,4`" in said
+
     (lab.outside / "may-3").touch()
     lab.push({"train.py": "fixed\n"})
     said = resume(lab, "A-R1", "--note", "Mend it")
@@ -49,6 +54,7 @@ def test_two_continuations_say_what_they_keep_and_are_accepted_as_one(lab):
 
     lab.harness("accept", "A-R2")
 
+    assert "combines the trials of A, A-R1, A-R2" in lab.show("main", "CONTEXT_LEDGER.md")
     lab.pull()
     lab.harness("validate")
     assert "No engine starts" not in lab.harness("retry", "A-R2", "--dry-run").said
