@@ -403,12 +403,17 @@ def compare(project: Project, what: WhatToCompare) -> Comparison:
 
 
 def plot_comparison(
-    project: Project, what: WhatToCompare, file: Path, *, curve: str | None = None
+    project: Project,
+    what: WhatToCompare,
+    file: Path,
+    *,
+    curve: str | None = None,
+    log: bool = False,
 ) -> Plotted:
     """Compares, and draws the arms in `file`; or, given `curve`, that column of their logs."""
     from harness.comparing.plotting import plot_runs
 
-    return plot_runs(what, file, curve, _read_remote(project))
+    return plot_runs(what, file, curve, _read_remote(project), log)
 
 
 def tested_hypotheses(project: Project, task_id: str) -> tuple[str, ...]:

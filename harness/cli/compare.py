@@ -44,11 +44,14 @@ def compare(
     curve: Annotated[
         Text, typer.Option(metavar="COLUMN", help="Plot this column of the trials' own logs.")
     ] = None,
+    log: Annotated[bool, typer.Option("--log", help="Plot curves on a logarithmic axis.")] = False,
     wants_json: Json = False,
 ) -> None:
     """Compare arms and runs: means, 95% intervals, and differences from a baseline."""
     if curve is not None and plot is None:
         raise HarnessError("usage", "--curve needs a file to draw in", "add --plot curves.svg")
+    if log and plot is None:
+        raise HarnessError("usage", "--log needs a plot", "add --curve COLUMN --plot curves.svg")
     what = WhatToCompare(
         task_ids=task_ids,
         metrics=metric or (),
@@ -60,7 +63,7 @@ def compare(
     plot_warnings: tuple[str, ...] = ()
     with current_project() as project:
         if plot:
-            plotted = api.plot_comparison(project, what, plot, curve=curve)
+            plotted = api.plot_comparison(project, what, plot, curve=curve, log=log)
             comparison = plotted.comparison
             plot_warnings = plotted.warnings
         else:

@@ -12,7 +12,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from harness.comparing.bands import band_of
 from harness.comparing.curves import Curve
@@ -28,6 +28,7 @@ MAX_CURVES = 14
 
 _WIDTH = 5.5  # Inches: the text's width at many conferences.
 _LARGEST = 1e300  # An axis needs room beyond its values.
+_LARGEST_FAILED = 1e200  # A logarithmic axis needs far more.
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without their yellow.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":")  # So that a grey print can be read too.
@@ -83,7 +84,7 @@ def draw_arms(comparison: Comparison, kind: str) -> bytes:
         return _saved(figure, kind)
 
 
-def draw_curves(comparison: Comparison, curves: ArmCurves, kind: str) -> bytes:
+def draw_curves(comparison: Comparison, curves: ArmCurves, kind: str, log: bool = False) -> bytes:
     _require_at_most(len(comparison.arms), MAX_CURVES, "arms' curves", "--where")
     counts = [len(each) for each in curves.by_arm]
     names = _labels(comparison, counts)
@@ -94,6 +95,13 @@ def draw_curves(comparison: Comparison, curves: ArmCurves, kind: str) -> bytes:
         figure = _figure(height=3 + 0.17 * -(-len(labels) // columns))
         axes = figure.add_subplot()
         keys = [_draw_band(axes, each, place) for place, each in enumerate(curves.by_arm)]
+        for place, failed in enumerate(curves.failed_by_arm):
+            _draw_failed(axes, failed, place)
+        if log:
+            _require_positive(curves)
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter(LogFormatter())  # The default needs mathematics.
+            axes.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
         axes.set_xlabel(curves.axis)
         axes.set_ylabel(brief(curves.column))
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
@@ -102,6 +110,8 @@ def draw_curves(comparison: Comparison, curves: ArmCurves, kind: str) -> bytes:
         note = "Mean over seeds, with a 95% interval. The trials' own word: no gate checked it."
         if any(len({max(curve.points) for curve in each}) > 1 for each in curves.by_arm):
             note += "\nThin lines are single seeds that went on after another had ended."
+        if any(curves.failed_by_arm):
+            note += "\nThin lines that end in a cross are failed trials, which are in no mean."
         axes.set_title(note, loc="left", fontsize=7, color=_GREY)
         figure.legend(keys, labels, loc="outside lower center", ncols=columns)
         return _saved(figure, kind)
@@ -157,6 +167,23 @@ def _draw_band(axes: Axes, curves: Sequence[Curve], place: int) -> Line2D:
                 values = [curve.points[step] for step in alone]
                 axes.plot(alone, values, color=colour, linewidth=0.5, alpha=0.6)
     return Line2D([], [], linewidth=1.3, **style)
+
+
+def _draw_failed(axes: Axes, curves: Sequence[Curve], place: int) -> None:
+    colour = _COLOURS[place % len(_COLOURS)]
+    for curve in curves:
+        # On its way to infinity, a value may pass what an axis can hold.
+        points = {x: y for x, y in curve.points.items() if max(abs(x), abs(y)) <= _LARGEST_FAILED}
+        if points:
+            values = list(points.values())
+            axes.plot(list(points), values, color=colour, lw=0.5, marker="x", markevery=[-1], ms=4)
+
+
+def _require_positive(curves: ArmCurves) -> None:
+    for of_arm in (*curves.by_arm, *curves.failed_by_arm):
+        if any(min(curve.points.values()) <= 0 for curve in of_arm):
+            message = f"{brief(curves.column)} reaches zero or less, which --log cannot plot"
+            raise HarnessError("usage", message, "leave out --log, or that arm with --where")
 
 
 def _labels(comparison: Comparison, counts: Sequence[int]) -> list[str]:

@@ -22,7 +22,7 @@ class Plotted:
 
 
 def plot_runs(
-    what: WhatToCompare, file: Path, column: str | None, remote_state: RemoteState
+    what: WhatToCompare, file: Path, column: str | None, remote_state: RemoteState, log: bool
 ) -> Plotted:
     """`column` is a curve's. So is a lone metric that no gate measured."""
     kind = file.suffix.lower().removeprefix(".")
@@ -40,6 +40,8 @@ def plot_runs(
         guess = nearest(column, measured)
         what = replace(what, metrics=())
     comparison = compare_runs(runs, what)
+    if column is None and log:
+        raise HarnessError("usage", "--log is for a plot of curves", "add --curve COLUMN")
     if column is None:
         _write(file, draw_arms(comparison, kind))
         return Plotted(comparison)
@@ -49,7 +51,7 @@ def plot_runs(
         if guess and error.code == NO_CURVE:
             error.hint = f"did you mean the metric {guess}? For a curve: {error.hint}"
         raise
-    _write(file, draw_curves(comparison, curves, kind))
+    _write(file, draw_curves(comparison, curves, kind, log))
     return Plotted(comparison, curves.warnings)
 
 

@@ -1,4 +1,4 @@
-"""Finds one column's curve in each passed trial's folder, in git or in storage."""
+"""Finds one column's curve in each trial's folder, in git or in storage."""
 
 import functools
 from collections import Counter
@@ -32,6 +32,7 @@ class ArmCurves:
     axis: str
     by_arm: tuple[tuple[Curve, ...], ...]
     warnings: tuple[str, ...]
+    failed_by_arm: tuple[tuple[Curve, ...], ...] = ()  # These are in no band.
 
 
 def find_curves(
@@ -39,18 +40,24 @@ def find_curves(
 ) -> ArmCurves:
     search = _CurveSearch(column)
     files = {run.record.task_id: _TrialFiles(run, remote_state, search.troubles) for run in runs}
-    by_arm = []
-    for arm in arms:
-        passed = [trial for trial in arm.trials if trial.outcome == TrialOutcome.PASS]
-        found = [search.in_trial(trial, files[arm.task_id]) for trial in passed]
-        by_arm.append(tuple(curve for curve in found if curve))
-    axes = sorted({curve.axis for curves in by_arm for curve in curves})
+
+    def curves_of(arm: Arm, outcome: TrialOutcome) -> tuple[Curve, ...]:
+        trials = [trial for trial in arm.trials if trial.outcome == outcome]
+        found = [search.in_trial(trial, files[arm.task_id]) for trial in trials]
+        return tuple(curve for curve in found if curve)
+
+    passed = tuple(curves_of(arm, TrialOutcome.PASS) for arm in arms)
+    failed = tuple(curves_of(arm, TrialOutcome.FAIL) for arm in arms)
+    axes = sorted({curve.axis for curves in passed for curve in curves})
+    # A trial that failed early may have too few rows to tell its axis by.
+    axes = axes or sorted({curve.axis for curves in failed for curve in curves})
     if not axes:
         raise search.nothing_found()
     if len(axes) > 1:
         message = f'some trials log "{shorten(column)}" by step, and others by epoch'
         raise HarnessError(NO_CURVE, message, "plot them apart, with --where")
-    return ArmCurves(column, axes[0], tuple(by_arm), tuple(search.warnings()))
+    failed = tuple(tuple(each for each in curves if each.axis == axes[0]) for curves in failed)
+    return ArmCurves(column, axes[0], passed, tuple(search.warnings()), failed)
 
 
 class _TrialFiles:
@@ -132,7 +139,8 @@ class _CurveSearch:
             if self._column in curves:
                 found.append(curves[self._column])
         if not found:
-            self._counts["passed trials with no such curve"] += 1
+            kind = "passed" if trial.outcome == TrialOutcome.PASS else "failed"
+            self._counts[f"{kind} trials with no such curve"] += 1
             return None
         if len(found) > 1:
             self._counts["trials with it in several files, of which the longest is drawn"] += 1
@@ -148,7 +156,7 @@ class _CurveSearch:
         return counted
 
     def nothing_found(self) -> HarnessError:
-        message = f'no passed trial has a curve "{shorten(self._column)}"'
+        message = f'no trial has a curve "{shorten(self._column)}"'
         hint = "write a CSV or JSON Lines file with a step or epoch column to $HARNESS_TRIAL_DIR"
         if self._columns_seen:
             hint = choice_hint(self._column, self._columns_seen)

@@ -101,3 +101,17 @@ def test_plots_keep_text_as_text_and_are_the_same_each_time():
 def test_what_cannot_be_drawn_is_refused(arms):
     with pytest.raises(HarnessError, match="plot"):
         draw_arms(compare_run(sweep_record(arms)), "png")
+
+
+def test_a_diverged_trial_is_drawn_and_the_axis_may_be_logarithmic():
+    comparison = compare_run(sweep_record({"a": [FAILED]}))
+
+    def draw(points, log):
+        curves = ArmCurves("loss", "step", ((),), (), ((curve(points),),))
+        return draw_curves(comparison, curves, "svg", log)
+
+    diverged = {0: 1, 1: 1e199, 2: 1e308}
+    assert b"failed trials" in draw(diverged, log=False)
+    assert b"mathdefault" not in draw(diverged, log=True)
+    with pytest.raises(HarnessError, match="zero or less"):
+        draw({0: 0}, log=True)
