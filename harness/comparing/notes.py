@@ -61,27 +61,35 @@ def method(comparison: Comparison) -> str:
 
 
 def failures(comparison: Comparison, most: int) -> list[str]:
-    """Each failed trial with its reason, and then how many did not run."""
+    """Each reason for failing with its trials, and then how many did not run."""
     has_several_tasks = len({arm.task_id for arm in comparison.arms}) > 1
-    failed = [
-        (arm, trial)
-        for arm in comparison.arms
-        for trial in arm.trials
-        if trial.outcome == TrialOutcome.FAIL
-    ]
-    lines = []
-    for arm, trial in failed[:most]:
-        name = describe_trial({k: brief(v) for k, v in trial.parameters.items()}, trial.seed)
-        if has_several_tasks:
-            name = f"{arm.task_id}, {name}"
-        reason = shorten(one_line(trial.reason or "no reason was recorded"), 200)
-        lines.append(f"Failed at {shorten(name, 200)}: {reason}")
-    if len(failed) > most:
-        lines.append(f"And {len(failed) - most:,} more failed; trials.csv lists every trial.")
+    by_reason: dict[str, list[str]] = {}
+    for arm in comparison.arms:
+        for trial in arm.trials:
+            if trial.outcome != TrialOutcome.FAIL:
+                continue
+            name = describe_trial({k: brief(v) for k, v in trial.parameters.items()}, trial.seed)
+            if has_several_tasks:
+                name = f"{arm.task_id}, {name}"
+            reason = one_line(trial.reason or "no reason was recorded")
+            by_reason.setdefault(reason, []).append(shorten(name, 200))
+    groups = list(by_reason.items())
+    lines = [_failure(reason, names) for reason, names in groups[:most]]
+    others = sum(len(names) for _, names in groups[most:])
+    if others:
+        lines.append(f"And {others:,} more failed; trials.csv lists every trial.")
     not_run = sum(arm.not_run for arm in comparison.arms)
     if not_run:
         lines.append(f"{not_run:,} {'trial' if not_run == 1 else 'trials'} did not run.")
     return lines
+
+
+def _failure(reason: str, names: list[str]) -> str:
+    places = "; ".join(names[:_NAMED])
+    if len(names) > _NAMED:
+        places += f"; and {len(names) - _NAMED:,} more"
+    opening = "Failed" if len(names) == 1 else f"{len(names):,} failed"
+    return f"{opening} at {places}: {shorten(reason, 200)}"
 
 
 def _cut(comparison: Comparison, tables: Sequence[MetricTable]) -> str:

@@ -83,17 +83,15 @@ def _table(comparison: Comparison, metric: MetricComparison, most_arms: int | No
     means = [metric.means[place] for place in places]
     differences = [metric.differences.get(place) for place in places]
     gaps = [each.gap if each else None for each in differences]
-    # Both are in the metric's unit, so one length suits both.
-    decimals = evened(
-        [decimals_for(each.low, each.high) if each else None for each in (*means, *gaps)]
-    )
+    of_means = evened([decimals_for(each.low, each.high) for each in means])
+    of_gaps = evened([decimals_for(each.low, each.high) if each else None for each in gaps])
     rows = []
     for index, place in enumerate(places):
         arm = arms[place]
         mean = means[index]
         gap = gaps[index]
-        own_decimals = decimals[index]
-        gap_decimals = decimals[len(places) + index]
+        own_decimals = of_means[index]
+        gap_decimals = of_gaps[index]
         names = [brief(arm.parameters.get(name, "")) for name in parameters]
         if shows_tasks:
             names.insert(0, arm.task_id)

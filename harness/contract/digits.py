@@ -19,12 +19,16 @@ def decimals_for(low: float | None, high: float | None) -> int | None:
 
 
 def evened(decimals: Sequence[int | None]) -> list[int | None]:
-    """A column reads best with one length, so those within a digit of the usual one take that."""
+    """A column reads best with one length, so those near the usual one take their longest.
+
+    No number gets fewer than it had.
+    """
     known = sorted(each for each in decimals if each is not None)
     if not known:
         return list(decimals)
     usual = known[(len(known) - 1) // 2]
-    return [usual if each is not None and abs(each - usual) <= 1 else each for each in decimals]
+    near = {each for each in known if abs(each - usual) <= 1}
+    return [max(near) if each in near else each for each in decimals]
 
 
 def written(value: float | None, decimals: int | None = None, signed: bool = False) -> str:

@@ -38,8 +38,8 @@ def test_the_text_counts_every_trial():
     assert as_text(compared()).splitlines() == [
         "model   n  accuracy  sd     95% interval    difference  95% interval",
         "linear  4  0.952     0.008  [0.939, 0.965]  baseline",
-        "rbf     4  0.983     0.009  [0.968, 0.997]  +0.030      [0.028, 0.032]   clear",
-        "tree    2  0.861     0.014  [0.739, 0.982]  -0.086      [-0.256, 0.085]  "
+        "rbf     4  0.983     0.009  [0.968, 0.997]  +0.0304     [0.0285, 0.0324]  clear",
+        "tree    2  0.861     0.014  [0.739, 0.982]  -0.09       [-0.26, 0.09]     "
         "1 failed, 1 not run, 2 pairs",
         "",
         "Means over seeds, with 95% t intervals. Differences are paired by seed. "
@@ -105,14 +105,14 @@ def test_an_excerpt_of_the_largest_sweep_is_small_and_says_so():
     text = markdown_excerpt(compared(arms))
 
     assert len(text.encode()) <= 10_000 and "| top " in text
-    assert "20 of 1,001 arms" in text and "And 995 more failed" in text
+    assert "20 of 1,001 arms" in text and "; and 995 more: it diverged" in text
 
 
 def test_the_latex_is_escaped_and_keeps_its_warnings():
     text = as_latex(replace(compared(), warnings=("the gates differ",)))
     odd = as_latex(odd_comparison())
 
-    assert r"rbf & 4 & $0.983$ & $0.009$ & $[0.968, 0.997]$ & $+0.030$$^{*}$" in text
+    assert r"rbf & 4 & $0.983$ & $0.009$ & $[0.968, 0.997]$ & $+0.0304$$^{*}$" in text
     assert r"tree\textsuperscript{a}" in text and "{a}1 failed, 1 not run" in text
     assert r"{\boldmath$0.983$}" in as_latex(compared(MODELS | {"tree": [0.1, 0.2, 0.1, 0.2]}))
     assert "Warning: the gates differ." in text
@@ -149,3 +149,18 @@ def test_each_latex_table_has_a_label_of_its_own():
     labels = [line for line in as_latex(compared({"a": [metrics]})).split() if "label" in line]
 
     assert len(set(labels)) == len(metrics)
+
+
+def test_trials_that_fail_alike_share_a_line():
+    text = as_text(compared({"a": [1, FAILED], "b": [FAILED, 2]}))
+
+    assert text.endswith("\n2 failed at model=a, seed=1; model=b, seed=0: it diverged")
+
+
+def test_noisy_arms_leave_precise_ones_their_digits():
+    noisy = [0.1, 0.3, 0.5]
+    arms = {"a": [0.0, 0.01, 0.02], "b": [0.002, 0.012, 0.022], "c": noisy, "d": noisy, "e": noisy}
+
+    text = as_text(compared(arms))
+
+    assert "3  0.010 " in text and "3  0.012 " in text and "+0.002" in text

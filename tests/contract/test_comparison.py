@@ -116,4 +116,5 @@ def test_digits_follow_the_margin(value, margin, text):
 
 
 def test_a_column_has_one_length_but_for_an_arm_of_another_scale():
-    assert evened([3, 4, None, 3, -2]) == [3, 3, None, 3, -2]
+    assert evened([3, 4, None, 3, -2]) == [4, 4, None, 4, -2]
+    assert evened([3, 2, 2, 2, 6]) == [3, 3, 3, 3, 6]
