@@ -43,11 +43,14 @@ def render_outbox(record: RunRecord, report: EngineReport) -> str:
         _commands(record),
         "## Evidence / artifacts",
         files_text(record),
-        ACCOUNT_HEADING,
-        quoted(report.prose) if report.prose else "The engine wrote none.",
-        "## Interpretation confidence",
-        quoted(report.confidence) if report.confidence else "The engine stated none.",
     ]
+    if record.engine.name != NO_ENGINE:
+        parts += [
+            ACCOUNT_HEADING,
+            quoted(report.prose) if report.prose else "The engine wrote none.",
+            "## Interpretation confidence",
+            quoted(report.confidence) if report.confidence else "The engine stated none.",
+        ]
     return CONFLICT_MARKER.sub(r" \g<0>", plain("\n\n".join(parts))) + "\n"
 
 

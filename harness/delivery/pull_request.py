@@ -44,7 +44,7 @@ def evidence_request(
         head=record.work_branch,
         base=record.base_branch,
         title=shorten(for_forge(one_line(title)), MAX_TITLE_CHARACTERS // 2),
-        body="\n\n".join([before, account, after]),
+        body="\n\n".join(filter(None, [before, account, after])),
         draft=record.outcome != Outcome.PASS,
     )
 
@@ -67,7 +67,9 @@ def _files_and_run(record: RunRecord) -> str:
 
 
 def _account(outbox: str) -> str:
-    _, _, own_words = outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")
+    _, heading, own_words = outbox.rpartition(f"\n{ACCOUNT_HEADING}\n")
+    if not heading:  # The task had no engine.
+        return ""
     demoted = own_words.replace("\n## ", "\n### ").rstrip()
     return f"{ACCOUNT_HEADING}\n\nIts own words, which nothing has checked.\n{demoted}"
 

@@ -211,7 +211,10 @@ def _finding_line(entries: Sequence[Entry]) -> str:
     titles = "; ".join(dict.fromkeys(entry.title for entry in entries))
     finding = entries[0].value("finding")
     names = ", ".join(entry.id for entry in entries)
-    return as_value(f"- {shorten(titles, 100)}: {shorten(finding, 300)} ({names})")
+    opening = shorten(titles, 100)
+    if not opening.endswith(("?", "!")):
+        opening += ":"
+    return as_value(f"- {opening} {shorten(finding, 300)} ({names})")
 
 
 def _as_paragraph(text: str) -> str:
