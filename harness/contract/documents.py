@@ -11,7 +11,8 @@ from harness.contract.problems import Findings, shorten
 from harness.contract.schema import Pointer, find_faults, load_schema
 
 SCHEMA_VERSION = 1
-TRIALS_VERSION = 2  # Only a trigger has it, so that a worker that cannot run trials refuses them.
+# Of a task with trials, predictions or sealed data, so that an older worker refuses it.
+EXPERIMENT_VERSION = 2
 MAX_NESTING = 64
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -115,7 +116,7 @@ def parse_document(
     document = JsonDocument(path, text, data)
     if isinstance(data, dict):
         version = data.get("schema_version")
-        newest = TRIALS_VERSION if schema == "task" else SCHEMA_VERSION
+        newest = EXPERIMENT_VERSION if schema == "task" else SCHEMA_VERSION
         if isinstance(version, int) and version > newest:
             message = f"schema_version {version} is newer than this harness reads"
             line = document.line_of("schema_version")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
-from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION, SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.markdown import (
     CodeBlock,
@@ -20,7 +20,7 @@ from harness.contract.markdown import (
 )
 from harness.contract.option import InboxLabel, InboxSection, Option, reordered
 from harness.contract.problems import Findings, nearest, shorten
-from harness.contract.request import INBOX_OPTIONS, OPTIONS, TRIAL_OPTIONS, InboxOptions
+from harness.contract.request import EXPERIMENT_OPTIONS, INBOX_OPTIONS, OPTIONS, InboxOptions
 from harness.contract.resources import Resources
 from harness.contract.text import check_conflict_markers, is_placeholder, says_nothing
 from harness.contract.values import BadValue
@@ -62,9 +62,9 @@ class Inbox(InboxOptions):
         return self.labels[name].line if name in self.labels else self.blocks.get(name, 1)
 
     @property
-    def trial_settings(self) -> list[str]:
-        """The labels and headings of trials that it has, even those with a bad value."""
-        names = [option.inbox_name for option in TRIAL_OPTIONS.values()]
+    def experiment_settings(self) -> list[str]:
+        """The labels and headings of version 2 that it has, even those with a bad value."""
+        names = [option.inbox_name for option in EXPERIMENT_OPTIONS.values()]
         return [name for name in names if name in self.labels or name in self.blocks]
 
 
@@ -72,7 +72,7 @@ def parse_inbox(text: str, path: str, findings: Findings, version: int = SCHEMA_
     """`version` is the trigger's."""
     reader = _InboxReader(text, path, findings, version)
     reader.check_text()
-    if version < TRIALS_VERSION:
+    if version < EXPERIMENT_VERSION:
         reader.check_unread_sweep()
     options = reader.options()
     options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
@@ -148,10 +148,10 @@ class _InboxReader:
             self._error(unclosed_line, "this code block or comment is never closed", "close it")
 
     def check_unread_sweep(self) -> None:
-        trial = self._marked_blocks(TRIAL_OPTIONS["trial"].section)
-        if trial and self._marked_blocks(TRIAL_OPTIONS["parameters"].section):
+        trial = self._marked_blocks(EXPERIMENT_OPTIONS["trial"].section)
+        if trial and self._marked_blocks(EXPERIMENT_OPTIONS["parameters"].section):
             message = "Trial and Parameters are prose under schema_version 1, so no trial will run"
-            hint = f'if they should, write "schema_version": {TRIALS_VERSION} in task.json'
+            hint = f'if they should, write "schema_version": {EXPERIMENT_VERSION} in task.json'
             self._findings.warning("trials-not-run", self._path, trial[0].line, message, hint)
 
     def options(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, field
 from typing import Literal
 
 from harness.contract import values
-from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION, SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.option import Flag, InboxLabel, InboxSection, McpParameter, option, options_of
 from harness.contract.parameter_kind import Parameters
@@ -53,7 +53,7 @@ class InboxOptions:
             dict[str, list[str | int | float | bool]] | None,
             "Lower-case variables of the trial. Only a string stays as typed",
         ),
-        version=TRIALS_VERSION,
+        version=EXPERIMENT_VERSION,
     )
     trial: str | None = option(
         values.ShellScript(),
@@ -64,7 +64,7 @@ class InboxOptions:
             "Bash, run and gated for each combination of parameters and $seed. "
             "It writes to $HARNESS_TRIAL_DIR. With no commands or engine, only trials run",
         ),
-        version=TRIALS_VERSION,
+        version=EXPERIMENT_VERSION,
     )
     gate: str | None = option(
         values.ShellScript(),
@@ -196,21 +196,21 @@ class InboxOptions:
         label=InboxLabel("Seeds"),
         flag=Flag("--seeds", "How many seeds to draw for the trials.", metavar="N"),
         mcp=McpParameter(int | None, "How many to draw"),
-        version=TRIALS_VERSION,
+        version=EXPERIMENT_VERSION,
     )
     parallel: int | None = option(
         values.WholeNumber(minimum=1),
         label=InboxLabel("Parallel"),
         flag=Flag("--parallel", "How many trials run at once.", metavar="N"),
         mcp=McpParameter(int | None, "Trials at once"),
-        version=TRIALS_VERSION,
+        version=EXPERIMENT_VERSION,
     )
     trial_seconds: float | None = option(
         values.DecimalNumber(minimum=1),
         label=InboxLabel("Trial seconds"),
         flag=Flag("--trial-seconds", "The time limit of one trial.", metavar="N"),
         mcp=McpParameter(float | None),
-        version=TRIALS_VERSION,
+        version=EXPERIMENT_VERSION,
     )
 
 
@@ -267,4 +267,6 @@ class TaskRequest(InboxOptions):
 OPTIONS = options_of(TaskRequest)
 INBOX_OPTIONS = options_of(InboxOptions)
 TRIGGER_OPTIONS = {name: each for name, each in OPTIONS.items() if name not in INBOX_OPTIONS}
-TRIAL_OPTIONS = {name: each for name, each in OPTIONS.items() if each.version == TRIALS_VERSION}
+EXPERIMENT_OPTIONS = {
+    name: each for name, each in OPTIONS.items() if each.version == EXPERIMENT_VERSION
+}

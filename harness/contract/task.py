@@ -149,9 +149,9 @@ def _check_hypotheses(tree: Tree, inbox: Inbox, findings: Findings) -> None:
 
 
 def _check_trials(inbox: Inbox, findings: Findings) -> None:
-    if not inbox.trial_settings:
+    if not inbox.experiment_settings:
         return
-    first = inbox.trial_settings[0]
+    first = inbox.experiment_settings[0]
     if inbox.trial is None:
         message = f"the task has {first}, but no trial to run"
         if first == "Trial":

@@ -134,9 +134,9 @@ def _check(tree: Tree, remote_state: RemoteState) -> _Checked:
     findings = Findings()
     task = require_task(tree, findings)
     if task.inbox.trial:
-        from harness.planning.own_copy import require_copy_reads_trials
+        from harness.planning.own_copy import require_copy_runs_experiments
 
-        require_copy_reads_trials(remote_state.tip)
+        require_copy_runs_experiments(remote_state.tip)
     check_eligible(task, tree, remote_state)
     start = remote_state.snapshot.tip
     earlier = continued_run(task.inbox, remote_state)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.backlog.queue import Queue, WaitingTask
 from harness.contract import paths
-from harness.contract.documents import TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.inbox import MAX_INBOX_BYTES, Inbox, parse_inbox
@@ -20,10 +20,10 @@ from harness.contract.trigger import Autonomy, Trigger
 from harness.planning.proposed import open_proposals
 from harness.planning.rivals import waiting_commit
 from harness.planning.spec import (
-    asks_for_trials,
+    asks_for_experiment,
     is_given,
     parse_request,
-    reread_for_trials,
+    reread_as_experiment,
     with_changes,
 )
 from harness.planning.task_files import read_request
@@ -49,7 +49,7 @@ class Draft:
         return replace(self, request=with_changes(self.request, changes))
 
     def unread_trial_warnings(self) -> list[str]:
-        if not self.if_trials_are_prose or asks_for_trials(self.request):
+        if not self.if_trials_are_prose or asks_for_experiment(self.request):
             return []
         return [self.if_trials_are_prose]
 
@@ -73,7 +73,7 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     findings.raise_errors()
     inbox = parse_inbox(text, paths.INBOX, Findings())
     task_id = "" if is_placeholder(inbox.task_id) else inbox.task_id
-    with_trials = parse_inbox(text, paths.INBOX, Findings(), TRIALS_VERSION)
+    with_trials = parse_inbox(text, paths.INBOX, Findings(), EXPERIMENT_VERSION)
     if not (task_id or inbox.title or inbox.commands or with_trials.trial):
         hint = 'write its Objective there, or run `harness publish "OBJECTIVE" --command ...`'
         raise HarnessError("no-objective", f"{file or paths.INBOX} holds no task", hint)
@@ -89,7 +89,7 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
         trigger = _waiting_trigger(task_id, remote_state)
     request = replace(read_request(text, trigger), task_id=task_id)
     if with_trials.trial and (_means_trials(with_trials) or _had_trials(on_disk, checkout)):
-        request = reread_for_trials(request)
+        request = reread_as_experiment(request)
     saved = {path: _as_git_stores(path, each, checkout) for path, each in on_disk.items()}
     draft = Draft(request, saved, on_disk, if_trials_are_prose=_prose_warning(with_trials, text))
     return draft.with_changes(_trigger_options_in(inbox))
@@ -156,7 +156,7 @@ def _means_trials(inbox: Inbox) -> bool:
     scripts = f"{inbox.trial}\n{inbox.gate or ''}"
     if "Parameters" in inbox.blocks or "HARNESS_TRIAL_DIR" in scripts:
         return True
-    has_label = any(name in inbox.labels for name in inbox.trial_settings)
+    has_label = any(name in inbox.labels for name in inbox.experiment_settings)
     uses_seed = re.search(r"\$\{?seed\b", scripts) is not None
     return has_label and (uses_seed or not (inbox.commands or inbox.engine))
 
@@ -172,7 +172,7 @@ def _prose_warning(inbox: Inbox, text: str) -> str:
 def _had_trials(on_disk: Mapping[str, bytes], checkout: Checkout) -> bool:
     """Whether it is the checkout's own inbox, and the task that was edited there had trials."""
     trigger = read_trigger(DiskTree(checkout.root), Findings()) if on_disk else None
-    return trigger is not None and trigger.version == TRIALS_VERSION
+    return trigger is not None and trigger.version == EXPERIMENT_VERSION
 
 
 def _as_git_stores(path: str, data: bytes, checkout: Checkout) -> bytes:

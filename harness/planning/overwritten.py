@@ -1,7 +1,7 @@
 """Publishing writes over the base's inbox and trigger. This says what goes with them."""
 
 from harness.contract import paths
-from harness.contract.documents import TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION
 from harness.contract.inbox import MAX_INBOX_BYTES, parse_inbox
 from harness.contract.problems import Findings
 from harness.contract.task import read_trigger
@@ -25,7 +25,7 @@ def _draft_warnings(new: Tree, remote_state: RemoteState) -> list[str]:
     """For text that someone pushed to the inbox, and that no trigger has published."""
     tip = remote_state.tip
     text = _inbox_text(tip)
-    read = parse_inbox(text, paths.INBOX, Findings(), TRIALS_VERSION)
+    read = parse_inbox(text, paths.INBOX, Findings(), EXPERIMENT_VERSION)
     if not (read.title or read.commands or read.trial):
         return []
     kept = [new, *(remote_state.tree(each.commit) for each in remote_state.versions[-1:])]

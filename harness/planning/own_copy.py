@@ -1,11 +1,11 @@
-"""Whether the copy of the harness that a project holds, and its workflow runs, can run trials."""
+"""Whether the copy of the harness that a project holds, and its workflow runs, knows version 2."""
 
 import io
 import json
 import zipfile
 
 from harness import launcher
-from harness.contract.documents import TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION
 from harness.contract.problems import HarnessError
 from harness.contract.trees import Tree
 
@@ -13,9 +13,9 @@ _ARCHIVE = f"harness/{launcher.ARCHIVE}"
 _TRIGGER_SCHEMA = "harness/contract/schemas/task.schema.json"
 
 
-def require_copy_reads_trials(base: Tree) -> None:
+def require_copy_runs_experiments(base: Tree) -> None:
     newest = _newest_trigger_version(base)
-    if newest is not None and newest < TRIALS_VERSION:
+    if newest is not None and newest < EXPERIMENT_VERSION:
         message = "the project's own harness, in harness/ on the base branch, cannot run trials"
         hint = "run `harness upgrade`, commit and push; then publish again"
         raise HarnessError("old-harness", message, hint)

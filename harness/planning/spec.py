@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.contract.documents import TRIALS_VERSION
+from harness.contract.documents import EXPERIMENT_VERSION
 from harness.contract.inbox import stated_options
 from harness.contract.markdown import fold_name
 from harness.contract.option import Option
 from harness.contract.problems import choice_hint, shorten
-from harness.contract.request import OPTIONS, TRIAL_OPTIONS, TaskRequest
+from harness.contract.request import EXPERIMENT_OPTIONS, OPTIONS, TaskRequest
 from harness.contract.sweep import Parameter
 from harness.system.user_files import YamlFile
 
@@ -50,22 +50,22 @@ def has_text(request: TaskRequest) -> bool:
     return any(is_given(request, name) for name in ("objective", "commands", "trial", "gate"))
 
 
-def asks_for_trials(request: TaskRequest) -> bool:
-    return any(is_given(request, name) for name in TRIAL_OPTIONS)
+def asks_for_experiment(request: TaskRequest) -> bool:
+    return any(is_given(request, name) for name in EXPERIMENT_OPTIONS)
 
 
-def reread_for_trials(request: TaskRequest) -> TaskRequest:
-    """The request, with what its inbox says of trials no longer taken for prose."""
+def reread_as_experiment(request: TaskRequest) -> TaskRequest:
+    """The request, with the labels and blocks of version 2 no longer taken for prose."""
     before = stated_options(request.source_inbox, request.source_version)
-    now = stated_options(request.source_inbox, TRIALS_VERSION)
+    now = stated_options(request.source_inbox, EXPERIMENT_VERSION)
     unchanged = {name: now[name] for name in now if getattr(request, name) == before[name]}
-    return replace(request, source_version=TRIALS_VERSION, **unchanged)
+    return replace(request, source_version=EXPERIMENT_VERSION, **unchanged)
 
 
 def with_changes(request: TaskRequest, changes: TaskRequest) -> TaskRequest:
     """A copy of the request, with every option that `changes` gives."""
-    if asks_for_trials(changes):
-        request = reread_for_trials(request)
+    if asks_for_experiment(changes):
+        request = reread_as_experiment(request)
     values = {name: getattr(changes, name) for name in OPTIONS if is_given(changes, name)}
     values["task_id"] = changes.task_id or request.task_id  # A blank ID makes no new task.
     return replace(request, as_typed={**request.as_typed, **changes.as_typed}, **values)

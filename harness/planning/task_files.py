@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.contract import paths
-from harness.contract.documents import SCHEMA_VERSION, TRIALS_VERSION, dump_json, parse_document
+from harness.contract.documents import EXPERIMENT_VERSION, SCHEMA_VERSION, dump_json, parse_document
 from harness.contract.inbox import lines_setting, parse_inbox, stated_options
 from harness.contract.json_edits import with_members
 from harness.contract.markdown import parse_sections
@@ -21,7 +21,7 @@ from harness.contract.trigger import (
     parse_trigger,
 )
 from harness.planning import inbox_edits
-from harness.planning.spec import asks_for_trials
+from harness.planning.spec import asks_for_experiment
 from harness.state.receipts import RECEIPT_KEY
 from harness.system.escaping import quoted
 
@@ -112,15 +112,15 @@ def added_keys(trigger: Trigger) -> dict[str, Any]:
 
 def _inbox_version(request: TaskRequest) -> int:
     """The version under which its inbox is edited and read back."""
-    return TRIALS_VERSION if asks_for_trials(request) else request.source_version
+    return EXPERIMENT_VERSION if asks_for_experiment(request) else request.source_version
 
 
 def _trigger_version(request: TaskRequest) -> int:
-    """The oldest that serves, so that an older worker can still run a task without trials."""
+    """The oldest that serves, so that an older worker can still run a plain task."""
     if _inbox_version(request) == SCHEMA_VERSION:
         return SCHEMA_VERSION
-    written = parse_inbox(write_inbox(request), paths.INBOX, Findings(), TRIALS_VERSION)
-    return TRIALS_VERSION if written.trial_settings else SCHEMA_VERSION
+    written = parse_inbox(write_inbox(request), paths.INBOX, Findings(), EXPERIMENT_VERSION)
+    return EXPERIMENT_VERSION if written.experiment_settings else SCHEMA_VERSION
 
 
 def _keys_carried_over(replaced: Trigger, own: Trigger) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from harness.contract.inbox import parse_inbox
 from harness.contract.problems import Findings, HarnessError
 from harness.contract.sweep import Parameter
 from harness.contract.trees import DiskTree
-from harness.planning.own_copy import require_copy_reads_trials
+from harness.planning.own_copy import require_copy_runs_experiments
 from harness.planning.spec import parse_request, read_spec
 from harness.planning.trial_warnings import (
     likely_slips,
@@ -154,11 +154,11 @@ def test_trials_wait_for_an_upgrade_of_the_project_s_own_harness(lab, plan):
 def test_a_packed_copy_is_judged_by_what_its_archive_holds(tmp_path):
     entry_points = dict.fromkeys(packing.ENTRY_POINTS, b"")
     write_files(tmp_path, packing.pack(entry_points | {SCHEMA: (ROOT / SCHEMA).read_bytes()}))
-    require_copy_reads_trials(DiskTree(tmp_path))
+    require_copy_runs_experiments(DiskTree(tmp_path))
 
     write_files(tmp_path, packing.pack(entry_points | {SCHEMA: old_schema()}))
     with pytest.raises(HarnessError, match="cannot run trials"):
-        require_copy_reads_trials(DiskTree(tmp_path))
+        require_copy_runs_experiments(DiskTree(tmp_path))
 
 
 @pytest.mark.parametrize(
