@@ -3,14 +3,15 @@
 import os
 import re
 import tomllib
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 from harness.contract.frozen import frozen
 from harness.contract.markdown import CodeBlock, parse_sections
-from harness.contract.paths import POLICY
-from harness.contract.problems import Findings, nearest
+from harness.contract.paths import CORE_FILES, POLICY, RUNS, is_within
+from harness.contract.problems import Findings, nearest, shorten
 from harness.contract.schema import Pointer, find_faults, load_schema
+from harness.contract.sealing import SEALED_PATH_HINT, overlap, sealed_path
 from harness.contract.text import is_placeholder, read_text
 from harness.contract.trees import Tree
 
@@ -39,7 +40,7 @@ _NUMBER_LIMITS = (
     "gpus",
     "queue_seconds",
 )
-_CASELESS_KEYS = ("claim", "isolation", "executor", "default")
+_CASELESS_KEYS = ("claim", "isolation", "executor", "default", "numbers")
 
 
 @frozen
@@ -68,6 +69,9 @@ class Policy:
     network: bool = True
     executor: str = "local"
     partitions: tuple[str, ...] | None = None
+    sealed: tuple[str, ...] = ()
+    sealed_looks: dict[str, int] = field(default_factory=dict)  # The most tasks, by path.
+    numbers: str = "warn"
     unset: tuple[tuple[str, int], ...] = ()  # Required limits left as placeholders, with lines.
 
     @property
@@ -94,6 +98,8 @@ class Policy:
             pass_env=_both(self.pass_env, tip.pass_env),
             write_paths=_both(self.write_paths, tip.write_paths),
             read_paths=_both(self.read_paths + self.write_paths, tip.read_paths + tip.write_paths),
+            sealed=tuple(dict.fromkeys(self.sealed + tip.sealed)),
+            sealed_looks=_lowest_of(self.sealed_looks, tip.sealed_looks),
         )
 
     def require_limits(self, findings: Findings) -> None:
@@ -136,6 +142,10 @@ def parse_policy(text: str, findings: Findings) -> Policy | None:
             hint = "remove it; give the engine a token of its own under another name"
             findings.error("policy", POLICY, _line_of(block, ("pass_env",)), message, hint)
             return None
+    values["sealed"] = _sealed_paths(values.get("sealed", ()), block, findings)
+    values["sealed_looks"] = _sealed_looks(values, block, findings)
+    if findings.error_count > errors_before:
+        return None
     unset = tuple((name, _line_of(block, (name,))) for name in unset_names)
     return Policy(**values, unset=unset)
 
@@ -152,6 +162,36 @@ def _field_values(tables: dict[str, Any]) -> dict[str, Any]:
             else:
                 values[key] = tuple(value)
     return values
+
+
+def _sealed_paths(typed: tuple[str, ...], block: CodeBlock, findings: Findings) -> tuple[str, ...]:
+    sealed = []
+    for text in typed:
+        path = sealed_path(text)
+        line = _line_of(block, ("sealed",))
+        if path is None:
+            message = f'sealed lists "{shorten(text)}", which is no path that can be sealed'
+            findings.error("policy", POLICY, line, message, SEALED_PATH_HINT)
+        elif any(overlap(path, own) for own in (*CORE_FILES, RUNS)):
+            message = f'sealed lists "{shorten(text)}", but every run needs those files'
+            findings.error("policy", POLICY, line, message, "seal only the data")
+        else:
+            sealed.append(path)
+    return tuple(dict.fromkeys(sealed))
+
+
+def _sealed_looks(values: dict[str, Any], block: CodeBlock, findings: Findings) -> dict[str, int]:
+    """A misspelt path would limit nothing, and say nothing."""
+    limits = {}
+    for text, most in values.get("sealed_looks", {}).items():
+        path = sealed_path(text)
+        if path and is_within(path, values["sealed"]):
+            limits[path] = int(most)
+        else:
+            message = f'sealed_looks limits "{shorten(text)}", which is not sealed'
+            hint = "correct it, or list it in `sealed` under [engine]"
+            findings.error("policy", POLICY, _line_of(block, ("sealed_looks",)), message, hint)
+    return limits
 
 
 def _warn_of_misspelt_executor(
@@ -249,3 +289,8 @@ def _allowed_by_both(
 
 def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(each for each in first if each in second)
+
+
+def _lowest_of(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+    in_both = {name: min(first[name], second[name]) for name in first if name in second}
+    return first | second | in_both

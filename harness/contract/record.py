@@ -154,6 +154,15 @@ class RecordedArtifact(Stored):
 
 
 @frozen
+class UnsealedPath(Stored):
+    """A file or a folder that the gate could read."""
+
+    path: str
+    sha256: str
+    files: tuple[str, ...] | None = optional()  # Of a folder: its largest files' checksums.
+
+
+@frozen
 class Remark(Stored):
     path: str
     reason: str
@@ -187,6 +196,8 @@ class RunRecord(Stored):
     input_tasks: tuple[str, ...] = ()  # Those that it named, for all their artifacts.
     outputs: tuple[str, ...] = ()
     frozen: tuple[str, ...] = ()
+    sealed: tuple[str, ...] | None = optional()  # What was hidden from it.
+    unsealed: tuple[UnsealedPath, ...] | None = optional()
     commits: Commits = Commits()
     times: Times = Times()
     engine: EngineRecord

@@ -14,6 +14,7 @@ from harness.contract.documents import EXPERIMENT_VERSION, SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.option import Flag, InboxLabel, InboxSection, McpParameter, option, options_of
 from harness.contract.parameter_kind import Parameters
+from harness.contract.sealing import SealedPaths
 from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode, Trigger
 
@@ -127,6 +128,15 @@ class InboxOptions:
         label=InboxLabel("Frozen"),
         flag=Flag("--frozen", "A path that the engine may not change.", metavar="PATH"),
         mcp=McpParameter(list[str] | None, "Paths that the engine may not change"),
+    )
+    unseal: tuple[str, ...] = option(
+        SealedPaths(),
+        label=InboxLabel("Unseal"),
+        flag=Flag("--unseal", "A sealed path that its gate may read.", metavar="PATH"),
+        mcp=McpParameter(
+            list[str] | None, "Sealed paths that the gate may read. Looks are counted"
+        ),
+        version=EXPERIMENT_VERSION,
     )
     inputs: tuple[str, ...] = option(
         values.Items(),

@@ -9,7 +9,7 @@ from harness.contract.ledger import read_ledger
 from harness.contract.links import Target, label_links
 from harness.contract.markdown import parse_sections
 from harness.contract.policy import Policy, read_policy, tightest
-from harness.contract.problems import Findings, shorten
+from harness.contract.problems import Findings, listed, shorten
 from harness.contract.request import TRIGGER_OPTIONS
 from harness.contract.state import find_entries
 from harness.contract.sweep import (
@@ -23,6 +23,8 @@ from harness.contract.sweep import (
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
+
+_NEED_NO_TRIAL = ("Unseal",)
 
 
 @frozen
@@ -92,6 +94,7 @@ def check_task(
         check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)
         _check_trials(inbox, findings)
+        _check_unsealing(inbox, policy, findings)
     return inbox
 
 
@@ -149,9 +152,10 @@ def _check_hypotheses(tree: Tree, inbox: Inbox, findings: Findings) -> None:
 
 
 def _check_trials(inbox: Inbox, findings: Findings) -> None:
-    if not inbox.experiment_settings:
+    settings = [name for name in inbox.experiment_settings if name not in _NEED_NO_TRIAL]
+    if not settings:
         return
-    first = inbox.experiment_settings[0]
+    first = settings[0]
     if inbox.trial is None:
         message = f"the task has {first}, but no trial to run"
         if first == "Trial":
@@ -168,3 +172,17 @@ def _check_trials(inbox: Inbox, findings: Findings) -> None:
         line = inbox.line_of("Parameters" if inbox.parameters else "Seeds")
         hint = "take fewer values or seeds, or split it into several tasks"
         findings.error("too-many-trials", inbox.path, line, message, hint)
+
+
+def _check_unsealing(inbox: Inbox, policy: Policy | None, findings: Findings) -> None:
+    line = inbox.line_of("Unseal")
+    if inbox.unseal and not inbox.gate:
+        message = "the task has Unseal, but no gate, and only a gate may read sealed data"
+        findings.error("no-gate", inbox.path, line, message, "add one with --gate")
+    for path in inbox.unseal:
+        if policy and not paths.is_within(path, policy.sealed):
+            message = f'Unseal lists "{shorten(path)}", which is in no sealed path'
+            hint = f"list it in `sealed` under [engine] in {paths.POLICY}, and push"
+            if policy.sealed:
+                hint = f"correct it, or {hint}; sealed now: {listed(policy.sealed, most=10)}"
+            findings.error("not-sealed", inbox.path, line, message, hint)

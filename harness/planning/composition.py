@@ -133,7 +133,7 @@ def _check(tree: Tree, remote_state: RemoteState) -> _Checked:
     """Raises whatever a worker would refuse."""
     findings = Findings()
     task = require_task(tree, findings)
-    if task.inbox.trial:
+    if task.inbox.experiment_settings:
         from harness.planning.own_copy import require_copy_runs_experiments
 
         require_copy_runs_experiments(remote_state.tip)

@@ -16,7 +16,10 @@ _TRIGGER_SCHEMA = "harness/contract/schemas/task.schema.json"
 def require_copy_runs_experiments(base: Tree) -> None:
     newest = _newest_trigger_version(base)
     if newest is not None and newest < EXPERIMENT_VERSION:
-        message = "the project's own harness, in harness/ on the base branch, cannot run trials"
+        message = (
+            "the project's own harness, in harness/ on the base branch, cannot run trials, "
+            "decide predictions or unseal data"
+        )
         hint = "run `harness upgrade`, commit and push; then publish again"
         raise HarnessError("old-harness", message, hint)
 

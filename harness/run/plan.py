@@ -5,7 +5,7 @@ from dataclasses import field
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import Policy, tightest
-from harness.contract.record import TrialRecord
+from harness.contract.record import TrialRecord, UnsealedPath
 from harness.contract.resources import Resources
 from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode
@@ -85,6 +85,7 @@ class Plan:
     own_code: OwnCode = field(default_factory=OwnCode)
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
     sweep: SweepPlan | None = None
+    unsealed: tuple[UnsealedPath, ...] = ()  # What its gate may read of the sealed paths.
 
     def require_sweep(self) -> SweepPlan:
         assert self.sweep is not None

@@ -58,6 +58,7 @@ VALUES = {
     "sources": some("SRC-a", "SRC-b"),
     "outputs": some("reports", "out/my tables", ""),
     "frozen": some("eval", "data/x.csv"),
+    "unseal": some("eval/my labels.csv", "/data/test", "~/held-out"),
     "inputs": some("ART-1", "ART-2"),
     "continues": maybe("TASK-0"),
     "retry_of": maybe("TASK-0"),

@@ -13,8 +13,9 @@ _TABLES = {
     "dispatch": ("claim", "allow_direct", "paused"),
     "engine": (
         *("default", "allowed", "pass_env", "setup", "read_paths", "write_paths"),
-        *("isolation", "network", "executor", "partitions"),
+        *("isolation", "network", "executor", "partitions", "sealed"),
     ),
+    "review": ("numbers",),
 }
 
 
@@ -32,9 +33,14 @@ def policy_text(**values):
     tables = {"limits": [], "dispatch": [], "engine": []}
     for key, value in ({"wall_seconds": 120, "cost_usd": 5} | values).items():
         table = next((name for name, keys in _TABLES.items() if key in keys), "limits")
-        tables[table] += [] if value is None else [f"{key} = {json.dumps(value)}"]
+        if value is not None:
+            tables.setdefault(table, []).append(f"{key} = {_toml(value)}")
     body = "\n".join(line for name, lines in tables.items() for line in (f"[{name}]", *lines))
     return f"# AUTONOMY_POLICY\n\n```toml\n{body}\n```\n"
+
+
+def _toml(value):
+    return json.dumps(value, separators=(", ", " = "))
 
 
 def trigger_text(task_id, **fields):

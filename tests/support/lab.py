@@ -123,7 +123,7 @@ class Lab:
             counted = None
         if trial:
             trial = f"OUTSIDE={self.outside}\n{trial}"
-        if trial or parameters:
+        if trial or parameters or "Unseal" in (labels or {}):
             trigger.setdefault("schema_version", 2)
         trigger.setdefault("notes", f"version {next(self._numbers)}")
         return {
