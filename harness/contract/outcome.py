@@ -18,6 +18,14 @@ class TrialOutcome(StrEnum):
     NOT_RUN = "NOT_RUN"  # It never started, or was cut off.
 
 
+class Verdict(StrEnum):
+    """The dispatcher's, on a prediction."""
+
+    HELD = "HELD"
+    REFUTED = "REFUTED"
+    INCONCLUSIVE = "INCONCLUSIVE"
+
+
 class EndedBy(StrEnum):
     EXIT = "exit"
     TIMEOUT = "timeout"

@@ -11,7 +11,7 @@ from itertools import takewhile
 from harness.contract import paths
 from harness.contract.documents import SCHEMA_VERSION, JsonDocument, parse_document
 from harness.contract.frozen import frozen
-from harness.contract.outcome import EndedBy, Outcome, TrialOutcome, outcome_label
+from harness.contract.outcome import EndedBy, Outcome, TrialOutcome, Verdict, outcome_label
 from harness.contract.plain_data import Stored, optional, revive
 from harness.contract.problems import Findings
 from harness.contract.text import read_text
@@ -103,6 +103,28 @@ class SweepRecord(Stored):
     code_from: str | None = None  # The earlier task whose code it kept.
     jobs: tuple[str, ...] = ()  # A cluster's IDs for its arrays.
     trouble: str | None = None  # Why the cluster, and not the task, ended it.
+
+
+@frozen
+class PredictionRecord(Stored):
+    hypothesis: str
+    text: str  # As it was published.
+    verdict: Verdict
+    estimate: float | None  # The left side, minus the right side's metric if there is one.
+    low: float | None
+    high: float | None
+    confidence: float | None  # None if it is exact.
+    attempt: int  # Which test of the hypothesis this was, from 1.
+    exact: bool = False
+    seeds: int | None = optional()
+    reason: str | None = optional()  # Why it has no interval to be decided by.
+
+
+@frozen
+class HypothesisText(Stored):
+    id: str
+    claim: str
+    falsification: str
 
 
 @frozen
@@ -205,6 +227,9 @@ class RunRecord(Stored):
     gate_skipped: bool = False
     sweep: SweepRecord | None = optional()
     trials: tuple[TrialRecord, ...] | None = optional()  # Seed by seed, and in each, arm by arm.
+    predictions: tuple[PredictionRecord, ...] | None = optional()
+    hypothesis_texts: tuple[HypothesisText, ...] | None = optional()  # As they were published.
+    same_test_as: str | None = optional()  # The task whose test it finishes, at no new attempt.
     limits: RunLimits = RunLimits()
     cost: Cost = Cost()
     executor: str = ""

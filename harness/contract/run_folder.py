@@ -74,6 +74,10 @@ def _summarize(record: RunRecord) -> RunSummary:
         artifacts=artifacts,
         trials_left=record.trials_left,
         sweep=_sweep_line(record),
+        predictions=record.predictions or (),
+        hypothesis_texts=record.hypothesis_texts or (),
+        same_test_as=record.same_test_as,
+        unsealed=record.unsealed or (),
     )
 
 
@@ -95,6 +99,12 @@ def _contradiction(record: RunRecord, folder: str) -> tuple[str, str] | None:
         contradiction = contradiction_of_trials(record)
         if contradiction:
             return contradiction
+    if record.predictions:
+        from harness.contract.verdict_rules import contradiction_of_predictions
+
+        fault = contradiction_of_predictions(record)
+        if fault:
+            return "predictions", fault
     gate = record.gate
     if gate and gate.passed and gate.exit_code != 0:
         return "gate", "the gate is marked as passed, but its exit code is not 0"

@@ -1,9 +1,12 @@
 """The little of a record that lists, budgets, the graph and the validator need of every run."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract.outcome import Outcome, outcome_label
 from harness.contract.problems import Problem
+
+if TYPE_CHECKING:
+    from harness.contract.record import HypothesisText, PredictionRecord, UnsealedPath
 
 
 class RunSummary(NamedTuple):
@@ -32,6 +35,10 @@ class RunSummary(NamedTuple):
     artifacts: tuple["ArtifactSummary", ...]
     sweep: str = ""  # Its trials, in one line. Empty if it had none.
     trials_left: int | None = None
+    predictions: tuple["PredictionRecord", ...] = ()
+    hypothesis_texts: tuple["HypothesisText", ...] = ()
+    same_test_as: str | None = None
+    unsealed: tuple["UnsealedPath", ...] = ()
 
     @property
     def label(self) -> str:
