@@ -15,6 +15,8 @@ _CHANGEABLE = (
     "cost_usd",
     "parameters",
     "seeds",
+    "predictions",
+    "exact",
     "parallel",
     "trial_seconds",
 )

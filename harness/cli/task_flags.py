@@ -8,11 +8,12 @@ import typer
 
 from harness.contract.option import Option
 from harness.contract.request import OPTIONS, TaskRequest
+from harness.contract.values import Switch
 from harness.engines import ENGINES
 from harness.planning.spec import parse_request
 
 Verb = Callable[..., None]
-FlagValue = str | list[str] | None
+FlagValue = str | list[str] | bool | None
 
 
 def with_task_flags(options: Iterable[Option], before: str) -> Callable[[Verb], Verb]:
@@ -54,6 +55,8 @@ def _parameter(option: Option) -> inspect.Parameter:
     annotation: Any = Annotated[str | None, described]
     if option.kind.repeatable:
         annotation = Annotated[list[str] | None, described]
+    elif isinstance(option.kind, Switch):
+        annotation = Annotated[bool | None, described]
     return inspect.Parameter(
         _parameter_name(option), inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

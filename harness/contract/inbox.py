@@ -74,6 +74,7 @@ def parse_inbox(text: str, path: str, findings: Findings, version: int = SCHEMA_
     reader.check_text()
     if version < EXPERIMENT_VERSION:
         reader.check_unread_sweep()
+        reader.check_unread_predictions()
     options = reader.options()
     options["outputs"] = options["outputs"] or DEFAULT_OUTPUTS
     return Inbox(
@@ -153,6 +154,13 @@ class _InboxReader:
             message = "Trial and Parameters are prose under schema_version 1, so no trial will run"
             hint = f'if they should, write "schema_version": {EXPERIMENT_VERSION} in task.json'
             self._findings.warning("trials-not-run", self._path, trial[0].line, message, hint)
+
+    def check_unread_predictions(self) -> None:
+        blocks = self._marked_blocks(EXPERIMENT_OPTIONS["predictions"].section)
+        if blocks:
+            message = "Predictions are prose under schema_version 1, so none will be decided"
+            hint = f'if they should be, write "schema_version": {EXPERIMENT_VERSION} in task.json'
+            self._findings.warning("not-predicted", self._path, blocks[0].line, message, hint)
 
     def options(self) -> dict[str, Any]:
         found = {}

@@ -14,6 +14,8 @@ from harness.contract.documents import EXPERIMENT_VERSION, SCHEMA_VERSION
 from harness.contract.frozen import frozen
 from harness.contract.option import Flag, InboxLabel, InboxSection, McpParameter, option, options_of
 from harness.contract.parameter_kind import Parameters
+from harness.contract.prediction import Prediction
+from harness.contract.prediction_kind import Predictions
 from harness.contract.sealing import SealedPaths
 from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode, Trigger
@@ -72,6 +74,18 @@ class InboxOptions:
         section=InboxSection("Gate", _SHELLS),
         flag=Flag("--gate", "A shell line that checks the result. Repeatable."),
         mcp=McpParameter(str | None, "Bash that fails on an invalid result"),
+    )
+    predictions: tuple[Prediction, ...] = option(
+        Predictions(),
+        section=InboxSection("Predictions", ("predict",)),
+        key_aliases=("predict", "prediction"),
+        flag=Flag("--predict", "What must come out, as in 'H1: loss < 0.3'. Repeatable."),
+        mcp=McpParameter(
+            list[str] | None,
+            'As in "H1: accuracy[model=a] > accuracy[model=b] + 0.01". The dispatcher decides '
+            "them. They need a gate and 3 seeds, and each try at a hypothesis raises the bar",
+        ),
+        version=EXPERIMENT_VERSION,
     )
     engine: str | None = option(
         values.Text(),
@@ -206,6 +220,13 @@ class InboxOptions:
         label=InboxLabel("Seeds"),
         flag=Flag("--seeds", "How many seeds to draw for the trials.", metavar="N"),
         mcp=McpParameter(int | None, "How many to draw"),
+        version=EXPERIMENT_VERSION,
+    )
+    exact: bool = option(
+        values.Switch(),
+        label=InboxLabel("Exact"),
+        flag=Flag("--exact", "Nothing in it is random, so predictions need no seeds."),
+        mcp=McpParameter(bool | None, "Nothing in it is random, so predictions need no seeds"),
         version=EXPERIMENT_VERSION,
     )
     parallel: int | None = option(

@@ -24,7 +24,7 @@ from harness.contract.text import read_text
 from harness.contract.trees import Tree
 from harness.contract.trigger import MAX_TRIGGER_BYTES, DeliveryMode, Trigger, parse_trigger
 
-_NEED_NO_TRIAL = ("Unseal",)
+_NEED_NO_TRIAL = ("Unseal", "Predictions", "Exact")
 
 
 @frozen
@@ -94,7 +94,9 @@ def check_task(
         check_agreement(trigger, inbox, findings)
         _check_hypotheses(tree, inbox, findings)
         _check_trials(inbox, findings)
+        _check_predictions(tree, inbox, findings)
         _check_unsealing(inbox, policy, findings)
+        _warn_of_review(trigger, inbox, findings)
     return inbox
 
 
@@ -186,3 +188,18 @@ def _check_unsealing(inbox: Inbox, policy: Policy | None, findings: Findings) ->
             if policy.sealed:
                 hint = f"correct it, or {hint}; sealed now: {listed(policy.sealed, most=10)}"
             findings.error("not-sealed", inbox.path, line, message, hint)
+
+
+def _check_predictions(tree: Tree, inbox: Inbox, findings: Findings) -> None:
+    if inbox.exact or "Predictions" in inbox.blocks:
+        from harness.contract.hypotheses import read_hypotheses
+        from harness.contract.prediction_rules import check_predictions
+
+        check_predictions(inbox, read_hypotheses(tree), findings)
+
+
+def _warn_of_review(trigger: Trigger, inbox: Inbox, findings: Findings) -> None:
+    if trigger.delivery_mode == DeliveryMode.DIRECT and (inbox.predictions or inbox.unseal):
+        message = "a task that predicts or unseals always comes for review, and never goes DIRECT"
+        line = trigger.document.line_of("delivery_mode")
+        findings.warning("direct-not-allowed", paths.TRIGGER, line, message, "use PULL_REQUEST")

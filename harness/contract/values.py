@@ -144,6 +144,24 @@ class Megabytes(ValueKind[int | None]):
         return f"{value}M"
 
 
+class Switch(ValueKind[bool]):
+    """Its flag takes no value."""
+
+    empty = False
+
+    def text_from(self, typed: Sequence[str]) -> str:
+        text = super().text_from(typed)
+        return {"TRUE": "yes", "FALSE": ""}.get(as_term(text), text)
+
+    def parse(self, text: str, faults: list[BadValue]) -> bool:
+        if as_term(text) not in ("YES", "TRUE", "NO", "FALSE"):
+            faults.append(_must_be(text, wanted="yes or no", hint="write one of those"))
+        return as_term(text) in ("YES", "TRUE")
+
+    def format(self, value: bool) -> str:
+        return "yes" if value else "no"
+
+
 class OneOf(ValueKind[Term | None]):
     empty = None
 

@@ -91,7 +91,7 @@ def draft_from_inbox(file: Path | None, remote_state: RemoteState) -> Draft:
     has_trials = with_trials.trial and (
         _means_trials(with_trials) or _had_trials(on_disk, checkout)
     )
-    if has_trials or with_trials.unseal:
+    if has_trials or with_trials.unseal or "Predictions" in with_trials.blocks:
         request = reread_as_experiment(request)
     saved = {path: _as_git_stores(path, each, checkout) for path, each in on_disk.items()}
     draft = Draft(request, saved, on_disk, if_trials_are_prose=_prose_warning(with_trials, text))

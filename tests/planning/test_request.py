@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from harness.cli.verbs import build_app
 from harness.contract.inbox import parse_inbox
+from harness.contract.prediction_syntax import parse_prediction
 from harness.contract.problems import Findings
 from harness.contract.request import OPTIONS, TaskRequest
 from harness.contract.sweep import Parameter
@@ -49,6 +50,8 @@ VALUES = {
     "parallel": maybe(4),
     "trial_seconds": maybe(1, 90.5),
     "gate": scripts,
+    "predictions": some(*map(parse_prediction, ["H1: a[k=1] > a[k=2] + 1", "h2: 'x y' = 1 +- 2"])),
+    "exact": st.booleans(),
     "engine": maybe("script", "claude"),
     "model": maybe("vendor:model-1"),
     "toolkit": maybe("local"),

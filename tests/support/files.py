@@ -56,6 +56,7 @@ def inbox_text(
     objective="Find something out",
     trial=None,
     parameters=None,
+    predictions=(),
 ):
     labels = {"Task ID": task_id, **(labels or {})}
     lines = ["# HARNESS_INBOX", "", *(f"**{name}:** {value}" for name, value in labels.items())]
@@ -65,6 +66,8 @@ def inbox_text(
         lines += ["", "## Parameters", "", "```toml", *listed, "```"]
     for name, script in (("Commands", commands), ("Trial", trial), ("Gate", gate)):
         lines += ["", f"## {name}", "", "```sh", script, "```"] if script else []
+    if predictions:
+        lines += ["", "## Predictions", "", "```predict", *predictions, "```"]
     return "\n".join(lines) + "\n"
 
 

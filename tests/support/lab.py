@@ -114,6 +114,7 @@ class Lab:
         labels=None,
         trial=None,
         parameters=None,
+        predictions=(),
         **trigger,
     ):
         """With `commands=None` and a trial, no engine runs. A trial adds nothing to `launches`."""
@@ -123,11 +124,19 @@ class Lab:
             counted = None
         if trial:
             trial = f"OUTSIDE={self.outside}\n{trial}"
-        if trial or parameters or "Unseal" in (labels or {}):
+        if trial or parameters or predictions or "Unseal" in (labels or {}):
             trigger.setdefault("schema_version", 2)
         trigger.setdefault("notes", f"version {next(self._numbers)}")
         return {
-            INBOX: inbox_text(task_id, counted, gate, labels, trial=trial, parameters=parameters),
+            INBOX: inbox_text(
+                task_id,
+                counted,
+                gate,
+                labels,
+                trial=trial,
+                parameters=parameters,
+                predictions=predictions,
+            ),
             TRIGGER: trigger_text(task_id, **trigger),
         }
 
