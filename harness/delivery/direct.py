@@ -43,6 +43,8 @@ def _require_allowed(run: FinishedRun, remote_state: RemoteState) -> None:
     policy_today = remote_state.files.policy
     if not (plan.policy.allow_direct and policy_today and policy_today.allow_direct):
         raise NeedsReview("the policy does not allow it")
+    if plan.registration or plan.unsealed:
+        raise NeedsReview("a task that predicts or unseals always comes for review")
     if policy_today.paused or remote_state.snapshot.get(Refs.STOP, plan.task_id):
         raise NeedsReview("the project was paused, or the task was cancelled")
     if not describe(run).is_verified_pass:

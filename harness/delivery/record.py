@@ -21,7 +21,7 @@ from harness.contract.trigger import DeliveryMode
 from harness.provenance.entries import as_recorded
 from harness.run.execute import Execution
 from harness.run.gate import GateResult
-from harness.run.plan import Claim
+from harness.run.plan import Claim, Registration
 from harness.run.work import Work
 from harness.system.clock import timestamp
 
@@ -95,6 +95,8 @@ def describe(run: FinishedRun, not_direct: str | None = None) -> RunRecord:
     )
     if run.sweep:
         facts = _with_sweep(facts, run.sweep, run)
+    if plan.registration:
+        facts = _with_verdicts(facts, plan.registration)
     outcome, reason = judge(facts)
     last_ending = run.gate.ending if run.gate else run.execution.ending
     if last_ending.full_disk:
@@ -131,6 +133,22 @@ def _with_sweep(record: RunRecord, result: "SweepResult", run: FinishedRun) -> R
         gate=result.gate,
         gate_skipped=bool(plan.gate) and result.gate is None,
         hints=result.hints or None,
+    )
+
+
+def _with_verdicts(record: RunRecord, registration: Registration) -> RunRecord:
+    from harness.contract.deciding import decide
+    from harness.contract.prediction_syntax import parse_prediction
+
+    decided = []
+    for prediction in map(parse_prediction, registration.predictions):
+        attempt = registration.attempts[prediction.hypothesis]
+        decided.append(decide(prediction, record, attempt, registration.is_exact))
+    return replace(
+        record,
+        predictions=tuple(decided),
+        hypothesis_texts=registration.hypotheses,
+        same_test_as=registration.same_test_as,
     )
 
 

@@ -109,7 +109,7 @@ def _resumes_trials(task: Task, remote_state: RemoteState) -> bool:
 
     resumed = resumed_sweep(task.inbox, remote_state)
     if resumed:
-        count_kept(task.inbox, resumed)  # Raises if none is left to run.
+        count_kept(task.inbox, resumed, remote_state)  # Raises if none is left to run.
     return resumed is not None
 
 

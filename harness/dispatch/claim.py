@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 
 from harness.contract import paths
 from harness.contract.ids import task_key
@@ -10,7 +11,7 @@ from harness.dispatch.results import CLAIM_UNKNOWN
 from harness.repository.remote import HEADS, Answer, Push, Refs, Update
 from harness.run.journal import CLAIM_STEP, CONFIRMED_STEP, Journal
 from harness.run.machine import describe_machine
-from harness.run.plan import CheckedTask, Claim
+from harness.run.plan import CheckedTask, Claim, Plan
 from harness.state.base_branch import Decision, push_decision
 from harness.state.claims import ClaimNote
 from harness.state.receipts import deleting_receipts
@@ -26,6 +27,8 @@ def claim_task(task: CheckedTask, remote_state: RemoteState, journal: Journal) -
     deadline = timestamp(now + plan.longest_seconds + plan.longest_wait_seconds)
     note = new_note(plan.task_id, plan.task_commit, remote_state, deadline, plan.cost_usd)
     decision = decide_to_claim(note, remote_state)
+    counted = _counting_refs(plan, decision.result, remote_state)
+    decision = replace(decision, refs=(*decision.refs, *counted))
     claim = Claim(
         plan=plan,
         secrets=remote_state.project.secrets.plus(Secrets.in_logins(plan.access.logins)),
@@ -72,6 +75,20 @@ def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]
         refs.append(Update(witness, commit))
     new_tip = commit if uses_ledger else None
     return Decision(result=commit, commit=new_tip, refs=tuple(refs))
+
+
+def _counting_refs(plan: Plan, claim: str, remote_state: RemoteState) -> list[Update]:
+    """What the run uses up besides its ID. They land with the claim, or the claim does not."""
+    if not (plan.registration or plan.continues):
+        return []
+    from harness.state.hypothesis_tests import marking_continued, taking_attempts
+
+    refs = []
+    if plan.registration and not plan.registration.same_test_as:
+        refs += taking_attempts(plan.registration.attempts, claim)
+    if plan.continues:
+        refs += marking_continued(plan.continues, claim, remote_state)
+    return refs
 
 
 def _needs_witness(remote_state: RemoteState) -> bool:

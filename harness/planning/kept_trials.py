@@ -15,6 +15,7 @@ from harness.run.trials.planning import (
     require_code,
     resumed_sweep,
     unmeasured_changes,
+    why_a_new_test,
 )
 from harness.state.remote_state import RemoteState
 
@@ -36,12 +37,17 @@ def foresee_kept(inbox: Inbox, earlier: RunRecord, start: str, remote_state: Rem
     if resumed_sweep(inbox, remote_state) is None:
         warning = (
             f"no trial of {name} is kept, and all run anew: its engine, commands, trial, gate, "
-            "inputs or sources are not known to be the same"
+            "inputs, sources or unsealed paths are not known to be the same"
         )
         return Kept(warnings=(warning,))
     code_from = require_code(earlier, remote_state)
-    kept = count_kept(inbox, earlier)
-    warnings = (*_further_attempt(earlier, remote_state), *dropped_trials(inbox, earlier))
+    kept = count_kept(inbox, earlier, remote_state)
+    why_new = why_a_new_test(inbox, earlier, remote_state)
+    warnings: tuple[str, ...]
+    if why_new:
+        warnings = (f"this is a new test, on new seeds, and keeps no trial: {why_new}",)
+    else:
+        warnings = (*_further_attempt(earlier, remote_state), *dropped_trials(inbox, earlier))
     changed = unmeasured_changes(earlier.commits.code, start, remote_state)
     if not changed:
         return Kept(code_from, kept, warnings)

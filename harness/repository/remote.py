@@ -60,6 +60,9 @@ class Refs(Enum):
     PROGRESS = "refs/harness/progress/"  # How far a running sweep is.
     QUEUED = "refs/harness/queued/"  # A waiting version's receipt, at the commit that published it.
     PROPOSED = "refs/harness/proposed/"  # The same, for one that a pull request publishes.
+    TEST = "refs/harness/tests/"  # As <hypothesis>/<k>: the claim of its k-th test.
+    CONTINUED = "refs/harness/continued/"  # The claim of a test's first continuation.
+    LOOK = "refs/harness/looks/"  # As <n>: the n-th task that unsealed anything.
     MOVE = "refs/harness/moves/"  # Lists the tasks that came here without their refs.
 
     def of(self, task_id: str) -> str:

@@ -78,6 +78,10 @@ def make_plan(
         from harness.run.trials.planning import with_sweep
 
         plan = with_sweep(plan, task, remote_state)
+    if inbox.predictions:
+        from harness.run.registration import with_registration
+
+        plan = with_registration(plan, inbox, remote_state)
     return _with_sources(plan, task, remote_state) if plan.sources else plan
 
 

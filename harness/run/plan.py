@@ -5,7 +5,7 @@ from dataclasses import field
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import Policy, tightest
-from harness.contract.record import TrialRecord, UnsealedPath
+from harness.contract.record import HypothesisText, TrialRecord, UnsealedPath
 from harness.contract.resources import Resources
 from harness.contract.sweep import Parameter
 from harness.contract.trigger import Autonomy, DeliveryMode
@@ -47,6 +47,17 @@ class SweepPlan:
 
 
 @frozen
+class Registration:
+    """A task's predictions, as they were published."""
+
+    predictions: tuple[str, ...]
+    is_exact: bool
+    hypotheses: tuple[HypothesisText, ...]
+    attempts: dict[str, int]  # By hypothesis. They are taken by the claim's own push.
+    same_test_as: str | None = None
+
+
+@frozen
 class Plan:
     task_id: str
     task_commit: str
@@ -85,6 +96,7 @@ class Plan:
     own_code: OwnCode = field(default_factory=OwnCode)
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
     sweep: SweepPlan | None = None
+    registration: Registration | None = None
     unsealed: tuple[UnsealedPath, ...] = ()  # What its gate may read of the sealed paths.
 
     def require_sweep(self) -> SweepPlan:

@@ -31,7 +31,8 @@ def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
     count = count_trials(inbox.parameters, inbox.seeds)
     _require_room(plan, inbox, count, remote_state)
     resumed = resumed_sweep(inbox, remote_state)
-    seeds = _known_seeds(inbox, resumed)
+    keeps_trials = resumed is not None and why_a_new_test(inbox, resumed, remote_state) is None
+    seeds = _known_seeds(inbox, resumed if keeps_trials else None)
     parallel = _how_many_at_once(inbox, plan, count)
     sweep = SweepPlan(
         script=inbox.trial or "",
@@ -42,7 +43,7 @@ def with_sweep(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:
         parallel=parallel,
         trial_seconds=inbox.trial_seconds,
         gpu_sets=_share_out_gpus(plan, parallel),
-        earlier=_what_is_kept(resumed, remote_state) if resumed else None,
+        earlier=_what_is_kept(resumed, keeps_trials, remote_state) if resumed else None,
     )
     return replace(plan, sweep=sweep)
 
@@ -54,8 +55,10 @@ def _known_seeds(inbox: Inbox, resumed: RunRecord | None) -> tuple[int, ...]:
     return chosen
 
 
-def count_kept(inbox: Inbox, resumed: RunRecord) -> int:
+def count_kept(inbox: Inbox, resumed: RunRecord, remote_state: RemoteState) -> int:
     """How many of the task's trials have passed already. Raises if that is all of them."""
+    if why_a_new_test(inbox, resumed, remote_state):
+        return 0
     seeds = set(_known_seeds(inbox, resumed))
     arms = {frozenset(arm.items()) for arm in arms_of(inbox.parameters)}
     kept = 0
@@ -88,6 +91,31 @@ def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
     return earlier.record
 
 
+def why_a_new_test(inbox: Inbox, resumed: RunRecord, remote_state: RemoteState) -> str | None:
+    """None if it predicts nothing, or only finishes the test. Else it draws new seeds, and counts.
+
+    Whoever continues a sweep has seen some of its results, and must have no choice left to make.
+    """
+    if not inbox.predictions:
+        return None
+    from harness.contract.deciding import has_failed_arm
+    from harness.state.hypothesis_tests import was_continued
+
+    name = resumed.task_id
+    before = published_inbox(resumed, remote_state)
+    if before is None or not resumed.predictions or _design(before) != _design(inbox):
+        return f"its parameters, seeds or predictions are not those of {name}"
+    if resumed.same_test_as or was_continued(name, inbox.task_id, remote_state):
+        return f"the test of {resumed.same_test_as or name} was continued once already"
+    if has_failed_arm(inbox.predictions, resumed):
+        return f"a trial of a predicted arm failed in {name}"
+    return None
+
+
+def _design(inbox: Inbox) -> tuple[object, ...]:
+    return (inbox.parameters, inbox.seeds, inbox.predictions, inbox.exact)
+
+
 def published_inbox(record: RunRecord, remote_state: RemoteState) -> Inbox | None:
     remote_state.as_delivered(task_key(record.task_id))  # Fetches its commits.
     if not remote_state.project.mirror.has(record.commits.task):
@@ -106,7 +134,8 @@ def unmeasured_changes(code: str, later: str, remote_state: RemoteState) -> list
 
 
 def _what_is_measured(inbox: Inbox) -> tuple[object, ...]:
-    return (inbox.engine, inbox.commands, inbox.trial, inbox.gate, inbox.inputs, inbox.sources)
+    scripts = (inbox.commands, inbox.trial, inbox.gate)
+    return (inbox.engine, *scripts, inbox.inputs, inbox.sources, inbox.unseal)
 
 
 def require_code(record: RunRecord, remote_state: RemoteState) -> str:
@@ -120,11 +149,11 @@ def require_code(record: RunRecord, remote_state: RemoteState) -> str:
     return code_from
 
 
-def _what_is_kept(record: RunRecord, remote_state: RemoteState) -> EarlierSweep:
+def _what_is_kept(record: RunRecord, keeps_trials: bool, remote_state: RemoteState) -> EarlierSweep:
     code_from = require_code(record, remote_state)
     passed = []
     for trial in record.trials or ():
-        if trial.outcome == TrialOutcome.PASS:
+        if keeps_trials and trial.outcome == TrialOutcome.PASS:
             passed.append(replace(trial, kept_from=trial.kept_from or record.task_id))
     return EarlierSweep(
         code=fetch_content(remote_state.project.remote, record.commits.code or ""),

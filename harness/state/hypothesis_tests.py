@@ -1,0 +1,86 @@
+"""Every test of each hypothesis. A claim's own push takes its number, so none can be hidden."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from harness.contract.deciding import verdict_of_test
+from harness.contract.ids import entry_id, task_key
+from harness.contract.outcome import Verdict
+from harness.contract.record import PredictionRecord
+from harness.repository.remote import Refs, Update
+from harness.state.remote_state import RemoteState
+
+
+class HypothesisTest(NamedTuple):
+    hypothesis: str
+    attempt: int
+    task_id: str  # The last to work on it. Empty if not even its claim is left.
+    predictions: tuple[PredictionRecord, ...] = ()  # Empty while it has no record.
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if not self.predictions:
+            return None
+        return verdict_of_test(each.verdict for each in self.predictions)
+
+
+def ref_of_test(hypothesis: str, attempt: int) -> str:
+    return f"{Refs.TEST.value}{hypothesis}/{attempt}"
+
+
+def taking_attempts(attempts: Mapping[str, int], claim: str) -> list[Update]:
+    """Each ref may only be created, so a worker whose number was taken must plan again."""
+    return [Update(ref_of_test(name, attempt), claim) for name, attempt in attempts.items()]
+
+
+def next_attempt(hypothesis: str, remote_state: RemoteState) -> int:
+    earlier = read_tests(remote_state).get(hypothesis)
+    return earlier[-1].attempt + 1 if earlier else 1
+
+
+def read_tests(remote_state: RemoteState) -> dict[str, list[HypothesisTest]]:
+    """By hypothesis, oldest first. Records count too, since a copy may have left refs behind."""
+    tests = {(each.hypothesis, each.attempt): each for each in _tests_in_refs(remote_state)}
+    predicting = [run for run in remote_state.runs.values() if run.predictions]
+    # A run that finishes a test comes after the one that began it, and takes its place.
+    for run in sorted(predicting, key=lambda each: each.same_test_as is not None):
+        for name, attempt in {each.hypothesis: each.attempt for each in run.predictions}.items():
+            own = tuple(each for each in run.predictions if each.hypothesis == name)
+            tests[name, attempt] = HypothesisTest(name, attempt, run.task_id, own)
+    by_hypothesis: dict[str, list[HypothesisTest]] = {}
+    for key in sorted(tests):
+        by_hypothesis.setdefault(tests[key].hypothesis, []).append(tests[key])
+    return by_hypothesis
+
+
+def _tests_in_refs(remote_state: RemoteState) -> list[HypothesisTest]:
+    refs = remote_state.snapshot.all(Refs.TEST)
+    if not refs:
+        return []
+    claimants = {commit: key for key, commit in remote_state.snapshot.all(Refs.CLAIM).items()}
+    tests = []
+    for name, claim in refs.items():
+        written, _, number = name.partition("/")
+        hypothesis = entry_id(written)
+        if hypothesis and number.isdecimal():
+            task_id = remote_state.spelling(claimants.get(claim, ""))
+            tests.append(HypothesisTest(hypothesis, int(number), task_id))
+    return tests
+
+
+def was_continued(task_id: str, but_for: str, remote_state: RemoteState) -> bool:
+    """Whether a task other than `but_for` was the first to continue it."""
+    snapshot = remote_state.snapshot
+    first = snapshot.get(Refs.CONTINUED, task_id)
+    if first:
+        return first != snapshot.get(Refs.CLAIM, but_for)
+    others = (run for key, run in remote_state.runs.items() if key != task_key(but_for))
+    return any(run.continues == task_id for run in others)
+
+
+def marking_continued(task_id: str, claim: str, remote_state: RemoteState) -> list[Update]:
+    """So that of two continuations that race, only one is the first."""
+    run = remote_state.runs.get(task_key(task_id))
+    if run and run.predictions and not remote_state.snapshot.get(Refs.CONTINUED, task_id):
+        return [Update(Refs.CONTINUED.of(task_id), claim)]
+    return []
