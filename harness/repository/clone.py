@@ -24,12 +24,20 @@ class Content:
     uses_lfs: bool = False
     submodules: tuple["Submodule", ...] = ()
     file_count: int = 0
+    # With sealed data, a clone borrows nothing from the mirror, and lacks these paths.
+    sealed: tuple[str, ...] | None = None
+    copies: tuple[str, ...] = ()  # Other files with sealed content, which it lacks too.
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return (*(self.sealed or ()), *self.copies)
 
 
 @frozen
 class Submodule:
     path: str
     content: Content | None  # None for a link that `.gitmodules` gives no URL.
+    url: str = ""
 
 
 def fetch_content(remote: Remote, commit: str, url: str | None = None) -> Content:
@@ -51,16 +59,21 @@ def make_clone(
 ) -> None:
     """With `is_used`, the folder holds an earlier checkout, whose unchanged files are kept."""
     git = Git(folder, (("checkout.workers", "0"), *lfs_config(mirror, content)))
+    shown = content.commit
+    if content.sealed is not None:
+        from harness.repository.sealed_clone import visible_tree
+
+        shown = visible_tree(mirror, content.commit, content.hidden)
     if is_used:
         from harness.repository.used_checkout import drop_doubtful_files, renew
 
-        drop_doubtful_files(folder, mirror.modes_at(content.commit))
-        _create_repository(mirror, content, branch, folder / ".git")
+        drop_doubtful_files(folder, mirror.modes_at(shown))
+        _create_repository(mirror, content, shown, branch, folder / ".git")
         attributes = _attributes_at(mirror, content.commit)
-        renew(git, content.commit, b"\n".join(attributes.values()))
+        renew(git, shown, b"\n".join(attributes.values()))
     else:
-        _create_repository(mirror, content, branch, folder / ".git")
-        git.output("read-tree", "--reset", "-u", content.commit)
+        _create_repository(mirror, content, shown, branch, folder / ".git")
+        git.output("read-tree", "--reset", "-u", shown)
     for submodule in content.submodules:
         if submodule.content:
             make_clone(mirror, submodule.content, branch, folder / submodule.path)
@@ -80,13 +93,20 @@ def _attributes_at(mirror: Mirror, commit: str) -> dict[str, bytes]:
     return {path: tree.read(path) or b"" for path in found}
 
 
-def _create_repository(mirror: Mirror, content: Content, branch: str, git_folder: Path) -> None:
+def _create_repository(
+    mirror: Mirror, content: Content, shown: str, branch: str, git_folder: Path
+) -> None:
     config = "[gc]\n\tauto = 0\n"
     if content.uses_lfs:
         config += '[filter "lfs"]\n'
         config += "".join(f"\t{key} = {value}\n" for key, value in _LFS_FILTER)
     create_git_folder(git_folder, mirror.object_format, bare=False, extra=config)
-    (git_folder / "objects/info/alternates").write_text(f"{mirror.folder / 'objects'}\n")
+    if content.sealed is None:
+        (git_folder / "objects/info/alternates").write_text(f"{mirror.folder / 'objects'}\n")
+    else:
+        from harness.repository.sealed_clone import copy_objects
+
+        copy_objects(mirror, content.commit, shown, git_folder)
     branch_file = git_folder / "refs/heads" / branch
     branch_file.parent.mkdir(exist_ok=True)
     branch_file.write_text(f"{content.commit}\n")
@@ -106,7 +126,7 @@ def _fetch_submodules(
             _, linked_commit = entry
             remote.fetch_submodule(urls[path], linked_commit)
             content = fetch_content(remote, linked_commit, urls[path])
-        submodules.append(Submodule(path, content))
+        submodules.append(Submodule(path, content, urls.get(path, "")))
     return tuple(submodules)
 
 
