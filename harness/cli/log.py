@@ -95,6 +95,10 @@ def _show_run(run: RunLog) -> None:
         say(run.log.rstrip())
     if run.trials:
         _show_failed_trials(run.task_id, run.trials)
+    if run.gate_log:
+        say(f"Its gate read sealed data, so that log is only here, in {run.gate_log}")
+    elif run.record and run.record.unsealed and run.record.gate:
+        say(f"Its gate read sealed data: for that log, run this on {one_line(run.record.worker)}")
     if run.workspace:
         say(f"Its workspace is still in {run.workspace}")
 

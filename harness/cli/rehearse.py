@@ -67,6 +67,8 @@ def _show_run(done: Rehearsal, record: RunRecord) -> None:
         lines.append(f"  its files are in {done.files}, until the next try")
     if done.trials_log:
         lines += _trial_lines(record, done.trials_log)
+    if done.gate_log:
+        lines.append(f"  the gate read sealed data; its log is in {done.gate_log}")
     lines.append("No ID was spent, and nothing was pushed.")
     if done.would_pass:
         publish = "`harness publish` with these flags"

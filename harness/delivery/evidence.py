@@ -8,7 +8,7 @@ from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, RegistryItem, read_registry
 from harness.delivery.outbox import render_outbox
 from harness.delivery.record import FinishedRun, describe
-from harness.executors.log import read_log
+from harness.executors.log import STAYS_ON_THE_WORKER, read_log
 from harness.provenance.entries import layout_entry
 from harness.provenance.store import Artifact, storage_scope
 from harness.repository.mirror import Edit
@@ -66,6 +66,8 @@ def _log(run: FinishedRun, journal: Journal) -> str:
     parts = []
     for name, folder in folders.items():
         text = plain(read_log(folder).decode(errors="replace"))
+        if name == "gate" and run.claim.plan.unsealed:
+            text = STAYS_ON_THE_WORKER
         parts.append(f"=== {name} ===\n{text.rstrip()}\n")
     return "".join(parts)
 

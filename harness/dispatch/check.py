@@ -98,6 +98,10 @@ def check_machine(
     if not plan.has_engine:
         commands = ""
     trial = task.inbox.trial
+    if task.policy.sealed:
+        from harness.dispatch.sealed_checks import check_sealed
+
+        plan = check_sealed(plan, task, remote_state, journal, worker)
     plan = check_plan(plan, program, commands, journal, worker, trial)
     return CheckedTask(_warn_of_checkout(plan, commands, trial, worker), launch.argv)
 

@@ -17,6 +17,7 @@ from harness.system.redaction import Secrets
 EXECUTORS = {"local": "harness.executors.local", "slurm": "harness.executors.slurm"}
 LOCAL = "local"
 SLURM = "slurm"
+SEALED_LOG = "sealed"  # In a job's folder. What reads a job's log finds none, unless it looks here.
 
 
 @frozen
@@ -30,6 +31,7 @@ class Job:
     resources: Resources = field(default_factory=Resources)
     queue_seconds: float = 0
     output_is_data: bool = False  # Its log keeps every byte, and not what a terminal would show.
+    output_is_sealed: bool = False  # It is not shown, and its log is in `SEALED_LOG`.
 
 
 @frozen

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple, Protocol
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.contract.resources import Resources
-from harness.executors import Ending, Job, Watch, supervisor
+from harness.executors import SEALED_LOG, Ending, Job, Watch, supervisor
 from harness.executors.log import BoundedLog, TerminalLog, sign_of_full_disk
 from harness.executors.sandbox import WRAPPER_DEPTH
 from harness.system.disk import Lock
@@ -85,12 +85,13 @@ def standing_by(folder: Path) -> Iterator[None]:
 
 
 def run_job(job: Job, watch: Watch, launch: Launch | None = None) -> Ending:
-    log = BoundedLog(job.folder) if job.output_is_data else TerminalLog(job.folder, watch.secrets)
+    log = _open_log(job, watch)
     redactor = StreamRedactor(watch.secrets)
 
     def emit(data: bytes) -> None:
         log.write(data)
-        watch.show(data)
+        if not job.output_is_sealed:
+            watch.show(data)
 
     waiting = _standing_by.pop(job.folder, None)
     process, output = waiting or _start_supervisor(job.folder, launch)
@@ -106,6 +107,14 @@ def run_job(job: Job, watch: Watch, launch: Launch | None = None) -> Ending:
         os.close(output)
         log.close()
     return attach(job.folder, watch)
+
+
+def _open_log(job: Job, watch: Watch) -> BoundedLog | TerminalLog:
+    folder = job.folder
+    if job.output_is_sealed:
+        folder = job.folder / SEALED_LOG
+        folder.mkdir(parents=True, exist_ok=True)
+    return BoundedLog(folder) if job.output_is_data else TerminalLog(folder, watch.secrets)
 
 
 def _follow(process: Process, output: int, folder: Path, watch: Watch) -> Iterator[bytes]:

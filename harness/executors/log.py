@@ -12,6 +12,7 @@ from harness.system.screen import Screen
 
 HEAD_BYTES = 200_000
 TAIL_BYTES = 800_000
+STAYS_ON_THE_WORKER = "[It read sealed data, so its log stays on the worker.]"
 
 _SCREEN = "log-screen"  # Where in the log it starts, and then the lines that may yet be redrawn.
 _DISK_WAS_FULL = "disk-was-full"  # Empty, so that a full disk takes it.

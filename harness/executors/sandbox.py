@@ -23,6 +23,7 @@ WRAPPER_DEPTH = 2  # bwrap and its init stand between the supervisor and the com
 
 _NAMESPACES = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _NOBODY = "65534"
+_MAX_LINKS_IN_A_ROW = 40  # As in Linux.
 _SYSTEM = (
     "/usr",
     "/bin",
@@ -76,6 +77,8 @@ class Sandbox:
     has_proc: bool = True
     frozen: Sequence[str] = ()  # Read-only, although they are inside what is writable.
     placed: Mapping[str, str] = field(default_factory=dict)  # Read-only, by their place inside.
+    sealed: Sequence[str] = ()  # Hidden wherever a mount would show them.
+    unsealed: Mapping[str, str] = field(default_factory=dict)  # Read-only, by the name inside.
 
     def wrap(self, argv: Sequence[str], cwd: Path) -> list[str]:
         options = list(_NAMESPACES)
@@ -98,16 +101,14 @@ class Sandbox:
     def shows(self, path: str) -> bool:
         """Whether the process finds at this path what the machine has there."""
         mounts = self._mounts()
-        above = [place for place in mounts if is_within(path, [place])]
-        if not above:
-            return False
-        place = max(above, key=len)
-        return mounts[place][-1] == os.path.realpath(place)
+        place = _place_over(path, mounts)
+        return place is not None and mounts[place][-1] == os.path.realpath(place)
 
     def withholds(self, path: str) -> bool:
         """Whether the path is hidden on purpose, and not merely left out."""
         real = _RealPaths()
-        return is_within(real.of(path), real.of_existing([*_SYSTEM_SECRETS, *self.hidden]))
+        withheld = [*_SYSTEM_SECRETS, *self.hidden, *self.sealed]
+        return is_within(real.of(path), real.of_existing(withheld))
 
     def _mounts(self) -> _Mounts:
         real = _RealPaths()
@@ -122,6 +123,10 @@ class Sandbox:
             for path in real.of_existing(self.hidden):
                 if path.startswith(origin + "/"):
                     mounts[place + path.removeprefix(origin)] = _cover_for(path)
+        if self.sealed:
+            _cover_everywhere(real.of_existing(self.sealed), mounts)
+        for name, origin in self.unsealed.items():
+            _uncover(_resolve_inside(name, mounts), origin, mounts)
         return mounts
 
     def _private_mounts(self) -> _Mounts:
@@ -157,6 +162,61 @@ class Sandbox:
                     mounts.setdefault(lent, ("--ro-bind", lent))
 
 
+def _cover_everywhere(sealed: Sequence[str], mounts: _Mounts) -> None:
+    """One folder may be mounted at several places, such as by a link's name and by its own."""
+    origins = {place: words[1] for place, words in mounts.items() if len(words) > 1}
+    for path in sorted(sealed, key=len):
+        for place, origin in origins.items():
+            inside = place + path.removeprefix(origin)
+            if is_within(path, [origin]) and _origin_of(inside, mounts) == path:
+                _pin_folders_above(inside, mounts)
+                mounts[inside] = _cover_for(path)
+
+
+def _pin_folders_above(path: str, mounts: _Mounts) -> None:
+    """A mount cannot be renamed. Otherwise the next job would find the path under a new name."""
+    place = _place_over(path, mounts) or ""
+    kind, origin = mounts[place]
+    if kind == "--bind":
+        for folder in Path(path).relative_to(place).parents[:-1]:
+            mounts[f"{place}/{folder}"] = (kind, f"{origin}/{folder}")
+
+
+def _uncover(place: str, origin: str, mounts: _Mounts) -> None:
+    for covered in [each for each in mounts if is_within(each, [place])]:
+        del mounts[covered]
+    mounts[place] = ("--ro-bind", origin)
+
+
+def _resolve_inside(path: str, mounts: _Mounts) -> str:
+    """`os.path.realpath`, as the process would find it."""
+    resolved = "/"
+    waiting = path.split("/")
+    links = 0
+    while waiting:
+        step = os.path.normpath(os.path.join(resolved, waiting.pop(0)))
+        outside = _origin_of(step, mounts)
+        if outside and os.path.islink(outside) and links < _MAX_LINKS_IN_A_ROW:
+            links += 1
+            waiting = os.path.join(resolved, os.readlink(outside)).split("/") + waiting
+            resolved = "/"
+        else:
+            resolved = step
+    return resolved
+
+
+def _origin_of(path: str, mounts: _Mounts) -> str | None:
+    """Where the machine has what the process finds at this path. None in an empty cover."""
+    place = _place_over(path, mounts)
+    if place is None or len(mounts[place]) == 1:
+        return None
+    return mounts[place][1] + path.removeprefix(place)
+
+
+def _place_over(path: str, mounts: _Mounts) -> str | None:
+    return max((place for place in mounts if is_within(path, [place])), key=len, default=None)
+
+
 def _cover_for(path: str) -> tuple[str, ...]:
     return ("--tmpfs",) if os.path.isdir(path) else ("--ro-bind", os.devnull)
 
@@ -178,7 +238,9 @@ def choose_isolation(policy: Policy) -> str:
         fault = bubblewrap_fault()
     if fault is None:
         return BUBBLEWRAP
-    if policy.isolation == "required":
+    if policy.sealed:
+        asked = "sealed data"
+    elif policy.isolation == "required":
         asked = 'isolation = "required"'
     elif not policy.network:
         asked = "network = false"

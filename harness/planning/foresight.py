@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from harness.contract import paths
 from harness.contract.problems import HarnessError
+from harness.contract.sealing import overlap, sealed_path
 from harness.contract.task import Task
 from harness.contract.trees import CommitTree
 from harness.dispatch.programs import calls_in, check_first_script, require_on_path
@@ -21,12 +22,15 @@ from harness.run.source_checks import check_sources
 from harness.run.sources import text_of_task, used_sources
 from harness.state.project import Project
 
+_WORD = re.compile(r"(?<![\w./~$}-])[\w./~-]+")
 _PATH_LIKE = re.compile(r"(?<![\w./$}-])[\w.-]*[\w-][./][\w./-]+")
 
 
 def foreseen_trouble(task: Task, start: CommitTree, project: Project) -> Iterator[str]:
     if task.inbox.trial:
         yield from _doubts_about_trials(task, start)
+    if task.policy.sealed:
+        yield from _doubts_about_seal(task, start, project)
     try:
         used = used_sources(task.inbox, start)
         sources = check_sources(used, task, start, project, is_sandboxed=False)
@@ -56,6 +60,25 @@ def _doubts_about_trials(task: Task, start: CommitTree) -> Iterator[str]:
     yield from unset_variables(task.inbox, task.policy.setup)
     if _commands_that_run(task) is not None:  # An agent has yet to write the trial's scripts.
         yield from unread_variables(task.inbox, start)
+
+
+def _doubts_about_seal(task: Task, start: CommitTree, project: Project) -> Iterator[str]:
+    from harness.dispatch.sealed_checks import missing_paths
+
+    inbox = task.inbox
+    for missing in missing_paths(task.policy.sealed, [start], project):
+        yield f"{missing.message}; {missing.hint}"
+    for block, script in (("Commands", _commands_that_run(task)), ("Trial", inbox.trial)):
+        for path in _sealed_paths_in(script, task)[:1]:
+            yield f"the {block} block names {path}, which is sealed, and only a gate can read it"
+    for path in _sealed_paths_in(inbox.gate, task):
+        if not any(overlap(path, unsealed) for unsealed in inbox.unseal):
+            yield f"the gate names {path}, which is sealed; to read it, add `--unseal {path}`"
+
+
+def _sealed_paths_in(script: str | None, task: Task) -> list[str]:
+    named = dict.fromkeys(map(sealed_path, _WORD.findall(script or "")))
+    return [path for path in named if path and paths.is_within(path, task.policy.sealed)]
 
 
 def _check_commands(task: Task, start: CommitTree, supplied: list[str]) -> None:
@@ -88,7 +111,7 @@ def _files_outside_git(
         path = paths.normalize(word)
         if not path or start.entry(path) or not os.path.exists(project.checkout.root / path):
             continue
-        if not paths.is_within(path, [*supplied, *task.inbox.outputs]):
+        if not paths.is_within(path, [*supplied, *task.inbox.outputs, *task.policy.sealed]):
             candidates.append(path)
     if not candidates or task.inbox.inputs:  # Under an input's folder, a path may be right.
         return

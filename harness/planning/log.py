@@ -34,6 +34,7 @@ class RunLog:
     log: str
     workspace: Path | None
     trials: "TrialsInBrief | None" = None  # Only for a sweep.
+    gate_log: Path | None = None  # Of a gate that read sealed data, if it ran on this machine.
 
 
 def list_runs(remote_state: RemoteState) -> Sequence[ListedRun]:
@@ -77,7 +78,8 @@ def read_run(task_id: str, remote_state: RemoteState) -> RunLog:
         outbox = clean_text(tree.read(paths.outbox_copy_path(task_id)) or b"", errors="replace")
         log = clean_text(tree.read(paths.log_path(task_id)) or b"", errors="replace")
         trials = _recorded_trials(evidence.record)
-        return RunLog(task_id, evidence.record, outbox, log, workspace, trials)
+        gate_log = _gate_log(evidence.record, remote_state)
+        return RunLog(task_id, evidence.record, outbox, log, workspace, trials, gate_log)
     if journal:
         log = read_log(journal.engine).decode(errors="replace")
         return RunLog(task_id, None, "", log, workspace, _journalled_trials(journal))
@@ -96,6 +98,15 @@ def read_trial(task_id: str, which: str, remote_state: RemoteState) -> "TrialLog
     if journal:
         return read_running_trial(journal, which, remote_state)
     raise _nothing_to_read(remote_state.spelling(key), remote_state)
+
+
+def _gate_log(record: "RunRecord", remote_state: RemoteState) -> Path | None:
+    if not record.unsealed:
+        return None
+    from harness.run.gate_log import gate_log_of
+
+    file = gate_log_of(record.task_id, remote_state.project.state_folder)
+    return file if file.exists() else None
 
 
 def _recorded_trials(record: "RunRecord") -> "TrialsInBrief | None":

@@ -22,6 +22,7 @@ from harness.delivery.record import describe
 from harness.dispatch.check import check_machine
 from harness.dispatch.pipeline import guard_and_gate, launch
 from harness.planning import drafts
+from harness.planning.sealed_rehearsal import under_todays_seal
 from harness.planning.spec import has_text, read_spec, with_changes
 from harness.planning.task_files import write_inbox, write_trigger
 from harness.repository.working_tree import commit_working_tree
@@ -40,6 +41,7 @@ from harness.system.redaction import Secrets
 _TASK_ID = "TRY"
 _FOLDER_NAME = "_try"  # No task's ID starts so.
 _TRIALS_LOG = "trials.log"
+_GATE_LOG = "gate.log"
 _MANY_TRIALS = 10
 
 
@@ -49,6 +51,7 @@ class Rehearsal:
     record: RunRecord | None = None  # What a worker would have recorded. None if nothing ran.
     files: Path | None = None  # The engine's clone, which stays until the next rehearsal.
     trials_log: Path | None = None  # What the trials and their gates printed. It stays as long.
+    gate_log: Path | None = None  # Of a gate that read sealed data. It stays as long.
 
     @property
     def would_pass(self) -> bool:
@@ -119,6 +122,7 @@ def _check(
     for problem in findings.problems:
         worker.observer.note(f"warning: {problem}")
     check_eligible(task, tree, remote_state)
+    task = under_todays_seal(task, remote_state, worker.observer)
     checked = check_machine(for_this_machine(task), commit, remote_state, journal, worker)
     plan = replace(checked.plan, artifact_store=str(journal.folder / "store"))
     return replace(checked, plan=plan)
@@ -167,7 +171,12 @@ def _run(checked: CheckedTask, journal: Journal, worker: Worker) -> Rehearsal:
     if files and record.trials and record.commits.code:
         trials_log = files.with_name(_TRIALS_LOG)
         _write_logs(record.trials, run.claim.secrets, journal, trials_log)
-    return Rehearsal(record=record, files=files, trials_log=trials_log)
+    gate_log = None
+    if files and plan.unsealed:
+        from harness.run.gate_log import keep_gate_logs
+
+        gate_log = keep_gate_logs(journal, files.with_name(_GATE_LOG))
+    return Rehearsal(record=record, files=files, trials_log=trials_log, gate_log=gate_log)
 
 
 def _announce(plan: Plan, worker: Worker) -> None:

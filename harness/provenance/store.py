@@ -47,6 +47,7 @@ class Artifact:
     executable: bool = False  # Of a single file.
     executables: tuple[str, ...] = ()  # Of a folder, by their names in it.
     empty_folders: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # The names of its sealed files, which no run is given.
 
 
 def artifact_id(task_id: str, name: str) -> str:
@@ -125,10 +126,15 @@ def restore(artifact: Artifact, clone: Path) -> None:
 
 def _copy(
     artifact: Artifact,
-    destination: _Destination,
+    place_of: _Destination,
     read_only: bool,
     progress: OnProgress | None = None,
 ) -> None:
+    hidden = set(artifact.hidden)
+
+    def destination(name: str) -> Path | None:
+        return None if name in hidden else place_of(name)
+
     executables = {""} if artifact.executable else set(artifact.executables)
     for member in _read(artifact, destination, progress).members:
         file = destination(member.name)

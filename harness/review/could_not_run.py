@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
-from harness.executors import Ending
+from harness.executors import SEALED_LOG, Ending
 from harness.executors.log import end_of_log
 from harness.system.escaping import plain
 
@@ -44,4 +44,5 @@ def lacked_something(ending: Ending, folder: Path) -> bool:
         return False
     if ending.ended_by != EndedBy.EXIT or ending.exit_code in _CANNOT_EXECUTE or ending.full_disk:
         return True
-    return any(map(_SOMETHING_IS_MISSING.search, end_of_log(folder)[-_LAST_LINES:]))
+    lines = end_of_log(folder) or end_of_log(folder / SEALED_LOG)
+    return any(map(_SOMETHING_IS_MISSING.search, lines[-_LAST_LINES:]))

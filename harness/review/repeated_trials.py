@@ -53,7 +53,8 @@ def choose_trials(record: RunRecord, most_seeds: int | None) -> TrialChoice:
 
 
 class RepeatedTrials:
-    def __init__(self, record: RunRecord, tolerance: float, worker: Worker) -> None:
+    def __init__(self, record: RunRecord, tip: str, tolerance: float, worker: Worker) -> None:
+        self._tip = tip
         self._trials = record.trials or ()
         self._tolerance = tolerance
         self._worker = worker
@@ -74,6 +75,10 @@ class RepeatedTrials:
                 sweep = Sweep(again, WITHOUT_ENGINE, work, journal, self._worker)
                 sweep.start_trials()
                 self._compare(batch, sweep.settle(), journal)
+                if plan.unsealed:
+                    from harness.review.sealed_reproduction import point_to_gate_logs
+
+                    point_to_gate_logs(plan.task_id, journal, self._worker)
 
     def _as_recorded(self, plan: Plan, work: Work) -> Plan:
         seeds = seeds_of(self._trials)
@@ -82,6 +87,13 @@ class RepeatedTrials:
             message = "its recorded trials are not those that were published"
             raise HarnessError("record", message, f"see `harness review {plan.task_id}`")
         code = fetch_content(self._worker.project.remote, work.commit or "")
+        if plan.policy.sealed:
+            from harness.run.sealing import sealed_content
+            from harness.state.sealed_data import SealedData
+
+            commits = [self._tip, code.commit]
+            data = SealedData(plan.policy.sealed, commits, self._worker.project)
+            code = sealed_content(code, data)
         start = replace(code, commit=plan.start.commit)  # Which a trial is told, as it was then.
         return replace(plan, engine=NO_ENGINE, start=start, sweep=sweep)
 

@@ -218,6 +218,10 @@ def _plan(run: RunInReview, task: Task, journal: Journal, worker: Worker) -> Pla
         plan = replace(plan, restored=())  # They hold the earlier trials' files too.
     if plan.isolation == NO_ISOLATION:
         worker.observer.note("There is no sandbox here: the task's code runs with all your rights.")
+    if plan.policy.sealed:
+        from harness.review.sealed_reproduction import as_it_was_unsealed
+
+        plan = as_it_was_unsealed(plan, task, run, journal)
     commands = task.inbox.commands if run.ran_commands else None
     return check_plan(plan, SHELL[0], commands, journal, worker, task.inbox.trial)
 
@@ -281,7 +285,8 @@ class _Repetition:
     def repeat_trials(self, numbers: tuple[int, ...]) -> None:
         from harness.review.repeated_trials import RepeatedTrials
 
-        trials = RepeatedTrials(self.run.record, self.tolerance, self.worker)
+        tip = self.run.remote_state.snapshot.tip
+        trials = RepeatedTrials(self.run.record, tip, self.tolerance, self.worker)
         trials.repeat(numbers, self.attempt, self._delivered_work())
         self.differences.extend(trials.differences)
         self.compared.update(trials.metrics)
@@ -293,7 +298,12 @@ class _Repetition:
     def _delivered_work(self) -> Work:
         record = _engines_part(self.run)
         commit = record.commits.code or record.commits.work
-        return Work(commit, artifacts=recorded_artifacts(record))
+        work = Work(commit, artifacts=recorded_artifacts(record))
+        if not self.attempt.plan.policy.sealed:
+            return work
+        from harness.review.sealed_reproduction import without_sealed
+
+        return without_sealed(work, self.attempt.plan, self.run)
 
     def _repeat_gate(self, work: Work) -> None:
         recorded = _engines_part(self.run).gate
@@ -301,6 +311,10 @@ class _Repetition:
             return
         gate = run_gate(self.attempt, work, self.journal, self.worker)
         folder = self.journal.folder / gate.folder
+        if self.attempt.plan.unsealed:
+            from harness.review.sealed_reproduction import point_to_gate_logs
+
+            point_to_gate_logs(self.run.task_id, self.journal, self.worker)
         missed_a_path = bool(gate.hints)  # One that this machine has, outside the gate's sight.
         if recorded.passed and (missed_a_path or lacked_something(gate.ending, folder)):
             raise BrokeOff("the gate", gate.ending, folder)

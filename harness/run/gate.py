@@ -3,18 +3,19 @@
 import os
 from contextlib import suppress
 from dataclasses import field, replace
+from pathlib import Path
 from threading import Event
 
 from harness.contract.frozen import frozen
 from harness.contract.outcome import EndedBy
 from harness.contract.problems import HarnessError
 from harness.engines import SHELL
-from harness.executors import Ending, Watch, load_executor
+from harness.executors import Ending, Job, Watch, load_executor
 from harness.run.checkouts import offer_as_spare
 from harness.run.job import EXCHANGE, hints_after, make_job, standing_by
 from harness.run.journal import Journal
 from harness.run.metrics import BadMetrics, read_metrics
-from harness.run.plan import Attempt
+from harness.run.plan import Attempt, Plan
 from harness.run.supply import changed_sources
 from harness.run.work import Work
 from harness.run.worker import Worker
@@ -50,11 +51,12 @@ def run_gate(attempt: Attempt, work: Work, journal: Journal, worker: Worker) -> 
         failure = failure or f"{changed.path}: {changed.reason}"
     metrics = {}
     try:
-        metrics = read_metrics(folder / _METRICS)
+        metrics = read_gate_metrics(folder / _METRICS, folder, attempt.plan)
     except BadMetrics as fault:
         failure = failure or f"the gate's metrics {fault}"
-    content = delivered_content(attempt.plan, work)
-    offer_as_spare(attempt.plan, content, folder / "clone", ending, worker.project)
+    if not attempt.plan.unsealed:  # It may have left a copy of what it read.
+        content = delivered_content(attempt.plan, work)
+        offer_as_spare(attempt.plan, content, folder / "clone", ending, worker.project)
     with suppress(OSError):  # It became a spare, or the gate removed it.
         journal.discard(folder / "clone")
     redact = attempt.secrets.redact_text
@@ -97,8 +99,32 @@ def _start(
             project=worker.project,
             variables={"HARNESS_METRICS_PATH": str(folder / _METRICS)},
         )
+        job = as_gate(job, plan)
         ending = load_executor(plan.policy.executor).run_job(job, watch)
+    if plan.unsealed:
+        from harness.run.gate_log import add_hints
+
+        add_hints(job, ending, plan, worker.project)
+        return GateResult(ending, folder.name)
     return GateResult(ending, folder.name, hints=hints_after(job, ending, plan, worker.project))
+
+
+def as_gate(job: Job, plan: Plan) -> Job:
+    """With what the task unseals, if anything, and then with no way out but its metrics."""
+    if not plan.unsealed:
+        return job
+    from harness.run.unsealing import unsealing
+
+    return unsealing(job, plan)
+
+
+def read_gate_metrics(file: Path, folder: Path, plan: Plan) -> dict[str, float]:
+    """`folder` is the gate's job's."""
+    if not plan.unsealed:
+        return read_metrics(file)
+    from harness.run.unsealing import read_sealed_metrics
+
+    return read_sealed_metrics(file, folder, plan)
 
 
 def failure_of_gate(ending: Ending) -> str | None:

@@ -1,5 +1,6 @@
 """What a task takes from earlier ones: artifacts through `Inputs`, and work through `Continues`."""
 
+from collections.abc import Sequence
 from dataclasses import field
 
 from harness.contract import paths
@@ -9,6 +10,7 @@ from harness.contract.inbox import Inbox
 from harness.contract.problems import HarnessError, nearest, shorten
 from harness.contract.record import RunRecord
 from harness.contract.registries import ARTIFACTS, RegistryItem, items_of
+from harness.contract.sealing import is_outside
 from harness.contract.trees import CommitTree, Tree
 from harness.provenance.entries import from_entry, from_record, is_in_storage, under_its_id
 from harness.provenance.store import Artifact
@@ -83,7 +85,11 @@ def recorded_artifacts(record: RunRecord) -> tuple[Artifact, ...]:
 
 
 def continue_from(
-    earlier: Evidence, inbox: Inbox, task_commit: str, remote_state: RemoteState
+    earlier: Evidence,
+    inbox: Inbox,
+    task_commit: str,
+    remote_state: RemoteState,
+    sealed: Sequence[str] = (),
 ) -> str:
     """The commit that the engine starts from: the publishing commit with the earlier work in it."""
     from harness.state.lost_history import merge_run
@@ -105,7 +111,8 @@ def continue_from(
     merged = merge_run(remote_state.project.mirror, task_commit, work, earlier.record, subject)
     if merged.commit is None:
         raise cannot_continue(task_id, merged.conflicts)
-    path = _protected_change(inbox, before=published, after=remote_state.tree(merged.commit))
+    protected = [inbox.path, *inbox.frozen, *(path for path in sealed if not is_outside(path))]
+    path = _protected_change(protected, before=published, after=remote_state.tree(merged.commit))
     if path is not None:
         message = f"the branch of {task_id} changes {path}, which is protected for this task"
         hint = f"undo that on its branch, or start afresh with `harness retry {task_id}`"
@@ -124,9 +131,9 @@ def _require_room(record: RunRecord, start: CommitTree) -> None:
             raise HarnessError("continue-conflict", message, hint)
 
 
-def _protected_change(inbox: Inbox, before: CommitTree, after: CommitTree) -> str | None:
+def _protected_change(protected: list[str], before: CommitTree, after: CommitTree) -> str | None:
     """The first changed path that is protected for this task. Records may be added."""
-    protection = paths.Protection([inbox.path, *inbox.frozen])
+    protection = paths.Protection(protected)
     for path in after.changed_since(before):
         is_protected = protection.covers(path) or protection.steers_checkout(path)
         is_new_record = paths.is_within(path, [paths.RUNS]) and before.entry(path) is None

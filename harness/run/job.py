@@ -3,12 +3,13 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from harness.contract.frozen import frozen
+from harness.contract.paths import is_within
 from harness.engines import OWN_COMMAND, Access, after_setup
 from harness.executors import LOCAL, Ending, Job, local
 from harness.executors.sandbox import BUBBLEWRAP, Sandbox, tool_paths
@@ -89,7 +90,7 @@ def job_in(
     if plan.isolation == BUBBLEWRAP:
         environment["TMPDIR"] = "/tmp"
         writable = [str(clone), str(folder / EXCHANGE)]
-        writable += map(os.path.expanduser, plan.policy.write_paths)
+        writable += _not_sealed(map(os.path.expanduser, plan.policy.write_paths), plan)
         sandbox = Sandbox(
             private=folder / PRIVATE,
             writable=[*writable, *access.logins],
@@ -98,6 +99,7 @@ def job_in(
             network=plan.policy.network,
             nests=access.nests,
             placed=mounts_in(clone, plan.supplied),
+            sealed=plan.covered,
         )
     return Job(
         argv=after_setup(plan.policy.setup, argv),
@@ -155,9 +157,9 @@ def _environment(plan: Plan, clone: Path, surroundings: Surroundings) -> dict[st
 
 
 def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -> list[str]:
-    ours = (PACKAGE_FOLDER, *project.mirror.object_folders, journal.inputs, journal.tools)
-    readable = [str(path) for path in ours]
-    readable += map(os.path.expanduser, plan.policy.read_paths)
+    borrowed = () if plan.policy.sealed else project.mirror.object_folders
+    ours = (PACKAGE_FOLDER, *borrowed, journal.inputs, journal.tools)
+    readable = [os.path.expanduser(path) for path in plan.policy.read_paths]
     readable += paths_to_show(plan.supplied, plan.policy.lent_paths)
     named = [word for word in argv if not word.startswith(str(journal.folder))]
     on_path = os.pathsep.join(plan.own_code.machine_folders(search_path()))
@@ -168,7 +170,13 @@ def _readable(plan: Plan, argv: list[str], journal: Journal, project: Project) -
             readable.append(certificates)
     libraries = (variable("LD_LIBRARY_PATH") or "").split(os.pathsep)
     readable += filter(os.path.isabs, libraries)
-    return readable
+    return [*map(str, ours), *_not_sealed(readable, plan)]
+
+
+def _not_sealed(lent: Iterable[str], plan: Plan) -> list[str]:
+    if not plan.covered:
+        return list(lent)
+    return [path for path in lent if not is_within(os.path.realpath(path), plan.covered)]
 
 
 def _hidden(project: Project) -> list[str]:

@@ -36,7 +36,7 @@ def make_plan(
         policy = replace(policy, file_bytes=min(policy.file_bytes, project.forge.max_file_bytes))
     earlier = continued_run(inbox, remote_state)
     if earlier and not start:
-        start = continue_from(earlier, inbox, commit, remote_state)
+        start = continue_from(earlier, inbox, commit, remote_state, policy.sealed)
     inputs = declared_inputs(inbox, tree, remote_state)
     wall = tightest(policy.wall_seconds, inbox.wall_seconds, project.settings.timeout_seconds) or 0
     gpu_seconds = _gpu_seconds(policy, inbox.resources.gpus)
@@ -82,7 +82,13 @@ def make_plan(
         from harness.run.registration import with_registration
 
         plan = with_registration(plan, inbox, remote_state)
-    return _with_sources(plan, task, remote_state) if plan.sources else plan
+    if plan.sources:
+        plan = _with_sources(plan, task, remote_state)
+    if policy.sealed:
+        from harness.run.sealing import with_seal
+
+        plan = with_seal(plan, remote_state)
+    return plan
 
 
 def _with_sources(plan: Plan, task: Task, remote_state: RemoteState) -> Plan:

@@ -1,6 +1,7 @@
 """All that a run needs to know about its task, fixed before the claim and kept in its journal."""
 
 from dataclasses import field
+from pathlib import Path
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
@@ -58,6 +59,15 @@ class Registration:
 
 
 @frozen
+class UnsealedOrigin:
+    """Where this machine has what a gate may read."""
+
+    path: str  # As the task names it.
+    origin: Path
+    stamp: str  # Of its files' sizes and times, when its checksum was taken.
+
+
+@frozen
 class Plan:
     task_id: str
     task_commit: str
@@ -97,6 +107,8 @@ class Plan:
     programs: tuple[str, ...] = ()  # That its commands reach by a link, and a sandbox must show.
     sweep: SweepPlan | None = None
     registration: Registration | None = None
+    covered: tuple[str, ...] = ()  # The places of this machine that hold sealed data.
+    unsealed_origins: tuple[UnsealedOrigin, ...] = ()
     unsealed: tuple[UnsealedPath, ...] = ()  # What its gate may read of the sealed paths.
 
     def require_sweep(self) -> SweepPlan:

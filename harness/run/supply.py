@@ -29,6 +29,7 @@ class SuppliedSource:
     is_copy: bool  # Else a sandbox mounts the origin there.
     link_targets: tuple[str, ...]  # What a sandbox must show for its links to lead somewhere.
     git_data: tuple[str, ...] = ()  # Each `.git` in it. No pin covers one, and it may hold a login.
+    hidden: tuple[str, ...] = ()  # The names of its sealed files.
 
     def targets_beyond(self, lent: Sequence[str]) -> list[str]:
         return [target for target in self.link_targets if not paths.is_within(target, lent)]
@@ -97,7 +98,7 @@ def put_in_clone(sources: Sequence[SuppliedSource], clone: Path) -> None:
         if place is None:
             continue
         if source.is_copy:
-            _copy(source.origin, place)
+            _copy(source.origin, place, set(source.hidden))
         elif source.origin.is_dir():
             place.mkdir(parents=True, exist_ok=True)
         else:
@@ -170,8 +171,10 @@ def _place_in(clone: Path, source: SuppliedSource) -> Path | None:
     return place
 
 
-def _copy(origin: Path, place: Path) -> None:
+def _copy(origin: Path, place: Path, hidden: set[str]) -> None:
     for member in list_content(str(origin)).members:
+        if member.name in hidden:
+            continue
         target = place / member.name
         if not paths.is_within(os.path.realpath(target.parent), [str(place.parent)]):
             continue  # A delivered link leads elsewhere.
@@ -183,7 +186,8 @@ def _copy(origin: Path, place: Path) -> None:
 
 def _is_whole(source: SuppliedSource, found: Found, clone: Path) -> bool:
     """Whether each file's copy still has the size and time that it was given."""
-    for file in found.files:
+    hidden = {source.origin / name for name in source.hidden}
+    for file in set(found.files) - hidden:
         copy = clone / (source.path or "") / file.relative_to(source.origin)
         if not os.path.isfile(copy) or _size_and_second(copy) != _size_and_second(file):
             return False

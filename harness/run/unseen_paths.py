@@ -26,6 +26,7 @@ _CANNOT_FIND = re.compile(
     r"(open|find|access|stat|read|load|create)",
     re.IGNORECASE,
 )
+_DENIED = "Permission denied"  # As a sealed file in a folder that is shown.
 _QUOTED = re.compile(r"""(?<!\w)['"\u2018]([^'"\u2019]+)['"\u2019]""")
 _BARE_PATH = re.compile(r"""[^\s:'",()]*[/.]\w[^\s:'",()]*""")  # A bare "data" is prose.
 _NO_MODULE = re.compile(r"No module named '(\w+)")
@@ -65,11 +66,28 @@ class _Adviser:
         if module:
             yield self._about_module(module[1])
         is_write = bool(_CANNOT_WRITE.search(line))
-        if not (is_write or _CANNOT_FIND.search(line)):
+        is_unseen = is_write or bool(_CANNOT_FIND.search(line))
+        if not (is_unseen or _DENIED in line):
             return
         for named in _QUOTED.findall(line) + _BARE_PATH.findall(_QUOTED.sub(" ", line)):
             path = os.path.normpath(self._clone / named.rstrip("."))
-            yield self._about_path(Path(path), is_write)
+            sealed = self._about_sealed(Path(path))
+            if sealed:
+                yield sealed
+            elif is_unseen:
+                yield self._about_path(Path(path), is_write)
+
+    def _about_sealed(self, path: Path) -> str | None:
+        name = str(path)
+        hidden = [os.path.expanduser(each) for each in self._plan.policy.sealed]
+        if path.is_relative_to(self._clone):
+            name = path.relative_to(self._clone).as_posix()
+            hidden += self._plan.start.sealed or ()
+        if name in self._plan.start.copies:
+            return f"{name} is hidden, since it has the same content as a sealed file"
+        if paths.is_within(name, hidden):
+            return f"{name} is sealed: only a gate can read it, if its task has `--unseal`"
+        return None
 
     def _about_module(self, name: str) -> str | None:
         for folder in self._plan.own_code.off_record:

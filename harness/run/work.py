@@ -18,5 +18,6 @@ class Work:
     left_behind: bool = False  # The workspace holds something that is nowhere else.
     lfs_objects: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # Those that the engine registered.
+    copies: tuple[str, ...] | None = None  # Of sealed files, if other than at the start.
     subjects: tuple[str, ...] = ()
     account: EngineReport = field(default_factory=EngineReport)

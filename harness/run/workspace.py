@@ -48,13 +48,20 @@ def check_out_work(plan: Plan, work: Work, clone: Path, project: Project) -> Non
 
 
 def delivered_content(plan: Plan, work: Work) -> Content:
-    return replace(plan.start, commit=work.commit or plan.start.commit)
+    copies = plan.start.copies if work.copies is None else work.copies
+    return replace(plan.start, commit=work.commit or plan.start.commit, copies=copies)
 
 
 def release(
     plan: Plan, work: Work, ending: Ending, journal: Journal, project: Project
 ) -> Path | None:
     """Deletes a delivered workspace. If it holds the only copy of something, returns its place."""
+    if plan.unsealed:
+        from harness.run.gate_log import gate_log_of, keep_gate_logs
+        from harness.run.unsealing import drop_unsealed_copies
+
+        keep_gate_logs(journal, gate_log_of(plan.task_id, project.state_folder))
+        drop_unsealed_copies(journal)
     if plan.sweep:
         take_in_trials(plan, journal, is_kept=work.left_behind)
     if not work.left_behind:

@@ -15,13 +15,14 @@ from harness.backlog.states import TaskState
 from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.policy import Policy, read_policy
-from harness.contract.problems import Findings, HarnessError
+from harness.contract.problems import Findings, HarnessError, listed
 from harness.contract.resources import Resources
 from harness.contract.task import require_task
 from harness.contract.text import read_text
 from harness.contract.trees import DiskTree, DraftTree, Tree
 from harness.contract.validator import validate
 from harness.dispatch.check import check_machine
+from harness.dispatch.sealed_checks import missing_paths, require_hideable
 from harness.engines import is_engine, load_engine
 from harness.executors import LOCAL, load_executor
 from harness.executors.sandbox import BUBBLEWRAP, bubblewrap_fault, choose_isolation
@@ -85,6 +86,7 @@ def diagnose(start: Path, observer: Observer) -> Iterator[Diagnosis]:
             yield from _reporting_errors("cluster", _cluster(policy))
             yield from _reporting_errors("engine", _engine(policy, remote_state, observer))
         if remote_state:
+            yield from _reporting_errors("sealed", _sealed(policy, remote_state))
             yield from _reporting_errors("code", _own_code(remote_state))
             yield from _reporting_errors("forge", _forge(remote_state))
             yield from _reporting_errors("history", _history(remote_state))
@@ -166,6 +168,18 @@ def _sandbox(policy: Policy) -> Iterator[Diagnosis]:
     yield Diagnosis("sandbox", "warning", f"an engine can reach all that you can: {cause}", fix)
 
 
+def _sealed(policy: Policy | None, remote_state: RemoteState) -> Iterator[Diagnosis]:
+    if policy is None or not policy.sealed:
+        return
+    require_hideable(policy)
+    tip = remote_state.tree(remote_state.snapshot.tip)
+    missing = list(missing_paths(policy.sealed, [tip], remote_state.project))
+    for each in missing:
+        yield Diagnosis("sealed", "problem" if each.is_typo else "warning", each.message, each.hint)
+    if not missing and _can_isolate(policy):  # The sandbox has its own line.
+        yield Diagnosis("sealed", "ok", f"tasks cannot read {listed(policy.sealed, most=10)}")
+
+
 def _cluster(policy: Policy) -> Iterator[Diagnosis]:
     if policy.executor == LOCAL:
         return
@@ -212,6 +226,11 @@ def _try_task(remote_state: RemoteState, observer: Observer) -> None:
     project = remote_state.project
     task = require_task(DraftTree(remote_state.tip, _SAMPLE_TASK))
     task = replace(task, policy=replace(task.policy, executor=LOCAL))  # The cluster has its line.
+    if task.policy.sealed:
+        tip = remote_state.tree(remote_state.snapshot.tip)
+        missing = missing_paths(task.policy.sealed, [tip], project)
+        if any(each.is_typo for each in missing) or not _can_isolate(task.policy):
+            return  # Other lines say so, and the setup must not run with the data in its reach.
     if not _can_isolate(task.policy):  # The sandbox's own line says so.
         task = replace(task, policy=replace(task.policy, isolation="off", network=True))
     worker = Worker(project, observer)

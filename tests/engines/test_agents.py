@@ -12,6 +12,7 @@ from tests.support.files import write_files
 from tests.support.loopback import HANG
 from tests.support.model_server import Native, call
 from tests.support.needs import need_program
+from tests.support.sealed import FOUND, SEARCH, seal
 
 WORK = "harness --version > ran.txt; git add .; git commit -qm Work"
 TOKEN = "the-subscriptions-access-value"
@@ -134,3 +135,16 @@ def test_an_agent_that_cannot_work_keeps_the_id(lab, model, name):
     lab.set_policy(cost_usd=0)
     assert "the cost limit is 0" in lab.run_worker(code=2).said
     lab.assert_unspent()
+
+
+def test_an_agent_works_in_a_sealed_clone_and_finds_no_labels(agent, lab, model):
+    seal(lab)
+    history = "git log -p > /dev/null && git status --short && echo git-works"
+    model.script(agent.edit, agent.shell(SEARCH), agent.shell(history), agent.shell(WORK), "Done.")
+    lab.publish_for(agent.name, gate="grep edited edited.txt")
+
+    lab.run_worker(**agent.with_key)
+
+    assert lab.record()["engine"]["commit_subjects"] == ["Work"]
+    assert "git-works" in model.asked[3].results[-1]
+    assert FOUND not in "".join(model.asked[-1].results)

@@ -83,6 +83,7 @@ class _CommitBuilder:
         self._selector = Selector(
             attempt.plan, self._start, self._clone, staging, set(self._requests)
         )
+        self._rewritten: set[str] = set()  # Files that the engine wrote, to what they were.
         self._chosen = self._selector.select(before, self._after, staged)
 
     def build(self, message: str, subjects: list[str]) -> Work:
@@ -107,9 +108,15 @@ class _CommitBuilder:
             left_behind=bool(self._chosen.withheld),
             lfs_objects=lfs_objects,
             sources=tuple(new_sources),
+            copies=self._copies_left(edits),
             subjects=tuple(self._secrets.redact_text(subject) for subject in subjects),
             account=report,
         )
+
+    def _copies_left(self, edits: Mapping[str, Edit]) -> tuple[str, ...]:
+        """What the engine wrote is its own, even if it is right to the last byte."""
+        own = {*edits, *self._rewritten}
+        return tuple(path for path in self._plan.start.copies if path not in own)
 
     def _take_files(self) -> dict[str, Edit]:
         must_be_same = set(self._chosen.must_be_same)
@@ -162,13 +169,14 @@ class _CommitBuilder:
             self._selector.refuse(path, self._selector.objection(path) or "it cannot be read")
             return None
         if self._is_unchanged(path, found):
+            self._rewritten.add(path)
             return None
         leaked = self._new_secrets(path, found)
         if leaked:
             self._violation(path, self._leak_reason(leaked))
             return None
         if found.mode == SYMLINK:
-            fault = link_fault(self._clone, path)
+            fault = link_fault(self._clone, path, self._plan.start.sealed or ())
             if fault:
                 self._selector.refuse(path, self._selector.objection(path) or fault)
                 return None

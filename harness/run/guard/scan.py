@@ -4,11 +4,13 @@ import hashlib
 import io
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from harness.contract.frozen import frozen
 from harness.contract.paths import is_git_internal
+from harness.contract.sealing import overlap
 from harness.contract.trees import EXECUTABLE, FILE, SYMLINK
 from harness.system.disk import CHUNK_BYTES, open_copy, open_regular
 from harness.system.redaction import MAX_SECRET_BYTES, Secrets
@@ -65,12 +67,15 @@ def scan(file: Path, secrets: Secrets, object_format: str | None, copy: Path | N
     )
 
 
-def link_fault(clone: Path, path: str) -> str | None:
+def link_fault(clone: Path, path: str, sealed: Sequence[str] = ()) -> str | None:
     target = os.readlink(clone / path)
     as_written = os.path.normpath(os.path.join(os.path.dirname(path), target))
     as_reached = os.path.relpath(os.path.realpath(clone / path), clone)  # Through other links.
     if _leads_out(as_written) or _leads_out(as_reached):
         return LEADS_OUT
+    # A gate that unseals would follow it, and score the answers against themselves.
+    if any(as_reached == "." or overlap(as_reached, each) for each in sealed):
+        return "it is a link that leads to sealed data"
     if os.path.basename(path).lower().startswith(".git"):
         return "git does not accept this file as a link"
     return None

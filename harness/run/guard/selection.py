@@ -43,7 +43,8 @@ class Selector:
         self._start = start
         self._clone = clone
         self._staging = staging
-        self._protection = paths.Protection([plan.inbox_path, *plan.frozen])
+        self._sealed = plan.start.sealed or ()
+        self._protection = paths.Protection([plan.inbox_path, *plan.frozen, *self._sealed])
         self._submodules = [submodule.path for submodule in plan.start.submodules]
         self._mounted = [each.path for each in plan.supplied if each.path and not each.is_copy]
         self._requested = requested
@@ -66,6 +67,8 @@ class Selector:
 
         only_in_index = sorted(staged.difference(touched, new))
         for path in _without_outbox(only_in_index):
+            if paths.is_within(path, self._plan.start.hidden):
+                continue  # It was never in the engine's index.
             if self._protection.covers(path) and not is_litter(path):
                 self.refuse(path, PROTECTED)
 
@@ -144,7 +147,8 @@ class Selector:
         unstaged = [path for path in new if path not in staged]
         protected = {path for path in unstaged if self._protection.covers(path)}
         # The engine's own ignore rules cannot excuse what it put in a protected folder.
-        litter = self._ignored(protected, before, self._rules_at_start)
+        not_sealed = {path for path in protected if not paths.is_within(path, self._sealed)}
+        litter = self._ignored(not_sealed, before, self._rules_at_start)
         outputs = {path for path in unstaged if self._is_output(path)} - protected
         for_storage = self._ignored(outputs, after, self._rules_in_clone) | self._artifacts
         taken_names = {folded(path) for path in after.files.keys() & before.files.keys()}

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness.contract.record import TrialRecord
 from harness.contract.sweep import describe_trial
-from harness.executors.log import read_log
+from harness.executors import SEALED_LOG
+from harness.executors.log import STAYS_ON_THE_WORKER, read_log
 from harness.run.trials.orders import GATE_JOB, TRIAL_JOB, TrialFolder
 from harness.system.escaping import plain
 
@@ -41,6 +42,8 @@ def _logs_of(place: TrialFolder) -> Iterator[str]:
             text = plain(read_log(folder).decode(errors="replace")).rstrip()
             if text:
                 yield f"=== {kind} ===\n{text}\n"
+            elif (folder / SEALED_LOG).exists():
+                yield f"=== {kind} ===\n{STAYS_ON_THE_WORKER}\n"
 
 
 def _numbered(log: str, prefix: str, most_bytes: int) -> str:

@@ -1,5 +1,6 @@
 """Runs one trial after another in a checkout of its own, and gates each as it ends."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -7,10 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.contract.outcome import EndedBy, TrialOutcome
+from harness.contract.paths import is_within
 from harness.contract.policy import tightest
+from harness.contract.problems import shorten
 from harness.contract.sweep import SEED
 from harness.engines import SHELL
 from harness.executors import Ending, Job, Watch
+from harness.run.gate import as_gate
 from harness.run.guard.inventory import Inventory, take_inventory
 from harness.run.job import EXCHANGE, PRIVATE, job_in
 from harness.run.spending import LIMIT_VARIABLE, PATH_VARIABLE, Spending
@@ -28,6 +32,7 @@ from harness.run.trials.orders import (
 )
 from harness.run.trials.tally import Tally
 from harness.system.disk import remove_tree
+from harness.system.escaping import one_line
 
 RunJob = Callable[[Job, Watch], Ending]
 
@@ -139,6 +144,10 @@ class TrialRunner:
         return replace(job, sandbox=replace(job.sandbox, writable=writable, placed=placed))
 
     def _gate(self, trial: Trial, place: TrialFolder, ran: TrialResult) -> TrialResult | None:
+        link = _link_out_of(place) if self._plan.unsealed else None
+        if link:  # The gate would follow it, perhaps to the answers themselves.
+            reason = f"it left {link}, a link out of its folder, for a gate that reads sealed data"
+            return verdicts.failed(ran, reason)
         folder = place.new_job_folder(GATE_JOB)
         metrics = folder / EXCHANGE / _METRICS
         meter = JobMeter(self._orders, trial.number, self._watch, spending=None)
@@ -147,7 +156,7 @@ class TrialRunner:
             _show_output(place)
             variables = {"HARNESS_METRICS_PATH": str(metrics)}
             job = self.job_for(trial, self._plan.gate or "", folder, self._limit(meter), variables)
-            ending = self._run_job(job, watch)
+            ending = self._run_job(as_gate(job, self._plan), watch)
         _remove_shown(place)
         remove_tree(folder / PRIVATE)
         if ending.ended_by in (EndedBy.CANCEL, EndedBy.CRASH):
@@ -170,6 +179,17 @@ def keep_output(place: TrialFolder) -> None:
         place.shown.rename(place.kept)
     place.kept.mkdir(exist_ok=True)
     _remove_shown(place)
+
+
+def _link_out_of(place: TrialFolder) -> str | None:
+    place.shown.symlink_to(place.kept)  # Its links may name the folder as the trial knew it.
+    try:
+        for name in sorted(take_inventory(place.kept, None).files):
+            if not is_within(os.path.realpath(place.kept / name), [os.path.realpath(place.kept)]):
+                return shorten(one_line(name))
+        return None
+    finally:
+        place.shown.unlink()
 
 
 def _show_output(place: TrialFolder) -> None:

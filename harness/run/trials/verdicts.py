@@ -1,5 +1,6 @@
 """What the end of a trial, and of its gate, make of the trial."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness.contract.sweep import count_arms
 from harness.executors import Ending
 from harness.executors.log import end_of_log
 from harness.executors.slurm_states import Trouble
-from harness.run.gate import failure_of_gate
+from harness.run.gate import failure_of_gate, read_gate_metrics
 from harness.run.metrics import BadMetrics, read_metrics
 from harness.run.spending import Spending
 from harness.run.trials.orders import GateRun, TrialOrders, TrialResult
@@ -62,12 +63,18 @@ def after_gate(
     failure = failure_of_gate(ending)
     if failure:
         return failed(gated, _with_last_words(failure, ending, folder))
-    return with_metrics(gated, metrics, orders)
+    return _with(gated, lambda: read_gate_metrics(metrics, folder, orders.attempt.plan), orders)
 
 
 def with_metrics(result: TrialResult, file: Path, orders: TrialOrders) -> TrialResult:
+    return _with(result, lambda: read_metrics(file), orders)
+
+
+def _with(
+    result: TrialResult, read: Callable[[], dict[str, float]], orders: TrialOrders
+) -> TrialResult:
     try:
-        metrics = read_metrics(file)
+        metrics = read()
     except BadMetrics as fault:
         return failed(result, f"its metrics {fault}")
     metrics = {_as_valid_text(name): value for name, value in metrics.items()}
