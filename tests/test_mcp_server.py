@@ -6,6 +6,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.files import POLICY
 from tests.support.lab import HARNESS, held
+from tests.support.sealed import ANSWERS, LABELS, seal
 from tests.support.sweeps import sweep
 
 
@@ -132,3 +133,22 @@ def test_no_tool_drops_an_argument_that_it_does_not_know(lab):
     converse(lab, conversation)
 
     assert lab.status() == {}
+
+
+def test_a_planner_reads_nothing_sealed_under_any_name(lab):
+    curve = "step,loss\n1,0.5\n2,0.25\n"
+    seal(lab, {"copy.csv": ANSWERS, "eval/labels/curve.csv": curve}, sealed=[])
+    lab.run_task(**sweep('cp eval/labels/curve.csv "$HARNESS_TRIAL_DIR"', seeds=1))
+    lab.set_policy(sealed=["eval/labels"])
+
+    async def conversation(_, call):
+        for path in (LABELS, "./eval//labels/val.csv", "copy.csv"):
+            said = await call("read_evidence", fails=True, task_id="TASK-1", path=path)
+            assert "holds sealed data" in said
+        await call("read_evidence", task_id="TASK-1", path="eval/score.sh")
+        lab.set_policy(no_such_key=1)
+        await call("read_evidence", fails=True, task_id="TASK-1", path=LABELS)
+
+    plot = ["compare", "TASK-1", "--curve", "loss", "--plot", lab.folder / "loss.png"]
+    assert "holds sealed data" in lab.harness(*plot, code=2).said
+    converse(lab, conversation)

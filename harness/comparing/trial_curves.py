@@ -1,6 +1,7 @@
 """Finds one column's curve in each trial's folder, in git or in storage."""
 
 import functools
+import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -20,6 +21,7 @@ from harness.provenance.content import list_content, storage_errors
 from harness.provenance.listing import Member
 from harness.provenance.task_artifacts import artifacts_of
 from harness.state.remote_state import RemoteState
+from harness.state.sealed_evidence import sealed_in
 
 NO_CURVE = "no-curve"
 
@@ -67,6 +69,7 @@ class _TrialFiles:
         self._run = run
         self._remote_state = remote_state
         self._troubles = troubles
+        self._sealed = sealed_in(run.record, run.delivered.commit, remote_state)
 
     def in_folder(self, folder: str) -> Iterator[tuple[str, bytes]]:
         readers: dict[str, _Reader] = {}
@@ -75,12 +78,18 @@ class _TrialFiles:
         readers |= self._stored.get(folder, {})
         for path in sorted(filter(_may_hold_curve, readers)):
             data = readers[path]()
-            if lfs_checksum(data[:200]):
+            if self._is_sealed(path, data):
+                self._troubles.append(f"{path} holds sealed data")
+            elif lfs_checksum(data[:200]):
                 self._troubles.append(f"{path} is in Git LFS, which compare does not read")
             elif len(data) > MAX_FILE_BYTES:
                 self._troubles.append(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
             else:
                 yield path, data
+
+    def _is_sealed(self, path: str, data: bytes) -> bool:
+        file = Member("", len(data), lambda: io.BytesIO(data))
+        return self._sealed is not None and self._sealed.holds_member(file, path)
 
     def _read_from_git(self, path: str) -> bytes:
         return self._run.delivered.read(path, MAX_FILE_BYTES + 1) or b""

@@ -13,6 +13,7 @@ from harness.planning.publication import Publication, publish_draft
 from harness.planning.retry import draft_retry
 from harness.state.project import Project
 from harness.state.remote_state import RemoteState
+from harness.state.sealed_evidence import sealed_in
 
 PAGE_BYTES = 20_000
 
@@ -67,7 +68,12 @@ def read_evidence_page(
     chosen = paths.normalize(path or files[0]) or ""
     start = max(offset, 0)
     end = start + PAGE_BYTES
-    data = remote_state.tree(evidence.commit).read(chosen, end + 1)
+    tree = remote_state.tree(evidence.commit)
+    sealed = sealed_in(evidence.record, evidence.commit, remote_state)
+    if sealed and sealed.holds(tree, chosen):
+        hint = "only a gate can read it, if its task has `unseal`"
+        raise HarnessError("sealed", f"{chosen} holds sealed data", hint)
+    data = tree.read(chosen, end + 1)
     if data is None:
         raise HarnessError("no-file", f"{name} has no file {path}", choice_hint(chosen, files))
     page = data[start:end]
