@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from harness.backlog.states import TaskState, next_step
 from harness.cli.live_output import LiveOutput
 from harness.cli.terminal import annotate, count, explain, say
+from harness.contract.outcome import Verdict
 from harness.contract.problems import HarnessError
 from harness.dispatch.results import CLAIM_UNKNOWN, ExitCode, Result
 from harness.system.escaping import code_span, for_forge, one_line
@@ -94,6 +95,7 @@ class Progress:
             lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
             step = next_step(record.task_id, record.outcome, trials_left=record.trials_left)
             lines.append(f"  next: {step}")
+            lines += _more_seeds_lines(record)
         self.note("\n".join(lines))
 
     def _show_reason(self, result: Result, why: HarnessError) -> None:
@@ -123,6 +125,7 @@ def result_lines(record: RunRecord) -> list[str]:
     """The outcome, the metrics, and the files that are not in git."""
     lines = [f"{record.task_id}: {_verdict(record)}"]
     lines += _table_lines(record) if record.trials else _metric_lines(record)
+    lines += _prediction_lines(record)
     lines += _stored_lines(record)
     lines += _withheld_lines(record)
     lines += [f"  hint: {one_line(hint)}" for hint in record.hints or ()]
@@ -143,6 +146,23 @@ def _table_lines(record: RunRecord) -> list[str]:
 
     text = as_text(compare_run(record), EXCERPT)
     return [f"  {line}".rstrip() for line in text.split("\n")]
+
+
+def _prediction_lines(record: RunRecord) -> list[str]:
+    if not record.predictions:
+        return []
+    from harness.contract.prediction_words import labelled_sentence
+
+    return [f"  {one_line(labelled_sentence(each))}" for each in record.predictions]
+
+
+def _more_seeds_lines(record: RunRecord) -> list[str]:
+    """Only where the interval was too wide. More seeds mend nothing else."""
+    for each in record.predictions or ():
+        if each.verdict == Verdict.INCONCLUSIVE and each.seeds and not each.reason:
+            command = f"harness retry {record.task_id} --continue --seeds {4 * each.seeds}"
+            return [f"  to test it again, on the same code and new seeds: `{command}`"]
+    return []
 
 
 def _stored_lines(record: RunRecord) -> list[str]:

@@ -1,12 +1,14 @@
 """Says what became of a prediction, in a sentence that needs no statistics."""
 
 import math
+from collections.abc import Sequence
 
+from harness.contract.deciding import verdicts_by_hypothesis
 from harness.contract.digits import decimals_for, written
 from harness.contract.direction import Direction, direction_by_name
 from harness.contract.prediction import Prediction, Quantity, Relation
 from harness.contract.prediction_syntax import BadPrediction, parse_prediction
-from harness.contract.problems import HarnessError
+from harness.contract.problems import HarnessError, listed
 from harness.contract.record import PredictionRecord
 from harness.contract.selector import parse_selector
 from harness.contract.sweep import as_number
@@ -34,6 +36,13 @@ def labelled_sentence(decided: PredictionRecord) -> str:
     """With the hypothesis, and which test of it this was."""
     which = f", test {decided.attempt}" if decided.attempt > 1 else ""
     return f"{decided.hypothesis}{which}: {sentence_of(decided)}"
+
+
+def verdicts_line(predictions: Sequence[PredictionRecord]) -> str:
+    """As in "H1 HELD, H2 REFUTED (exact)"."""
+    verdicts = verdicts_by_hypothesis(predictions)
+    line = listed([f"{name} {verdict}" for name, verdict in verdicts.items()], most=5)
+    return f"{line} (exact)" if predictions[0].exact else line
 
 
 def percent_of(confidence: float) -> str:

@@ -12,7 +12,7 @@ from harness.contract.text import CONFLICT_MARKER
 from harness.engines import NO_ENGINE, recorded_engine
 from harness.executors.sandbox import NO_ISOLATION
 from harness.run.engine_report import DISPATCHER_LABELS, RECORDED_MARK, EngineReport
-from harness.system.escaping import code_span, one_line, plain, quoted
+from harness.system.escaping import as_markdown, code_span, one_line, plain, quoted
 
 ACCOUNT_HEADING = "## The engine's account"
 MAX_LISTED = 40
@@ -34,6 +34,7 @@ def render_outbox(record: RunRecord, report: EngineReport) -> str:
         "\n".join(labels),
         reason_line(record),
         *hint_paragraphs(record),
+        *predictions_paragraphs(record, "## Predictions"),
         *trials_paragraphs(record, "## Trials"),
         "## Gate result",
         gate_text(record),
@@ -67,6 +68,18 @@ def reason_line(record: RunRecord) -> str:
 def hint_paragraphs(record: RunRecord) -> list[str]:
     """A hint repeats a path that the engine printed, so it is set as code."""
     return [f"Hint: {code_span(hint)}" for hint in record.hints or ()]
+
+
+def predictions_paragraphs(record: RunRecord, heading: str) -> list[str]:
+    if not record.predictions:
+        return []
+    from harness.contract.prediction_words import labelled_sentence
+
+    lines = []
+    for each in record.predictions:
+        sentence = as_markdown(labelled_sentence(each))
+        lines.append(f"- **{each.verdict}** {sentence}\n  {code_span(each.text)}")
+    return [heading, "\n".join(lines)]
 
 
 def trials_paragraphs(record: RunRecord, heading: str) -> list[str]:
@@ -108,6 +121,11 @@ def environment_text(record: RunRecord) -> str:
     if record.sweep:
         lines += _sweep_lines(record.sweep, record)
     lines.append(f"Isolation: {_isolation_text(record)}")
+    if record.sealed:
+        lines.append(f"Sealed from it: {listed([_path(each) for each in record.sealed], most=10)}")
+    if record.unsealed:
+        unsealed = listed([_path(each.path) for each in record.unsealed], most=10)
+        lines.append(f"Unsealed for its gate, whose log stays on the worker: {unsealed}")
     lines.append(f"Cost: {_cost_text(record)}")
     lines.append(f"Started from: {record.commits.start}")
     if record.input_tasks:

@@ -13,6 +13,7 @@ from harness.delivery.outbox import (
     files_text,
     gate_text,
     hint_paragraphs,
+    predictions_paragraphs,
     reason_line,
     trials_paragraphs,
 )
@@ -29,6 +30,10 @@ def evidence_request(
     record: RunRecord, outbox: str, outbox_url: str, errors: Sequence[Problem]
 ) -> PullRequest:
     headline = f"{record.task_id}: {record.label}"
+    if record.predictions:
+        from harness.contract.prediction_words import verdicts_line
+
+        headline += f", {verdicts_line(record.predictions)}"
     title = headline
     if record.title:
         title += f" — {record.title}"
@@ -52,6 +57,7 @@ def evidence_request(
 def _verdict(headline: str, record: RunRecord, errors: Sequence[Problem]) -> str:
     paragraphs = [
         f"## {headline}",
+        *predictions_paragraphs(record, "### Predictions"),
         reason_line(record),
         *hint_paragraphs(record),
         *trials_paragraphs(record, "### Trials"),
