@@ -61,3 +61,13 @@ def report_publication(done: Publication, *, dry_run: bool, as_json: bool) -> No
             f"It keeps {done.kept_trials:,} that passed, and runs {to_run:,} "
             f"on the code of {done.code_from}. No engine starts."
         )
+    for hypothesis, attempt in done.attempts.items():
+        say(_attempt_line(hypothesis, attempt, done.is_exact))
+
+
+def _attempt_line(hypothesis: str, attempt: int, is_exact: bool) -> str:
+    from harness.contract.deciding import confidence_of
+    from harness.contract.prediction_words import percent_of
+
+    by = "plain comparison" if is_exact else f"a {percent_of(confidence_of(attempt))} interval"
+    return f"It is test {attempt} of {hypothesis}, decided by {by}."

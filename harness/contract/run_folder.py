@@ -12,6 +12,7 @@ from harness.contract.run_summary import ArtifactSummary, RunFolder, RunSummary
 from harness.contract.trees import Tree
 
 _EXPERIMENT_FOLDER = re.compile(rf"\b{paths.EXPERIMENTS}/([\w.-]+)/")
+_ARMS_IN_A_SUMMARY = 20
 
 
 def read_run_folder(tree: Tree, folder: str) -> RunFolder:
@@ -20,7 +21,7 @@ def read_run_folder(tree: Tree, folder: str) -> RunFolder:
     document = read_record_document(tree, folder, findings)
     if document:
         record = revive(document.data, RunRecord)
-        summary = _summarize(record)
+        summary = summarize(record)
         contradiction = _contradiction(record, folder)
         if contradiction:
             key, message = contradiction
@@ -34,7 +35,7 @@ def read_run_folder(tree: Tree, folder: str) -> RunFolder:
     return RunFolder(summary, is_rejected, tuple(findings.problems))
 
 
-def _summarize(record: RunRecord) -> RunSummary:
+def summarize(record: RunRecord) -> RunSummary:
     # The worker names the trials' folder after the task, so it tells of no experiment.
     trials = f"{paths.trials_folder(record.task_id)}/"
     files = [file.path for file in record.files if not file.path.startswith(trials)]
@@ -74,11 +75,28 @@ def _summarize(record: RunRecord) -> RunSummary:
         artifacts=artifacts,
         trials_left=record.trials_left,
         sweep=_sweep_line(record),
+        means=_means(record),
         predictions=record.predictions or (),
         hypothesis_texts=record.hypothesis_texts or (),
         same_test_as=record.same_test_as,
         unsealed=record.unsealed or (),
     )
+
+
+def _means(record: RunRecord) -> dict[str, tuple[float, ...]]:
+    if not record.trials:
+        return {name: (value,) for name, value in record.metrics.items()}
+    from harness.contract.arms import arms_in, metrics_in
+
+    arms = arms_in(record)[:_ARMS_IN_A_SUMMARY]
+    return {
+        name: tuple(_mean(arm.values_of(name)) for arm in arms if name in arm.values)
+        for name in metrics_in(arms)
+    }
+
+
+def _mean(values: list[float]) -> float:
+    return sum(value / len(values) for value in values)
 
 
 def _sweep_line(record: RunRecord) -> str:

@@ -1,5 +1,6 @@
 """The little of a record that lists, budgets, the graph and the validator need of every run."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.contract.outcome import Outcome, outcome_label
@@ -35,6 +36,7 @@ class RunSummary(NamedTuple):
     artifacts: tuple["ArtifactSummary", ...]
     sweep: str = ""  # Its trials, in one line. Empty if it had none.
     trials_left: int | None = None
+    means: Mapping[str, tuple[float, ...]] = {}  # By metric: those of its first arms.
     predictions: tuple["PredictionRecord", ...] = ()
     hypothesis_texts: tuple["HypothesisText", ...] = ()
     same_test_as: str | None = None

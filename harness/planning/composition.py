@@ -56,12 +56,14 @@ class Composed:
     replaces: str | None  # The commit of the waiting version, if that differs.
     same_proposal: ProposedTask | None  # If there is one, there is nothing to push.
     kept: "Kept | None"  # Of a sweep that it continues.
+    attempts: dict[str, int]  # Which test of each hypothesis it is, unless another comes first.
 
 
 @frozen
 class _Checked:
     warnings: list[str]
     kept: "Kept | None"
+    attempts: dict[str, int]
 
 
 def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
@@ -100,6 +102,7 @@ def compose(draft: Draft, remote_state: RemoteState, dry_run: bool) -> Composed:
         replaces=replaces,
         same_proposal=proposed,
         kept=checked.kept,
+        attempts=checked.attempts,
     )
 
 
@@ -156,9 +159,16 @@ def _check(tree: Tree, remote_state: RemoteState) -> _Checked:
         warnings += check_other_branch(task.inbox, start, remote_state)
     warnings += declared_inputs(task.inbox, tree, remote_state).warnings
     warnings += foreseen_trouble(task, remote_state.tree(start), remote_state.project)
+    attempts = {}
+    if task.inbox.predictions:
+        from harness.planning.prediction_warnings import doubts_about_predictions
+        from harness.run.registration import attempts_of
+
+        attempts = attempts_of(task.inbox, remote_state)
+        warnings += doubts_about_predictions(task.inbox, remote_state.tree(start), remote_state)
     if task.policy.paused:
         warnings.append("the project is paused, so nothing runs until the policy says otherwise")
-    return _Checked(warnings, kept)
+    return _Checked(warnings, kept, attempts)
 
 
 def _engine_warnings(task: Task, tree: Tree, project: Project) -> list[str]:

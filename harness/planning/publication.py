@@ -1,7 +1,7 @@
 """Puts a draft on the base branch: its inbox and its trigger, checked, in one commit."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import field, replace
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
@@ -46,6 +46,8 @@ class Publication:
     arms: int = 0
     kept_trials: int = 0  # Of `trials`, those that passed in the run that it continues.
     code_from: str | None = None  # The task whose code they run on, with no engine.
+    attempts: dict[str, int] = field(default_factory=dict)  # Of each hypothesis that it predicts.
+    is_exact: bool = False
 
 
 def publish_draft(
@@ -86,6 +88,8 @@ def publish_draft(
         branch=landed.branch,
         url=landed.url,
         replaces=composed.replaces,
+        attempts=composed.attempts,
+        is_exact=composed.draft.request.exact,
     )
     request = composed.draft.request
     if request.trial:
