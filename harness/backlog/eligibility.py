@@ -26,6 +26,7 @@ def check_eligible(task: Task, tree: Tree, remote_state: RemoteState) -> None:
     _check_dependencies(task, tree, remote_state)
     _check_repairs(task, remote_state)
     _check_budgets(task, remote_state)
+    _check_looks(task, tree, remote_state)
     declared_inputs(task.inbox, tree, remote_state)
     used_sources(task.inbox, tree)
     continued_run(task.inbox, remote_state)
@@ -118,3 +119,18 @@ def _check_budgets(task: Task, remote_state: RemoteState) -> None:
     if task.inbox.resources.gpus and task.policy.gpu_hours == 0:
         message = "it asks for GPUs, and the policy's gpu_hours is 0"
         raise HarnessError("gpu-hours", message, "raise gpu_hours, and publish again")
+
+
+def _check_looks(task: Task, tree: Tree, remote_state: RemoteState) -> None:
+    """The claim checks again, with the checksums of what only its worker can read."""
+    if not task.inbox.unseal:
+        return
+    from harness.contract.record import UnsealedPath
+    from harness.contract.sealing import is_outside
+    from harness.state.looks import Look, require_looks_left
+
+    unsealed = []
+    for path in task.inbox.unseal:
+        checksum = None if is_outside(path) else tree.sha256(path)
+        unsealed.append(UnsealedPath(path, checksum or ""))
+    require_looks_left(Look(task.id, tuple(unsealed)), task.policy.sealed_looks, remote_state)

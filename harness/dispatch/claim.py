@@ -79,15 +79,20 @@ def decide_to_claim(note: ClaimNote, remote_state: RemoteState) -> Decision[str]
 
 def _counting_refs(plan: Plan, claim: str, remote_state: RemoteState) -> list[Update]:
     """What the run uses up besides its ID. They land with the claim, or the claim does not."""
-    if not (plan.registration or plan.continues):
-        return []
-    from harness.state.hypothesis_tests import marking_continued, taking_attempts
-
     refs = []
-    if plan.registration and not plan.registration.same_test_as:
-        refs += taking_attempts(plan.registration.attempts, claim)
-    if plan.continues:
-        refs += marking_continued(plan.continues, claim, remote_state)
+    if plan.registration or plan.continues:
+        from harness.state.hypothesis_tests import marking_continued, taking_attempts
+
+        if plan.registration and not plan.registration.same_test_as:
+            refs += taking_attempts(plan.registration.attempts, claim)
+        if plan.continues:
+            refs += marking_continued(plan.continues, claim, remote_state)
+    if plan.unsealed:
+        from harness.state.looks import Look, recording_look, require_looks_left
+
+        look = Look(plan.task_id, plan.unsealed)
+        require_looks_left(look, plan.policy.sealed_looks, remote_state)
+        refs.append(recording_look(look, remote_state))
     return refs
 
 
