@@ -10,8 +10,9 @@ from harness.contract.frozen import frozen
 from harness.contract.ids import task_key
 from harness.contract.markdown import parse_sections, sections_named
 from harness.contract.outcome import Outcome, TrialOutcome
+from harness.contract.plain_data import to_plain
 from harness.contract.problems import Findings, shorten
-from harness.contract.record import GateRecord
+from harness.contract.record import GateRecord, PredictionRecord
 from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, items_of
 from harness.contract.state import Entry, find_entries
 from harness.contract.text import read_text
@@ -19,8 +20,11 @@ from harness.contract.trees import Tree
 from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
+from harness.review.gate_scripts import describe_gate_scripts, gate_scripts_of_the_engine
 from harness.review.integrity import integrity_faults
+from harness.review.prediction_checks import other_tests, prediction_questions
 from harness.review.refresh import conflicts_with_base
+from harness.review.rewritten_hypotheses import changes_since_publishing
 from harness.review.run_in_review import RunInReview
 from harness.run.machine import OFF_RECORD
 from harness.state.ways_out import describe, ways_out
@@ -32,6 +36,7 @@ class Check:
     settled: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # Unlike findings, they fail no review.
 
 
 @frozen
@@ -42,6 +47,7 @@ class Review:
     checks: list[Check]
     blockers: list[str]  # The findings that make the evidence itself doubtful, whatever it says.
     run_is_settled: bool  # It is merged or rejected already.
+    predictions: tuple[PredictionRecord, ...]
 
     @property
     def findings(self) -> list[str]:
@@ -66,6 +72,7 @@ def review(run: RunInReview) -> Review:
         checks=checks,
         blockers=faults + provenance.findings,
         run_is_settled=run.is_settled,
+        predictions=run.record.predictions or (),
     )
 
 
@@ -76,6 +83,7 @@ def as_json(done: Review) -> dict[str, object]:
         "outcome": done.outcome,
         "commit": done.commit,
         "findings": done.findings,
+        "predictions": to_plain(done.predictions),
         "checks": [vars(check) for check in done.checks],
     }
 
@@ -88,6 +96,8 @@ def _execution(run: RunInReview, faults: list[str]) -> Check:
         check.settled.append("the files equal their recorded checksums, and the branch is valid")
         if record.trials:
             check.settled.append("its trial script and its grid are those that were published")
+        if record.predictions:
+            check.settled.append("its predictions were published first, and each verdict follows")
     for violation in record.violations:
         check.findings.append(f"violation in {violation.path}: {violation.reason}")
     if not record.violations:
@@ -120,6 +130,7 @@ def _instrumentation(run: RunInReview) -> Check:
         _add_gate(check, record.gate, run)
     if record.frozen:
         check.settled.append(f"frozen for this run: {_some(record.frozen)}")
+    _add_sealed_data(check, run)
     assessment = run.engine.assess(run.task_id, run.after)
     check.settled.extend(assessment.settled)
     check.findings.extend(assessment.findings)
@@ -139,10 +150,24 @@ def _add_gate(check: Check, gate: GateRecord, run: RunInReview) -> None:
     _ask_about_gate(check, gate, run)
 
 
+def _add_sealed_data(check: Check, run: RunInReview) -> None:
+    record = run.record
+    if record.sealed:
+        check.settled.append(f"sealed from the engine and the trials: {_some(record.sealed)}")
+    if record.unsealed:
+        from harness.state.looks import count_looks
+
+        for count in count_looks(run.remote_state):
+            if run.task_id in count.task_ids:
+                check.settled.append(f"its gate read {count.path}: {count.describe()}")
+        check.questions.append("Does the gate run delivered code, which could read that data too?")
+    elif run.had_engine and record.frozen and not record.sealed:
+        question = "Frozen paths can be read. If they hold the answers, why are they not sealed?"
+        check.questions.append(question)
+
+
 def _add_gates_of_trials(check: Check, run: RunInReview) -> None:
     """The record's gate has failed if any trial did not pass, even one that it never saw."""
-    from harness.review.trial_checks import gate_scripts_of_the_engine
-
     record = run.record
     trials = record.trials or ()
     passed = sum(trial.outcome == TrialOutcome.PASS for trial in trials)
@@ -159,34 +184,55 @@ def _add_gates_of_trials(check: Check, run: RunInReview) -> None:
         check.settled.append(f"the gate passed for {counted}")
     else:
         check.findings.append("the gate passed for no trial")
-    scripts = gate_scripts_of_the_engine(run)
-    if scripts:
-        check.findings.append(f"the gate ran {_some(scripts)}, which an engine wrote or changed")
-    _ask_about_gate(check, record.gate, run, but_for=scripts)
+    _ask_about_gate(check, record.gate, run)
 
 
-def _ask_about_gate(
-    check: Check, gate: GateRecord, run: RunInReview, but_for: Sequence[str] = ()
-) -> None:
+def _ask_about_gate(check: Check, gate: GateRecord, run: RunInReview) -> None:
+    record = run.record
     check.questions.append("Would the gate have failed on a wrong result?")
-    edited = [file.path for file in run.record.files if file.change == "modified"]
-    used = [path for path in edited if path in gate.script and path not in but_for]
+    scripts = []
+    if record.trials or record.predictions or record.unsealed:
+        scripts = gate_scripts_of_the_engine(run)
+    if scripts:
+        check.findings.append(describe_gate_scripts(scripts))
+    edited = [file.path for file in record.files if file.change == "modified"]
+    used = [path for path in edited if path in gate.script and path not in scripts]
     if used:
         check.questions.append(f"The gate uses {_some(used)}, which this run edited. Fairly?")
 
 
 def _validity(run: RunInReview) -> Check:
+    record = run.record
     check = Check("Scientific validity")
-    for entry in _entries_of(run.before, paths.HYPOTHESES).values():
-        if entry.id in run.record.hypotheses:
-            check.questions.append(_refutation_question(entry))
-    if run.record.trials:
+    changes = [each.text for each in changes_since_publishing(run, _later_trees(run))]
+    if record.predictions:
+        check.findings.extend(changes)
+        check.settled.extend(other_tests(run))
+        check.questions.extend(prediction_questions(run))
+    else:
+        check.warnings.extend(changes)
+        for entry in _entries_of(run.before, paths.HYPOTHESES).values():
+            if entry.id in record.hypotheses:
+                check.questions.append(_refutation_question(entry))
+    if record.trials:
         from harness.review.trial_checks import earlier_run_questions, validity_questions
 
-        check.questions.extend(validity_questions(run.record))
+        check.questions.extend(validity_questions(record))
         check.questions.extend(earlier_run_questions(run))
-    check.questions.append("Is the effect larger than the noise, and what else could explain it?")
+    if record.predictions:
+        check.questions.append("What else could explain the result?")
+    else:
+        question = "Is the effect larger than the noise, and what else could explain it?"
+        check.questions.append(question)
     return check
+
+
+def _later_trees(run: RunInReview) -> list[Tree]:
+    """Where a hypothesis may have been rewritten: on the base branch, or by the run itself."""
+    is_edited = run.after.entry(paths.HYPOTHESES) != run.before.entry(paths.HYPOTHESES)
+    if is_edited and not run.is_settled:
+        return [run.remote_state.tip, run.after]
+    return [run.remote_state.tip]
 
 
 def _refutation_question(hypothesis: Entry) -> str:

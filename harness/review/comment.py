@@ -2,11 +2,12 @@
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
+from harness.contract.prediction_words import labelled_sentence
 from harness.contract.problems import shorten
 from harness.contract.record import RunRecord
 from harness.review.checks import Review
 from harness.state.project import Project
-from harness.system.escaping import for_forge, one_line
+from harness.system.escaping import as_markdown, for_forge, one_line
 
 _MAX_LINES = 20
 _MAX_COMMENT_CHARACTERS = 26_000  # A sweep's table takes up to 10,000 of them.
@@ -33,10 +34,14 @@ def review_text(review: Review, most: int | None = None) -> str:
         f"## Review of {review.task_id}: {review.outcome}",
         f"{_count_findings(review)} at commit {review.commit[:10]}.",
     ]
+    if review.predictions:
+        sentences = map(labelled_sentence, review.predictions)
+        parts.append("\n".join(f"- {as_markdown(each)}" for each in sentences))
     if isinstance(review, SweepReview):
         parts.append(review.table)
     for number, check in enumerate(review.checks, 1):
         lines = _bullets("FINDING", check.findings, most)
+        lines += _bullets("warning", check.warnings, most)
         lines += _bullets("ok", check.settled, most)
         lines += _bullets("ask", check.questions, most)
         parts.append(f"### {number}. {check.name}")

@@ -8,6 +8,7 @@ from harness.contract import paths
 from harness.contract.plain_data import to_plain
 from harness.contract.trees import SYMLINK, CommitTree
 from harness.repository.mirror import Mirror
+from harness.review.prediction_checks import prediction_faults
 from harness.review.run_in_review import RunInReview
 from harness.state.merge import merge, transplant
 from harness.state.validation import branch_errors, not_already_in
@@ -29,6 +30,7 @@ def integrity_faults(run: RunInReview) -> list[str]:
         from harness.review.trial_integrity import trial_faults
 
         faults += trial_faults(run, recorded)
+    faults += prediction_faults(run)
     faults += _foreign_history(run)
     faults += _validator_faults(run)
     return faults

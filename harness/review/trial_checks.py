@@ -7,15 +7,12 @@ from harness.contract.outcome import Outcome, TrialOutcome
 from harness.contract.problems import listed, shorten
 from harness.contract.record import RunRecord, TrialRecord, seeds_of
 from harness.contract.sweep import SEED
-from harness.contract.trees import EXECUTABLE, CommitTree
 from harness.review.delivered_sweep import name_trial, runs_on_the_code
 from harness.review.run_in_review import RunInReview
-from harness.run.sources import scripts_named_in
 from harness.run.trials.orders import identity_of
 from harness.run.trials.planning import unmeasured_changes
 
 _MOST_NAMED = 5
-_SCRIPT_ENDINGS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".ts", ".m", ".pl", ".rb", ".awk")
 
 
 def unpassed_trials(record: RunRecord) -> Iterator[str]:
@@ -30,30 +27,6 @@ def unpassed_trials(record: RunRecord) -> Iterator[str]:
         if len(found) > _MOST_NAMED:
             table = paths.trials_table_path(record.task_id)
             yield f"{len(found) - _MOST_NAMED:,} more {word}; {table} lists them"
-
-
-def gate_scripts_of_the_engine(run: RunInReview) -> list[str]:
-    """The scripts that the gate names, and that were not so when the task was published."""
-    record = run.record
-    mirror = run.remote_state.project.mirror
-    *_, first = runs_on_the_code(record, run.remote_state)
-    code = record.commits.code
-    if not (record.gate and code and mirror.has(code) and mirror.has(first.commits.task)):
-        return []
-    measured = mirror.tree(code)
-    published = mirror.tree(first.commits.task)
-    changed = []
-    for path, text in scripts_named_in(record.gate.script, measured).items():
-        if measured.entry(path) != published.entry(path) and _is_script(path, text, measured):
-            changed.append(path)
-    return changed
-
-
-def _is_script(path: str, text: str, tree: CommitTree) -> bool:
-    """A gate also names the data that it scores, which an engine may well prepare."""
-    entry = tree.entry(path)
-    is_executable = entry is not None and entry[0] == EXECUTABLE
-    return is_executable or text.startswith("#!") or path.lower().endswith(_SCRIPT_ENDINGS)
 
 
 def validity_questions(record: RunRecord) -> Iterator[str]:
