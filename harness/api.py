@@ -417,8 +417,9 @@ def plot_comparison(
 
 
 def tested_hypotheses(project: Project, task_id: str) -> tuple[str, ...]:
-    """The hypotheses that a delivered run tested, on which its reviewer may give a verdict."""
-    return _load_run(project, task_id).record.hypotheses
+    """The hypotheses that a delivered run tested, on which only its reviewer can give a verdict."""
+    record = _load_run(project, task_id).record
+    return () if record.predictions else record.hypotheses
 
 
 def accept(
@@ -430,12 +431,14 @@ def accept(
     strength: str | None = None,
     next_step: str | None = None,
     pin: bool = False,
+    overrule: str | None = None,
     force: bool = False,
     dry_run: bool = False,
 ) -> Acceptance:
     """Merges a run's evidence, writes what it showed into canonical state, and pulls that in.
 
-    A verdict is written as "H1=SUPPORTED". `force` accepts it despite the review's findings.
+    A verdict is written as "H1=SUPPORTED". `force` accepts it despite the review's findings, and
+    `overrule` is the reason for a verdict that its predictions do not bear out.
     """
     from harness.review.accept import accept
     from harness.review.findings import Judgement, parse_verdicts
@@ -446,6 +449,7 @@ def accept(
         strength=strength,
         next_step=next_step,
         pin=pin,
+        overrule=overrule,
     )
     return accept(project, task_id, judgement, force=force, dry_run=dry_run)
 

@@ -13,6 +13,7 @@ from harness.review.findings import Judgement, parse_verdicts
 from harness.review.landing import Landing
 from harness.review.reject import Rejection
 from harness.review.several import NOT_TRIED, VerdictReport
+from harness.system.escaping import one_line
 
 T = TypeVar("T")
 Text = str | None
@@ -31,6 +32,9 @@ def accept(
         bool, typer.Option("--pin", help="Keep the finding in PROJECT_STATE.md.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Despite the review's findings.")] = False,
+    overrule: Annotated[
+        Text, typer.Option(metavar="REASON", help="Despite its predictions. The ledger says so.")
+    ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
@@ -38,7 +42,7 @@ def accept(
     with current_project() as project:
         if has_terminal() and len(task_ids) == 1 and not (verdict or finding or as_json or dry_run):
             hypotheses = api.tested_hypotheses(project, task_ids[0])
-            finding = _ask("What did it show, in a sentence?")
+            finding = _ask("What did it show, in a sentence? (Enter takes what was measured)")
             verdict = _ask_verdicts(hypotheses)
         judgement = Judgement(
             verdicts=parse_verdicts(verdict or ()),
@@ -46,6 +50,7 @@ def accept(
             strength=strength,
             next_step=next_step,
             pin=pin,
+            overrule=overrule,
         )
         reports = api.accept_each(project, task_ids, judgement, force=force, dry_run=dry_run)
     _raise_if_alone(task_ids, reports)
@@ -111,6 +116,8 @@ def _say_each(reports: Sequence[VerdictReport[T]], say_done: Callable[[T], None]
 def _say_diff(done: Acceptance) -> None:
     if done.diff:
         say(done.diff)
+    for warning in done.warnings:
+        say(f"warning: {one_line(warning)}", aside=True)
 
 
 def _say_acceptance(done: Acceptance) -> None:
@@ -182,7 +189,7 @@ def _verdict_json(done: Acceptance | Rejection) -> dict[str, object]:
 
 
 def _acceptance_json(done: Acceptance) -> dict[str, object]:
-    return {**_verdict_json(done), "diff": done.diff}
+    return {**_verdict_json(done), "diff": done.diff, "warnings": done.warnings}
 
 
 def _exit_on_error(reports: Sequence[VerdictReport[T]]) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from harness.contract import paths
 from harness.contract.frozen import frozen
-from harness.contract.outcome import Outcome
 from harness.contract.problems import HarnessError, listed
 from harness.contract.text import clean_text
 from harness.contract.trees import Tree
@@ -20,6 +19,7 @@ from harness.review.refresh import merged_with_base, refresh
 from harness.review.run_in_review import RunInReview, load_run_in_review
 from harness.review.several import VerdictReport, judge_each
 from harness.review.verdict_base import VerdictBase, read_verdict_base
+from harness.review.weighing import weigh
 from harness.state.project import Project
 from harness.state.proposals import Proposal, commit_on_tip
 from harness.state.remote_state import read_remote_state
@@ -32,6 +32,7 @@ class Acceptance:
     diff: str  # Of the state files, in unified form. The run's own files are not in it.
     landing: Landing  # It has no commit after a dry run, or if there was nothing to add.
     was_accepted: bool = False  # Before this, by anyone.
+    warnings: tuple[str, ...] = ()
 
 
 def accept(
@@ -68,8 +69,9 @@ class _Accepting:
         self._force = force
         self._reviewed = self._load(task_id, base)
         _require_no_secret(judgement, self._project)
+        _require_a_reason(judgement)
         if not force:
-            _require_sound(self._reviewed, judgement)
+            _require_sound(self._reviewed)
         forge = self._project.forge
         self._pull = forge.find_pull_request(self._reviewed.branch) if forge else None
         self._is_merged_by_forge = False
@@ -100,9 +102,11 @@ class _Accepting:
         if not run.is_settled:
             commit = merged_with_base(run, f"harness: merge {run.task_id}")
         merged = state.tree(commit or state.snapshot.tip)
-        self._require_statuses_as_seen(merged)
+        is_entered = run.is_settled and _has_entry(run, merged)
+        weighed = weigh(run, self._judgement, merged, is_entered=is_entered, force=self._force)
+        self._require_statuses_as_seen(merged, weighed.judgement)
         url = self._pull.url if self._pull else None
-        files = record_finding(merged, run.record, self._judgement, url)
+        files = record_finding(merged, run.record, weighed.judgement, url)
         errors = new_errors(state, merged.commit, files)
         if errors:
             first, *others = errors
@@ -114,7 +118,8 @@ class _Accepting:
             task_id=run.task_id,
             diff=_diff(merged, files),
             landing=Landing(state.snapshot.base_branch),
-            was_accepted=run.is_settled and _has_entry(run, merged),
+            was_accepted=is_entered,
+            warnings=weighed.warnings,
         )
         return Proposal(
             commit=commit,
@@ -155,14 +160,14 @@ class _Accepting:
         else:
             self._is_merged_by_forge = True
 
-    def _require_statuses_as_seen(self, tree: Tree) -> None:
+    def _require_statuses_as_seen(self, tree: Tree, judgement: Judgement) -> None:
         """A verdict on a hypothesis must not replace one that its reviewer has never seen."""
-        if not self._judgement.verdicts:
+        if not judgement.verdicts:
             return
         hypotheses = StateFile(tree, paths.HYPOTHESES)
         hypotheses.require_editable()
         for entry in hypotheses.entries:
-            wanted = self._judgement.verdicts.get(entry.id)
+            wanted = judgement.verdicts.get(entry.id)
             seen = self._first_statuses.setdefault(entry.id, entry.status)
             if wanted and entry.status not in (seen, wanted):
                 message = f"someone else has just set {entry.id} to {entry.status}"
@@ -171,21 +176,23 @@ class _Accepting:
 
 
 def _require_no_secret(judgement: Judgement, project: Project) -> None:
-    words = f"{judgement.finding or ''}\n{judgement.next_step or ''}"
-    if project.secrets.found_in(words.encode(errors="replace")):
-        raise HarnessError("usage", "the finding or the next step holds a secret", "leave it out")
+    texts = (judgement.finding, judgement.next_step, judgement.overrule)
+    if project.secrets.found_in("\n".join(filter(None, texts)).encode(errors="replace")):
+        message = "the finding, the next step or the reason holds a secret"
+        raise HarnessError("usage", message, "leave it out")
 
 
-def _require_sound(run: RunInReview, judgement: Judgement) -> None:
-    if not run.is_settled:
-        blockers = review(run).blockers
-        if blockers:
-            message = f"{run.task_id} is not as recorded: {listed(blockers, 1)}"
-            hint = f"see `harness review {run.task_id}`; add --force if you accept that"
-            raise HarnessError("finding", message, hint)
-    if judgement.settles_a_hypothesis and run.record.outcome != Outcome.PASS:
-        message = f"{run.task_id} is {run.record.label}, which settles no hypothesis"
-        raise HarnessError("finding", message, "accept it without that verdict, or add --force")
+def _require_a_reason(judgement: Judgement) -> None:
+    if judgement.overrule is not None and not any(map(str.isalnum, judgement.overrule)):
+        raise HarnessError("usage", "--overrule has no reason", "say why your verdict stands")
+
+
+def _require_sound(run: RunInReview) -> None:
+    blockers = [] if run.is_settled else review(run).blockers
+    if blockers:
+        message = f"{run.task_id} is not as recorded: {listed(blockers, 1)}"
+        hint = f"see `harness review {run.task_id}`; add --force if you accept that"
+        raise HarnessError("finding", message, hint)
 
 
 def _has_entry(run: RunInReview, tree: Tree) -> bool:

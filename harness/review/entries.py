@@ -1,11 +1,10 @@
 """What the entries of canonical state say about a run, and how a section takes one more line."""
 
-import re
 from collections.abc import Sequence
 
-from harness.contract.links import Target, find_links
+from harness.contract.evidence import runs_named_by
+from harness.contract.links import Target
 from harness.contract.markdown import Section, without_bullet
-from harness.contract.outcome import Outcome
 from harness.contract.state import Entry
 from harness.contract.text import is_placeholder
 from harness.contract.validator.memory import is_no_evidence
@@ -18,30 +17,11 @@ EVIDENCE_HEADINGS = {
     "REJECTED": "Evidence against",
 }
 
-_RUN_LABELS = ("task", "tasks", "pointer")
-_MEASUREMENT = re.compile(rf"({'|'.join(Outcome)})( \(unverified\))?: ")
-
 
 def entries_about(task_id: str, file: StateFile, prefix: str) -> list[Entry]:
-    """Those that name the run as theirs. One that merely mentions it is about something else."""
     task = Target.of("task", task_id)
-    found = []
-    for entry in file.entries:
-        lines = {label.line for label in entry.sections[0].labels if label.name in _RUN_LABELS}
-        links = find_links(entry.sections, {task}, all_evidence=True)
-        if entry.id[0] == prefix and any(
-            link.target == task and link.line in lines for link in links
-        ):
-            found.append(entry)
-    return found
-
-
-def finding_of(entry: Entry) -> str:
-    """Empty if the reviewer gave none, and the label holds only what the run measured."""
-    finding = entry.value("finding")
-    if _MEASUREMENT.match(finding) and not entry.label("measured"):
-        return ""
-    return finding
+    of_that_kind = [entry for entry in file.entries if entry.id[0] == prefix]
+    return [entry for entry in of_that_kind if task in runs_named_by(entry, {task})]
 
 
 def add_to_section(file: StateFile, part: Sequence[Section], text: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 
 from harness.contract import paths
+from harness.contract.evidence import finding_of
 from harness.contract.frozen import frozen
 from harness.contract.ids import entry_id
 from harness.contract.links import find_links
@@ -15,25 +16,24 @@ from harness.contract.state import VOCABULARY, Entry
 from harness.contract.text import as_term
 from harness.contract.trees import Tree
 from harness.review.editing import StateFile, as_quoted_value, as_value, changed_files, entry_text
-from harness.review.entries import EVIDENCE_HEADINGS, add_to_section, entries_about, finding_of
+from harness.review.entries import EVIDENCE_HEADINGS, add_to_section, entries_about
 from harness.review.snapshot import SnapshotEditor
+from harness.system.escaping import code_span
 
 _METRICS_SHOWN = 20
 
 
 @frozen
 class Judgement:
-    """The reviewer's own words. The harness never supplies a verdict."""
+    """The reviewer's words. Only predictions can draft a verdict in their place."""
 
     verdicts: Mapping[str, str] = field(default_factory=dict)
     finding: str | None = None
     strength: str | None = None
     next_step: str | None = None
     pin: bool = False  # Keep the finding in the snapshot, however many follow it.
-
-    @property
-    def settles_a_hypothesis(self) -> bool:
-        return any(status in ("SUPPORTED", "REJECTED") for status in self.verdicts.values())
+    overrule: str | None = None  # Why it stands, although the run does not bear it out.
+    despite: tuple[str, ...] = ()  # What was overruled. The harness fills this in.
 
 
 def parse_verdicts(words: Sequence[str]) -> dict[str, str]:
@@ -90,6 +90,9 @@ def record_finding(
 def _entries_that_say_it(ledger: StateFile, record: RunRecord, judgement: Judgement) -> list[str]:
     """The run's entries: those with this finding, if the reviewer gave one."""
     entries = entries_about(record.task_id, ledger, "E")
+    if judgement.despite:  # No entry that is silent about it will do.
+        reason = _as_read(as_value(judgement.overrule or ""))
+        entries = [entry for entry in entries if _as_read(entry.value("overruled")) == reason]
     finding = _as_read(as_value(judgement.finding or ""))
     return [entry.id for entry in entries if finding in ("", _as_read(entry.value("finding")))]
 
@@ -143,12 +146,23 @@ def _ledger_entry(
         "Pointer": paths.outbox_copy_path(record.task_id),
         "Finding": finding or measured,
         "Measured": measured if finding else "",
+        "Predicted": _predicted(record),
+        "Overruled": as_value(judgement.overrule or "") if judgement.despite else "",
+        "Despite": as_quoted_value("; ".join(judgement.despite)),
         "Strength": "MODERATE" if record.is_verified_pass else "WEAK",
         "Tasks": record.task_id,
         "Hypotheses": ", ".join(hypotheses),
         "Pull request": url or "",
     }
     return entry_text(opening, labels)
+
+
+def _predicted(record: RunRecord) -> str:
+    tests = []
+    for each in record.predictions or ():
+        marks = f"test {each.attempt}, exact" if each.exact else f"test {each.attempt}"
+        tests.append(f"{code_span(each.text)} {each.verdict} ({marks})")
+    return as_quoted_value("; ".join(tests))
 
 
 def _cite_evidence(file: StateFile, name: str, title: str, evidence_ids: list[str]) -> None:

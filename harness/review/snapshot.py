@@ -10,10 +10,11 @@ import zlib
 from collections.abc import Sequence
 
 from harness.contract import paths
+from harness.contract.evidence import finding_of
 from harness.contract.problems import shorten
 from harness.contract.state import Entry
 from harness.review.editing import StateFile, as_value
-from harness.review.entries import EVIDENCE_HEADINGS, add_to_section, finding_of
+from harness.review.entries import EVIDENCE_HEADINGS, add_to_section
 
 _KNOWN = "What we know"
 _NEXT = "Next step"

@@ -22,6 +22,10 @@ def validate_files(project: ProjectFiles, change: Change | None = None) -> list[
     check_waiting_task(project, findings)
     merged = change.before if change else tree
     check_memory(project, findings, merged=merged)
+    if project.runs:
+        from harness.contract.validator.conclusions import check_conclusions
+
+        check_conclusions(project, findings)
     check_registries(project, findings)
     check_records(project, findings)
     check_bundles(tree, findings)
