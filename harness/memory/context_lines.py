@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
+from harness.contract.deciding import confidence_of
 from harness.contract.ids import next_task_id
+from harness.contract.links import Target
 from harness.contract.markdown import parse_label, sections_named
 from harness.contract.outcome import Outcome
+from harness.contract.prediction_words import percent_of, verdicts_line
 from harness.contract.problems import listed, shorten
 from harness.contract.state import Entry
+from harness.memory.graph import Graph, Node
+from harness.memory.hypothesis_tests import tell_tests
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
+from harness.state.looks import count_looks
 from harness.system.escaping import one_line
 
 _PRIORITIES = ("HIGH", "MEDIUM", "LOW", "")
@@ -50,6 +56,7 @@ def listed_lines(memory: Memory) -> list[list[ContextLine]]:
         return [entry for entry in found if not statuses or entry.status in statuses]
 
     ledger = newest(paths.CONTEXT_LEDGER)
+    live = newest(paths.HYPOTHESES, "OPEN", "SUPPORTED", "WEAKENED", "")
     ruled_out = newest(paths.HYPOTHESES, "REJECTED")
     ruled_out += [entry for entry in ledger if entry.id[0] == "X"]
     ruled_out += newest(paths.FAILURES)
@@ -59,17 +66,20 @@ def listed_lines(memory: Memory) -> list[list[ContextLine]]:
     in_review = [task for task in tasks if task.state == TaskState.IN_REVIEW]
     unfinished = [t for t in tasks if not t.state.is_settled and t.state != TaskState.IN_REVIEW]
     judged = [task for task in tasks if task.state in (TaskState.MERGED, TaskState.REJECTED)]
+    graph = read_graph(memory)
     return [
         _project_state(memory),
-        _entries("Live hypotheses", newest(paths.HYPOTHESES, "OPEN", "SUPPORTED", "WEAKENED", "")),
-        _entries("Ruled out", ruled_out),
-        _entries("Open questions", questions),
+        _entries("Live hypotheses", live, graph),
+        _entries("Ruled out", ruled_out, graph),
+        _tests(memory),
+        _looks(memory),
+        _entries("Open questions", questions, graph),
         _tasks("Pending reviews", in_review, memory),
         _tasks("Unfinished tasks", reversed(unfinished), memory),
         _tasks("Recent results", reversed(judged), memory),
-        _entries("Decisions", newest(paths.DECISIONS, "ACTIVE", "REVISED", "")),
-        _doubts(memory),
-        _entries("Evidence", [entry for entry in ledger if entry.id[0] == "E"]),
+        _entries("Decisions", newest(paths.DECISIONS, "ACTIVE", "REVISED", ""), graph),
+        _doubts(graph),
+        _entries("Evidence", [entry for entry in ledger if entry.id[0] == "E"], graph),
     ]
 
 
@@ -91,12 +101,32 @@ def _project_state(memory: Memory) -> list[ContextLine]:
     return lines
 
 
-def _doubts(memory: Memory) -> list[ContextLine]:
-    flagged = [node for node in read_graph(memory).values() if node.is_flagged]
-    return [
-        ContextLine("Doubtful conclusions", node.id, f"- {node.id}: {_first_doubt(node.doubts)}")
-        for node in reversed(flagged)
-    ]
+def _tests(memory: Memory) -> list[ContextLine]:
+    lines = []
+    for name, tests in reversed(tell_tests(memory).items()):
+        told = "; ".join(f"{test.attempt}. {test.headline}" for test in tests)
+        confidence = percent_of(confidence_of(tests[-1].attempt + 1))
+        text = f"- {name}: {told}. The next needs a {confidence} interval."
+        lines.append(ContextLine("Tests of hypotheses", None, one_line(text)))
+    return lines
+
+
+def _looks(memory: Memory) -> list[ContextLine]:
+    policy = memory.files.policy
+    texts = [f"- {each.path}: {each.describe()}" for each in count_looks(memory.remote_state)]
+    if policy and policy.sealed:
+        texts.insert(0, f"- Only a gate may read, with `unseal`: {listed(policy.sealed, most=10)}")
+    return [ContextLine("Sealed data", None, one_line(text)) for text in texts]
+
+
+def _doubts(graph: Graph) -> list[ContextLine]:
+    lines = []
+    for node in reversed(list(graph.values())):
+        doubts = [*node.cautions, *node.doubts] if node.is_flagged else node.cautions
+        if doubts:
+            text = one_line(f"- {node.id}: {_first_doubt(doubts)}")
+            lines.append(ContextLine("Doubtful conclusions", node.id, text))
+    return lines
 
 
 def _first_doubt(doubts: list[str]) -> str:
@@ -104,8 +134,11 @@ def _first_doubt(doubts: list[str]) -> str:
     return f"{first}; and others" if others else first
 
 
-def _entries(section: str, entries: Iterable[Entry]) -> list[ContextLine]:
-    return [ContextLine(section, entry.id, _entry_line(entry)) for entry in entries]
+def _entries(section: str, entries: Iterable[Entry], graph: Graph) -> list[ContextLine]:
+    return [
+        ContextLine(section, entry.id, _entry_line(entry, graph[Target("entry", entry.id)]))
+        for entry in entries
+    ]
 
 
 def _tasks(section: str, tasks: Iterable[TaskStatus], memory: Memory) -> list[ContextLine]:
@@ -117,16 +150,25 @@ def _priority(entry: Entry) -> str:
     return priority if priority in _PRIORITIES else ""
 
 
-def _entry_line(entry: Entry) -> str:
+def _entry_line(entry: Entry, node: Node) -> str:
     line = f"- {entry.id}"
-    tags = [tag for tag in (entry.status, _priority(entry), entry.value("strength").upper()) if tag]
+    words = shorten(", ".join(filter(None, [entry.status, _priority(entry), _strength(entry)])), 40)
+    tags = ", ".join(filter(None, [words, node.facts.get("basis")]))
     if tags:
-        line += f" [{shorten(', '.join(tags), 40)}]"
+        line += f" [{tags}]"
     line += f" {shorten(entry.title, 200)}"
     detail = _entry_detail(entry)
     if detail:
         line += f" | {shorten(detail, 300)}"
+    if "overruled" in node.facts:
+        line += f" | Overruled: {shorten(node.facts['overruled'], 200)}"
+    if node.kind == "evidence" and node.cautions:
+        line += f" | CAUTION: {_first_doubt(node.cautions)}"
     return one_line(line)
+
+
+def _strength(entry: Entry) -> str:
+    return entry.value("strength").upper()
 
 
 def _entry_detail(entry: Entry) -> str:
@@ -149,4 +191,6 @@ def _task_line(task: TaskStatus, memory: Memory) -> str:
         detail = listed(metrics, _METRICS_SHOWN)
     if detail:
         line += f" | {shorten(detail, 200)}"
+    if run and run.predictions:
+        line += f" | {verdicts_line(run.predictions)}"
     return one_line(line)

@@ -41,6 +41,7 @@ class Node:
     state: str = ""
     facts: dict[str, str] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # Where it says more than was measured.
     below: dict[Target, Edge] = field(default_factory=dict, repr=False)
     above: dict[Target, Edge] = field(default_factory=dict, repr=False)
 
@@ -56,6 +57,7 @@ class Node:
             "state": self.state,
             "facts": self.facts,
             "doubts": self.doubts,
+            "cautions": self.cautions,
         }
 
 

@@ -7,10 +7,13 @@ from harness.contract import paths
 from harness.contract.links import Target, find_links
 from harness.contract.markdown import parse_label
 from harness.contract.outcome import Outcome
+from harness.contract.prediction_words import verdicts_line
 from harness.contract.problems import listed
 from harness.contract.run_summary import RunSummary
+from harness.contract.standing import Standing
 from harness.contract.state import Entry
 from harness.memory.graph import ASIDES, RANKS, Edge, Node
+from harness.memory.hypothesis_tests import tell_tests
 from harness.memory.recall import Memory
 
 _ENTRY_KINDS = {
@@ -32,6 +35,8 @@ class GraphBuilder:
         self._memory = memory
         self._files = memory.files
         self._nodes: dict[Target, Node] = {}
+        self._standing = Standing(memory.files)
+        self._tests = tell_tests(memory)
 
     def build(self) -> dict[Target, Node]:
         self._add_sources()
@@ -92,6 +97,10 @@ class GraphBuilder:
         facts = {"metrics": listed(metrics, _METRICS_SHOWN)}
         if run and run.sweep:
             facts = {"trials": run.sweep}
+        if run and run.predictions:
+            facts["predictions"] = verdicts_line(run.predictions)
+        if run and run.unsealed:
+            facts["unsealed"] = listed([each.path for each in run.unsealed], _METRICS_SHOWN)
         node = Node(status.task_id, "task", status.title, status.label_and_state, facts)
         task = self._add("task", node)
         doubt = _doubt(status)
@@ -106,7 +115,27 @@ class GraphBuilder:
     def _add_entry(self, entry: Entry) -> None:
         facts = {"where": f"{entry.path}:{entry.line}", "finding": entry.value("finding")}
         state = entry.status or entry.value("strength").upper()
-        self._add("entry", Node(entry.id, _ENTRY_KINDS[entry.id[0]], entry.title, state, facts))
+        node = Node(entry.id, _ENTRY_KINDS[entry.id[0]], entry.title, state, facts)
+        if node.kind == "evidence":
+            self._weigh_evidence(node, entry)
+        elif node.kind == "hypothesis":
+            self._weigh_hypothesis(node, entry)
+        self._add("entry", node)
+
+    def _weigh_evidence(self, node: Node, entry: Entry) -> None:
+        node.facts["basis"] = self._standing.basis_of(entry)
+        node.facts["overruled"] = entry.value("overruled")
+        node.facts["despite"] = entry.value("despite")
+        node.cautions += [number.describe() for number in self._standing.unmatched_in(entry)]
+
+    def _weigh_hypothesis(self, node: Node, entry: Entry) -> None:
+        node.facts["basis"] = self._standing.basis_of_status(entry)
+        for test in self._tests.get(entry.id, []):
+            told = ": ".join(filter(None, [test.headline, test.sentences]))
+            node.facts[f"test {test.attempt}"] = told
+        doubt = self._standing.doubt_about(entry)
+        if doubt:
+            node.cautions.append(doubt)
 
     def _link_entry(self, entry: Entry, known: set[Target]) -> None:
         writer = Target("entry", entry.id)

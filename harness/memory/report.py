@@ -11,9 +11,11 @@ from harness.contract.ids import task_key
 from harness.contract.links import Target
 from harness.memory import charts, sweeps
 from harness.memory.graph import ASIDES, RANKS, Graph, Node
+from harness.memory.hypothesis_tests import tell_tests
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
+from harness.state.looks import count_looks
 
 MAX_CHARTS = 200
 MAX_ROWS = 300
@@ -21,8 +23,8 @@ MAX_SWEEPS = 30
 
 _PAGE = Path(__file__).with_name("page")
 _TONES = {
-    **dict.fromkeys(("PASS", "SUPPORTED", "ACTIVE", "COMPLETE"), "good"),
-    **dict.fromkeys(("FAIL", "REJECTED", "REVERSED", "FAILED", "RULED_OUT"), "bad"),
+    **dict.fromkeys(("PASS", "SUPPORTED", "ACTIVE", "COMPLETE", "HELD"), "good"),
+    **dict.fromkeys(("FAIL", "REJECTED", "REVERSED", "FAILED", "RULED_OUT", "REFUTED"), "bad"),
     **dict.fromkeys(("BLOCKED", "PARTIAL", "WEAKENED", "REVISED", "PASS (unverified)"), "warn"),
 }
 
@@ -58,7 +60,10 @@ def render_report(memory: Memory) -> str:
         in_review=sum(task.state == TaskState.IN_REVIEW for task in tasks),
         merged=sum(task.state == TaskState.MERGED for task in tasks),
         flagged=[node for node in nodes if node.is_flagged],
+        cautioned=[node for node in nodes if node.cautions],
         hypotheses=[(node, _evidence(node, graph)) for node in nodes if node.kind == "hypothesis"],
+        tests=tell_tests(memory),
+        looks=count_looks(memory.remote_state),
         decisions=[(node, _evidence(node, graph)) for node in nodes if node.kind == "decision"],
         charts=[charts.chart(name, points) for name, points in metrics[:MAX_CHARTS]],
         more_charts=len(metrics[MAX_CHARTS:]),
@@ -148,6 +153,8 @@ def _node_data(node: Node, graph: Graph) -> dict[str, object]:
     tone = _tone(node.state.partition(",")[0])
     if node.state.endswith(TaskState.REJECTED):
         tone = "bad"
+    if node.cautions:
+        facts["caution"] = "; ".join(node.cautions)
     shown = {"facts": facts, "column": RANKS[node.kind], "tone": tone, "flagged": node.is_flagged}
     return node.as_json() | shown
 

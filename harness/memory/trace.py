@@ -41,7 +41,10 @@ class Trace:
     @property
     def flags(self) -> list[str]:
         flagged = (node for node in self.nodes.values() if node.is_flagged)
-        return [f"{node.id} rests on a doubtful run: {'; '.join(node.doubts)}" for node in flagged]
+        flags = [f"{node.id} rests on a doubtful run: {'; '.join(node.doubts)}" for node in flagged]
+        for node in self.nodes.values():
+            flags += [f"{node.id}: {caution}" for caution in node.cautions]
+        return flags
 
     def _ids_along(self, steps: list[Step]) -> list[str]:
         bearing = (step for step in steps if step.edge.relation not in ASIDES)

@@ -1,0 +1,47 @@
+"""Every test of each hypothesis in words, the rejected and the lost ones too."""
+
+from typing import NamedTuple
+
+from harness.backlog.states import TaskStatus
+from harness.contract.ids import task_key
+from harness.contract.prediction_words import sentence_of
+from harness.memory.recall import Memory
+from harness.state.hypothesis_tests import HypothesisTest, read_tests
+
+
+class ToldTest(NamedTuple):
+    attempt: int
+    task_id: str
+    state: str  # Of its task.
+    verdict: str  # Empty while it has no record.
+    sentences: str
+
+    @property
+    def headline(self) -> str:
+        """As in "TASK-004 HELD, rejected"."""
+        return f"{self.task_id} {self.verdict or 'no verdict'}, {self.state}"
+
+
+def tell_tests(memory: Memory) -> dict[str, list[ToldTest]]:
+    """By hypothesis, oldest first."""
+    by_hypothesis = read_tests(memory.remote_state)
+    if not by_hypothesis:
+        return {}
+    tasks = {task_key(task.task_id): task for task in memory.backlog.tasks}
+    return {
+        name: [_told(test, tasks.get(task_key(test.task_id))) for test in tests]
+        for name, tests in by_hypothesis.items()
+    }
+
+
+def _told(test: HypothesisTest, task: TaskStatus | None) -> ToldTest:
+    verdict = str(test.verdict or "")
+    if test.predictions and test.predictions[0].exact:
+        verdict += " (exact)"
+    return ToldTest(
+        attempt=test.attempt,
+        task_id=test.task_id or "an unknown task",
+        state=task.state.value if task else "lost",
+        verdict=verdict,
+        sentences=". ".join(map(sentence_of, test.predictions)),
+    )
