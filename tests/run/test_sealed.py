@@ -87,7 +87,9 @@ def test_lfs_holds_nothing_sealed_and_the_gate_gets_the_real_content(lab):
     need_program("git-lfs")
     lab.git("lfs", "install")
     files = {"data/train.csv": "train\n", "plain.txt": ANSWERS, "data/copy.csv": ANSWERS}
-    seal(lab, files | {".gitattributes": "*.csv filter=lfs -text\n"}, read_paths=[str(lab.folder)])
+    lab.push({".gitattributes": "*.csv filter=lfs -text\n", LABELS: f"{FOUND}old\n"})
+    files["old.txt"] = f"{FOUND}old\n"
+    seal(lab, files, read_paths=[str(lab.folder)])
     commands = f"{SEARCH}\n{search_in(lab.folder)}\ngrep train data/train.csv"
 
     record = lab.run_task(commands, f"grep -q dog {LABELS}", {"Unseal": LABELS})
@@ -96,20 +98,21 @@ def test_lfs_holds_nothing_sealed_and_the_gate_gets_the_real_content(lab):
     assert record["unsealed"][0]["sha256"] in lab.show("main", LABELS)
 
 
-def test_a_submodule_is_sealed_like_the_rest(lab):
+@pytest.mark.parametrize("sealed", ["bench/labels", "bench"])
+def test_a_submodule_is_sealed_like_the_rest(lab, sealed):
     bench = lab.folder / "bench"
     lab.git("init", "--quiet", str(bench))
     lab.commit({"labels/old.csv": f"{FOUND}old\n"}, cwd=bench)
     lab.commit({"labels/old.csv": None, "labels/y.csv": f"{FOUND}y\n", "x.csv": "x\n"}, cwd=bench)
-    for name in ("part", "whole"):
-        lab.git("-c", "protocol.file.allow=always", "submodule", "add", str(bench), name)
+    lab.git("-c", "protocol.file.allow=always", "submodule", "add", str(bench))
     files = {"old.csv": f"{FOUND}old\n"}
-    seal(lab, files, ["eval/labels", "part/labels", "whole"], read_paths=[str(bench)])
-    commands = f"{SEARCH}\n{search_in('.', bench)}\ntest -e part/x.csv; test ! -e whole"
+    seal(lab, files, ["eval/labels", sealed], read_paths=[str(bench)])
+    commands = f"{SEARCH}\n{search_in('.', bench)}\nls bench/*.csv || true"
 
-    lab.run_task(commands, "grep -q y part/labels/y.csv", {"Unseal": "part/labels"})
+    lab.run_task(commands, "grep -q y bench/labels/y.csv", {"Unseal": "bench/labels"})
 
     assert FOUND not in evidence(lab)
+    assert ("bench/x.csv" in lab.said) == (sealed != "bench")
 
 
 def test_no_lent_folder_or_link_shows_it_or_a_repository_that_holds_it(lab):
@@ -134,12 +137,24 @@ def test_no_lent_folder_or_link_shows_it_or_a_repository_that_holds_it(lab):
     assert (data / "sets/test/y").exists()
 
 
+def test_what_is_lent_by_name_from_inside_a_seal_stays_hidden(lab):
+    data = lab.folder / "data"
+    write_files(data, {"read/y": f"{FOUND}r\n", "write/y": f"{FOUND}w\n", "bin/y": f"{FOUND}b\n"})
+    lent = [data / "read", lab.remote / "objects", lab.root / ".git/objects"]
+    writable = [str(lab.outside), str(data / "write")]
+    seal(lab, sealed=[str(data)], read_paths=list(map(str, lent)), write_paths=writable)
+    lab.environment["PATH"] += f"{os.pathsep}{data}/bin"
+
+    lab.run_task("\n".join(f"test ! -e {path}" for path in [data, *lent]), gate="true")
+
+
 def test_a_sealed_link_seals_what_it_leads_to(lab):
     write_files(lab.outside, {"real/y": f"{FOUND}outside\n"})
     (lab.root / "in").symlink_to("raw")
     (lab.root / "out").symlink_to(lab.outside / "real")
     seal(lab, {"raw/y": f"{FOUND}raw\n"}, sealed=["eval/labels", "in", "out/y"])
     commands = f"{SEARCH}\n{search_in(lab.outside)}\ntest ! -e raw"
+    lab.git("sparse-checkout", "set", "--no-cone", "/*", "!/in", "!/out")  # Only git knows them.
 
     lab.run_task(commands, "grep -q raw in/y; grep -q outside out/y", {"Unseal": "in, out/y"})
 
