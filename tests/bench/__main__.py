@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness.executors.sandbox import bubblewrap_fault
-from tests.bench import measures, search
+from tests.bench import measures, predictions, search
 from tests.bench.projects import Projects
 from tests.bench.sweeps import sweeps
 from tests.support.needs import ROOT
@@ -33,7 +33,7 @@ def show(figure):
 
 
 def main():
-    every = [*MEASURES, "search"]
+    every = [*MEASURES, "search", "predictions"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=every, action="append")
     parser.add_argument("--keep", action="store_true", help="keep the projects, to profile them")
@@ -47,6 +47,8 @@ def main():
         for name in options.only or every:
             if name == "search":
                 within.append(search.report(folder))
+            elif name == "predictions":
+                within.append(predictions.report())
             else:
                 within += map(show, MEASURES[name](projects))
     sys.exit(not all(within))
