@@ -94,7 +94,11 @@ class Move(NamedTuple):
 
 
 def next_step(
-    task_id: str, outcome: Outcome, offer_retry: bool = True, trials_left: int | None = None
+    task_id: str,
+    outcome: Outcome,
+    offer_retry: bool = True,
+    trials_left: int | None = None,
+    predicts: bool = False,
 ) -> str:
     """For a run that awaits its review."""
     if outcome == Outcome.PASS or not offer_retry:
@@ -105,6 +109,8 @@ def next_step(
     if trials_left == 0:
         return afresh
     resuming = "resumes from its files"
-    if trials_left:
+    if trials_left and predicts:  # Whether it keeps any trial, `retry` says.
+        resuming = "tests it again on the same code"
+    elif trials_left:
         resuming = "runs only the trials that did not pass, on the same code and seeds"
     return f"{afresh}, and `harness retry {task_id} --continue` {resuming}"

@@ -229,7 +229,11 @@ def _recorded(
     else:
         state = TaskState.IN_REVIEW
         hint = next_step(
-            run.task_id, run.outcome, offer_retry=not retry, trials_left=run.trials_left
+            run.task_id,
+            run.outcome,
+            offer_retry=not retry,
+            trials_left=run.trials_left,
+            predicts=bool(run.predictions),
         )
         if retry:
             hint += f"; it was retried as {retry}"

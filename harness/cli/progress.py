@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from harness.backlog.states import TaskState, next_step
 from harness.cli.live_output import LiveOutput
 from harness.cli.terminal import annotate, count, explain, say
-from harness.contract.outcome import Verdict
 from harness.contract.problems import HarnessError
 from harness.dispatch.results import CLAIM_UNKNOWN, ExitCode, Result
 from harness.system.escaping import code_span, for_forge, one_line
@@ -93,7 +92,12 @@ class Progress:
             lines.append(f"  delivered directly to {record.base_branch}")
         else:
             lines.append(f"  evidence: {result.url or 'the branch ' + record.work_branch}")
-            step = next_step(record.task_id, record.outcome, trials_left=record.trials_left)
+            step = next_step(
+                record.task_id,
+                record.outcome,
+                trials_left=record.trials_left,
+                predicts=bool(record.predictions),
+            )
             lines.append(f"  next: {step}")
             lines += _more_seeds_lines(record)
         self.note("\n".join(lines))
@@ -157,12 +161,14 @@ def _prediction_lines(record: RunRecord) -> list[str]:
 
 
 def _more_seeds_lines(record: RunRecord) -> list[str]:
-    """Only where the interval was too wide. More seeds mend nothing else."""
-    for each in record.predictions or ():
-        if each.verdict == Verdict.INCONCLUSIVE and each.seeds and not each.reason:
-            command = f"harness retry {record.task_id} --continue --seeds {4 * each.seeds}"
-            return [f"  to test it again, on the same code and new seeds: `{command}`"]
-    return []
+    if not record.predictions:
+        return []
+    from harness.delivery.testing_again import command_to_test_again
+
+    command = command_to_test_again(record)
+    if command is None:
+        return []
+    return [f"  to test it again, on the same code and more seeds: {one_line(command)}"]
 
 
 def _stored_lines(record: RunRecord) -> list[str]:

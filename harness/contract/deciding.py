@@ -99,12 +99,13 @@ def _measured_sides(prediction: Prediction, record: RunRecord) -> list[list[floa
     """The values of each side, seed by seed."""
     if record.violations:
         raise _Undecidable("the run had a violation")
+    if not record.trials and not (record.gate and record.gate.passed):
+        raise _Undecidable("the gate failed" if record.gate else "no gate ran")
+    arms = arms_in(record)
+    sides = [_values_of(each, arms[place_of_arm(each, arms)]) for each in prediction.quantities]
     if record.gate is None:
         raise _Undecidable("no gate ran")
-    if not record.trials and not record.gate.passed:
-        raise _Undecidable("the gate failed")
-    arms = arms_in(record)
-    return [_values_of(each, arms[place_of_arm(each, arms)]) for each in prediction.quantities]
+    return sides
 
 
 def _values_of(quantity: Quantity, arm: Arm) -> list[float]:

@@ -63,7 +63,8 @@ def test_the_three_verdicts_lead_the_pull_request_and_the_run_passes(lab, github
         "you predicted more than 0.5: held"
     )
     [pull] = github.pulls
-    assert sentence in said and "harness retry TASK-1 --continue --seeds 12" in said
+    assert sentence in said
+    assert "retry TASK-1 --continue --seeds 12 --predict 'H3: score[k=2] > score[k=1] + 1'" in said
     assert "H1 HELD, H2 REFUTED, H3 INCONCLUSIVE" in pull["title"]
     assert pull["body"].index(sentence) < pull["body"].index("### Trials")
     assert counted(lab) == ["H1/1", "H2/1", "H3/1"]
