@@ -13,7 +13,7 @@ setup: ## Install the harness command in .venv
 dev:
 	@$(PYTHON) harness/install.py --lock tests/requirements.txt
 
-quickstart: setup ## Run a small sweep in a new local project
+quickstart: setup ## Test a prediction in a new local project
 	@$(BIN)/python docs/quickstart/run.py
 
 quick: dev ## Run the tests that build no project and start no server

@@ -16,10 +16,12 @@ def test_the_quickstart_runs_twice_and_its_next_steps_work(lab):
     table = said.partition("$ harness compare")[2]
     means = dict(re.findall(r"(?m)^(\w+) +5 +([\d.]+) +[\d.]+ +\[", table))
     assert list(means) == ["zlib", "bz2", "lzma"] and float(means["lzma"]) > 20
+    assert "you predicted less than 10: refuted" in said
+    assert "test 1: TASK-001 HELD" in said.partition("$ harness trace H1")[2]
     steps = [
         line for line in said.partition("for your review:")[2].splitlines() if line.startswith("  ")
     ]
     script = f'harness() {{ "{sys.executable}" "{ROOT}/harness" "$@"; }}\n' + "\n".join(steps[1:])
     said = lab.expect(["bash", "-ec", script], 0).stdout
-    assert "TASK-001 reproduces" in said and "H1 hypothesis [REJECTED]" in said
+    assert "TASK-001 reproduces" in said and "H1 hypothesis [SUPPORTED]" in said
     assert "percent_left" in (lab.outside / "quickstart-2/report.html").read_text()

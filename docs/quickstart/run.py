@@ -1,4 +1,4 @@
-"""`make quickstart`: takes one small sweep through a new project with a local remote."""
+"""`make quickstart`: tests two predictions in a new project with a local remote."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ Open {report} in a browser. The evidence waits for your review:
   cd {project}
   harness review TASK-001       # the six checks
   harness reproduce TASK-001    # does it give the same numbers again?
-  harness accept TASK-001 --verdict H1=REJECTED --finding "lzma leaves more than a fifth"
+  harness accept TASK-001       # writes the verdicts into HYPOTHESES.md
   harness trace H1              # why do we believe that?
   harness report
 
@@ -29,14 +29,17 @@ def main() -> None:
     project = folder / "project"
     make_project(folder)
     print(f"Made a project and its remote in {os.path.relpath(folder)}.")
-    print("H1: file by file, lzma shrinks Python source to less than a fifth.")
+    print("H1: lzma packs Python source tighter than zlib. H2: it leaves less than a tenth.")
 
-    show(folder, "Test it: three compressors, five samples.", "harness publish --spec task.yaml")
+    show(
+        folder, "Predict both: three compressors, five samples.", "harness publish --spec task.yaml"
+    )
     show(folder, "A worker claims the task, and runs and gates each trial.", "harness run")
     show(folder, "The ID is spent, so a second worker runs nothing.", "harness run")
     show(folder, "The whole project, on one page.", "harness report --output ../report.html")
     compare = "harness compare TASK-001 --baseline compressor=lzma --minimize percent_left"
     show(folder, "How do the others compare with lzma?", compare)
+    show(folder, "What became of H1?", "harness trace H1")
 
     next_steps = NEXT.format(
         report=for_shell(folder / "report.html"),
@@ -56,7 +59,7 @@ def new_folder(parent: Path) -> Path:
 
 
 def make_project(folder: Path) -> None:
-    """A project with a hypothesis, an experiment and its gate, pushed to a remote beside it."""
+    """A project with hypotheses, an experiment and its gate, pushed to a remote beside it."""
     goal = "Choose a compressor for archives of source code."
     run(folder, "git init --quiet --bare --initial-branch=main remote.git")
     run(folder, f"harness init project --goal '{goal}' --wall-seconds 300 --cost-usd 0")
@@ -72,7 +75,7 @@ def make_project(folder: Path) -> None:
     run(folder, "git config user.email quickstart@noreply.invalid")
     run(folder, "git remote add origin ../remote.git")
     run(folder, "git add .")
-    run(folder, "git commit --quiet '--message=Add a hypothesis, an experiment and its gate'")
+    run(folder, "git commit --quiet '--message=Add hypotheses, an experiment and its gate'")
     run(folder, "git push --quiet --set-upstream origin main")
 
 
