@@ -1,11 +1,13 @@
 """Runs docs/WALKTHROUGH.md as it is written, with the real scikit-learn."""
 
 import json
+import sys
 
 import pytest
 
 from tests.support import manual
 from tests.support.lab import HARNESS
+from tests.support.needs import ROOT, need_bubblewrap
 
 # After each command of the harness, the base branch as it is on the remote must be valid.
 # The lab takes any traceback for the harness's own, but the page's shift.py is meant to raise.
@@ -13,7 +15,7 @@ HARNESS_THEN_VALIDATE = """
 harness() {{
   local code=0 copy
   set -o pipefail
-  {harness} "$@" 2>&1 | sed '/Traceback/{{N; /shift.py/d}}' || code=$?
+  {seeded} "$@" 2>&1 | sed '/Traceback/{{N; /shift.py/d}}' || code=$?
   if git -C {remote} rev-parse --quiet --verify main >/dev/null 2>&1; then
     copy=$(mktemp -d {outside}/base.XXXXXX) && git -C {remote} archive main | tar -x -C "$copy"
     {harness} validate --root "$copy" >/dev/null || echo "$*" >> {outside}/invalid
@@ -24,9 +26,11 @@ harness() {{
 
 
 def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
+    need_bubblewrap()
     steps = manual.steps("docs/WALKTHROUGH.md", with_scripts=True)
     places = {
         "harness": " ".join(HARNESS),
+        "seeded": f"{sys.executable} {ROOT}/tests/support/seeded_draws.py {lab.outside}/draws",
         "remote": lab.outside / "study.git",
         "outside": lab.outside,
     }
@@ -44,18 +48,18 @@ def test_the_study_ends_in_a_decision_that_traces_to_the_data(lab):
     assert not (lab.outside / "invalid").exists() and len(list(lab.outside.glob("base.*"))) > 12
     assert lab.harness("validate", cwd=study).stdout == "Valid: 0 errors, 0 warnings.\n"
     assert [(each["outcome"], each["state"]) for each in ask("status")["tasks"]] == [
-        ("PASS", "merged"),
+        *[("PASS", "merged")] * 3,
         ("FAIL", "rejected"),
         ("PASS", "merged"),
     ]
-    # Each margin is over five standard errors, so no draw of seeds should reach it.
-    assert means("TASK-001") == pytest.approx([0.77, 0.88, 0.95], abs=0.06)
-    centred, shifted = means("TASK-002-R1")
-    assert shifted < centred * 2 / 3
+    assert means("TASK-001") == pytest.approx([0.77, 0.87, 0.94], abs=0.03)
+    context = lab.harness("context", cwd=study).stdout
+    assert "H2 [SUPPORTED, confirmatory]" in context and "E1 [MODERATE, exploratory]" in context
+    assert "eval/labels/test.txt: 4 looks of 5 allowed" in context
     assert (lab.outside / "digits.png").read_bytes().startswith(b"\x89PNG")
     [source] = json.loads((study / "provenance/sources.json").read_text())["sources"]
     assert "D1" in ask("trace", source["sha256"])["falls_with_it"]
     assert "TASK-001 experiment" not in said
-    [table] = manual.blocks("README.md", "text")
-    in_the_readme = manual.Step("harness compare TASK-001", f"...\n{table}...")
-    assert manual.is_shown(in_the_readme, said, any_seeds=True)
+    [shown] = manual.blocks("README.md", "text")
+    for line in shown.splitlines():
+        assert manual.is_shown(manual.Step("", f"...\n{line}\n..."), said, any_seeds=True), line
