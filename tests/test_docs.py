@@ -19,6 +19,7 @@ GO_ON_FROM_THE_README = [
     "docs/TASKS.md",
     "docs/POLICY.md",
     "docs/SWEEPS.md",
+    "docs/PREDICTIONS.md",
     "docs/SEALED.md",
     "docs/ENGINES.md",
     "docs/WORKERS.md",
