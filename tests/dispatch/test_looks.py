@@ -109,3 +109,13 @@ def test_a_task_that_unseals_never_goes_directly(lab):
     record = lab.run_task(delivery_mode="DIRECT", **looking_at(TEST))
 
     assert "always comes for review" in record["not_direct"]
+
+
+def test_the_validator_protects_a_sealed_path_on_an_evidence_branch(lab):
+    lab.run_task(gate="true")
+    clone = lab.clone("editor", "--branch", "harness/TASK-1")
+    lab.commit({TEST: "cat\ncat\n"}, cwd=clone)
+
+    said = lab.harness("validate", "--base", "origin/main", cwd=clone, code=1).said
+
+    assert f"{TEST}:1: error: the evidence branch of TASK-1 changes this protected path" in said

@@ -16,6 +16,7 @@ from harness.contract.problems import Findings, HarnessError
 from harness.contract.project_files import ProjectFiles
 from harness.contract.record import read_record
 from harness.contract.registries import is_example, items_of
+from harness.contract.sealing import is_outside
 from harness.contract.state import PREFIXES, find_entries
 from harness.contract.task import read_inbox, read_trigger
 from harness.contract.text import read_text
@@ -135,7 +136,7 @@ def _check_evidence_branch(
         return
     inbox_path = trigger.inbox_path if trigger else paths.INBOX
     frozen = _frozen_for(owner, project, change.before, inbox_path)
-    protection = paths.Protection([inbox_path, *frozen])
+    protection = paths.Protection([inbox_path, *frozen, *_sealed_for(owner, project)])
     own_records = project.lineage(owner) | old_records  # An old one is reported as altered.
     for path in change.paths:
         is_protected = protection.covers(path) or protection.steers_checkout(path)
@@ -184,3 +185,10 @@ def _evidence_owner(
     added = [folder for folder in project.run_names if folder not in old_records]
     # A run that continues others brings their records too, and has the longest lineage.
     return max(added, key=lambda folder: len(project.lineage(folder)), default=None)
+
+
+def _sealed_for(owner: str, project: ProjectFiles) -> list[str]:
+    """What was sealed when it ran. A path that was sealed later was its to change."""
+    record = read_record(project.tree, owner)
+    sealed = record.sealed if record else None
+    return [path for path in sealed or () if not is_outside(path)]
