@@ -12,7 +12,7 @@ from decimal import Decimal
 from harness.contract.arms import Arm, arms_in
 from harness.contract.estimates import Gap, mean_of, paired_gap, welch_gap
 from harness.contract.outcome import Verdict
-from harness.contract.prediction import MIN_SEEDS, Prediction, Quantity, Relation
+from harness.contract.prediction import MIN_SEEDS, ArmMetric, Prediction, Relation
 from harness.contract.problems import HarnessError, choice_hint, shorten
 from harness.contract.record import PredictionRecord, RunRecord
 from harness.contract.selector import Selectable, parse_selector, select_one
@@ -75,7 +75,7 @@ def has_failed_arm(predictions: Sequence[Prediction], record: RunRecord) -> bool
     return any(arms[place_of_arm(each, arms)].failed for each in quantities)
 
 
-def place_of_arm(quantity: Quantity, arms: Sequence[Selectable]) -> int:
+def place_of_arm(quantity: ArmMetric, arms: Sequence[Selectable]) -> int:
     """Raises unless the quantity names exactly one of the arms."""
     parameters = arms[0].parameters
     if not quantity.selector and len(arms) == 1:
@@ -108,7 +108,7 @@ def _measured_sides(prediction: Prediction, record: RunRecord) -> list[list[floa
     return sides
 
 
-def _values_of(quantity: Quantity, arm: Arm) -> list[float]:
+def _values_of(quantity: ArmMetric, arm: Arm) -> list[float]:
     unpassed = arm.failed + arm.not_run
     if arm.trials and unpassed:
         which = f" of {quantity.selector}" if quantity.selector else ""

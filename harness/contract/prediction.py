@@ -17,7 +17,7 @@ class Relation(StrEnum):
 
 
 @frozen
-class Quantity:
+class ArmMetric:
     """One metric of one arm, as in `accuracy[kernel=rbf]`."""
 
     metric: str
@@ -33,13 +33,13 @@ class Prediction:
 
     text: str
     hypothesis: str
-    left: Quantity
+    left: ArmMetric
     relation: Relation
-    right: Quantity | None
+    right: ArmMetric | None
     bound: float
     tolerance: float = 0  # How far from the bound still counts as equal.
     line: int = field(default=0, compare=False)  # In its block, from 1.
 
     @property
-    def quantities(self) -> tuple[Quantity, ...]:
+    def quantities(self) -> tuple[ArmMetric, ...]:
         return (self.left, self.right) if self.right else (self.left,)

@@ -8,7 +8,7 @@ import math
 import re
 
 from harness.contract.ids import entry_id
-from harness.contract.prediction import Prediction, Quantity, Relation
+from harness.contract.prediction import ArmMetric, Prediction, Relation
 from harness.contract.problems import shorten
 
 MAX_CHARACTERS = 1_000
@@ -53,7 +53,7 @@ class BadPrediction(Exception):
 def parse_prediction(text: str, line: int = 0) -> Prediction:
     if len(text) > MAX_CHARACTERS:
         raise BadPrediction(f"has a line of over {MAX_CHARACTERS:,} characters", _FORM)
-    reader = _Reader(text)
+    reader = _Scanner(text)
     hypothesis = reader.require(_HYPOTHESIS, "a hypothesis's ID, such as H1")[0]
     reader.require(_COLON, "a colon")
     if reader.sees(_NUMBER):
@@ -81,7 +81,7 @@ def parse_prediction(text: str, line: int = 0) -> Prediction:
     )
 
 
-class _Reader:
+class _Scanner:
     def __init__(self, text: str) -> None:
         self._text = text
         self._plain = text.translate(_MINUS_SIGNS)  # As long as the text, so places agree.
@@ -103,7 +103,7 @@ class _Reader:
             raise self.fault(wanted, hint)
         return found
 
-    def quantity(self, wanted: str = "a metric") -> Quantity:
+    def quantity(self, wanted: str = "a metric") -> ArmMetric:
         start = self._place
         name = self.require(_METRIC, wanted)
         metric = self._as_typed(name, name.lastindex or 0)
@@ -111,9 +111,9 @@ class _Reader:
             self._place = start
             raise self.fault(wanted, "put spaces around the minus sign, or the name in quotes")
         if not self.take(_OPENING):
-            return Quantity(metric)
+            return ArmMetric(metric)
         selector = self.require(_SELECTOR, "a selector and its closing ]")
-        return Quantity(metric, self._as_typed(selector, 1).strip())
+        return ArmMetric(metric, self._as_typed(selector, 1).strip())
 
     def number(self) -> float:
         start = self._place

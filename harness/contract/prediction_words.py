@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from harness.contract.deciding import verdicts_by_hypothesis
 from harness.contract.digits import decimals_for, written
 from harness.contract.direction import Direction, direction_by_name
-from harness.contract.prediction import Prediction, Quantity, Relation
+from harness.contract.prediction import ArmMetric, Prediction, Relation
 from harness.contract.prediction_syntax import BadPrediction, parse_prediction
 from harness.contract.problems import HarnessError, listed
 from harness.contract.record import PredictionRecord
@@ -63,7 +63,7 @@ def _finding(prediction: Prediction, decided: PredictionRecord) -> str:
 
 
 def _contest(
-    prediction: Prediction, right: Quantity, decided: PredictionRecord, estimate: float
+    prediction: Prediction, right: ArmMetric, decided: PredictionRecord, estimate: float
 ) -> str:
     """The side that leads is named first, so that the difference is never negative."""
     left = prediction.left
@@ -94,7 +94,7 @@ def _contest(
     return f"{measured}; you predicted {predicted}"
 
 
-def _arm_names(left: Quantity, right: Quantity) -> tuple[str, str]:
+def _arm_names(left: ArmMetric, right: ArmMetric) -> tuple[str, str]:
     ours = parse_selector(left.selector).settings
     theirs = parse_selector(right.selector).settings
     telling = [name for name in ours if ours[name] != theirs.get(name)]

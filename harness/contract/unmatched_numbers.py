@@ -16,7 +16,7 @@ from harness.contract.prediction_words import sentence_of
 from harness.contract.record import RunRecord
 from harness.contract.run_summary import RunSummary
 from harness.contract.sweep import as_number
-from harness.contract.written_numbers import WrittenNumber, measurements_in, words_of
+from harness.contract.written_numbers import StatedNumber, measurements_in, words_of
 
 _ARMS_COMPARED_IN_PAIRS = 20  # Of more, each is compared with the first alone.
 _METRICS_IN_PAIRS = 20
@@ -63,7 +63,7 @@ def unmatched_numbers(
     return list(dict.fromkeys(Unmatched(each.text, _nearest(each, measured)) for each in numbers))
 
 
-def _left_open(numbers: list[WrittenNumber], known: Iterable[_Measured]) -> list[WrittenNumber]:
+def _left_open(numbers: list[StatedNumber], known: Iterable[_Measured]) -> list[StatedNumber]:
     for each in known:
         if not numbers:
             break
@@ -71,11 +71,11 @@ def _left_open(numbers: list[WrittenNumber], known: Iterable[_Measured]) -> list
     return numbers
 
 
-def _matches(number: WrittenNumber, measured: _Measured) -> bool:
+def _matches(number: StatedNumber, measured: _Measured) -> bool:
     return _distance(number, measured) <= number.step / 2 * (1 + 1e-9)
 
 
-def _distance(number: WrittenNumber, measured: _Measured) -> float:
+def _distance(number: StatedNumber, measured: _Measured) -> float:
     """A share may be written as a percentage, with the sign or without."""
     values = [measured.value]
     if number.is_percent or (abs(number.value) > 1 and abs(measured.value) <= 1):
@@ -85,14 +85,14 @@ def _distance(number: WrittenNumber, measured: _Measured) -> float:
     return min(abs(value - number.value) for value in values)
 
 
-def _nearest(number: WrittenNumber, measured: list[_Measured]) -> str | None:
+def _nearest(number: StatedNumber, measured: list[_Measured]) -> str | None:
     if not measured:
         return None
     nearest = min(measured, key=lambda each: _distance(number, each))
     return f"{nearest.name} = {written(nearest.value)}"
 
 
-def _is_threshold(number: WrittenNumber, runs: Sequence[RunSummary]) -> bool:
+def _is_threshold(number: StatedNumber, runs: Sequence[RunSummary]) -> bool:
     """What was predicted may be quoted as that, and must not pass for what was measured."""
     for decided in (each for run in runs for each in run.predictions):
         is_true_bound = decided.verdict == Verdict.HELD and _AS_A_BOUND.search(number.before)

@@ -34,7 +34,7 @@ _ENDS_A_CLAUSE = re.compile(
 )
 
 
-class WrittenNumber(NamedTuple):
+class StatedNumber(NamedTuple):
     text: str
     value: float
     step: float  # What its last digit is worth.
@@ -42,7 +42,7 @@ class WrittenNumber(NamedTuple):
     before: str  # The words that lead up to it.
 
 
-def measurements_in(sentence: str, metrics: Collection[str]) -> Iterator[WrittenNumber]:
+def measurements_in(sentence: str, metrics: Collection[str]) -> Iterator[StatedNumber]:
     """`metrics` are the names of what was measured."""
     text = _NO_PROSE.sub(" ", sentence.translate(_DASHES))
     metric_words = {word for name in metrics for word in words_of(name)}
@@ -72,11 +72,11 @@ def _looks_measured(found: re.Match[str], before: str, after: str, metric_words:
     return follows_a_metric and not (is_year or is_ordinal) and bool(_ENDS_A_CLAUSE.match(after))
 
 
-def _read(found: re.Match[str], before: str) -> WrittenNumber:
+def _read(found: re.Match[str], before: str) -> StatedNumber:
     digits = _with_point(found["digits"])
     exponent = int(found["exponent"] or 0)
     decimals = len(digits.partition(".")[2])
-    return WrittenNumber(
+    return StatedNumber(
         text=found[0],
         value=float(f"{found['sign'] or ''}{digits}e{exponent}"),
         step=float(f"1e{exponent - decimals}"),

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 DEFAULT_TOLERANCE = 1e-6
 
 
-class Verdict(StrEnum):
+class ReproductionVerdict(StrEnum):
     REPRODUCES = "reproduces"
     DIFFERS = "differs"
     COULD_NOT_RUN = "could not run"
@@ -52,7 +52,7 @@ class Reproduction:
     differences: list[str]
     environment: list[str]  # These may explain a difference, but are none themselves.
     replayed: bool = False  # An analyst's saved scripts ran again, on its captured data.
-    verdict: Verdict = Verdict.REPRODUCES
+    verdict: ReproductionVerdict = ReproductionVerdict.REPRODUCES
     only_timestamps: list[str] = field(default_factory=list)  # Paths of files.
     ignored: list[str] = field(default_factory=list)  # Differences, but for a pattern.
     unmatched: list[str] = field(default_factory=list)  # Patterns that name no file or metric.
@@ -101,7 +101,7 @@ def reproduce(
     except (HarnessError, OSError) as error:
         _require_not_stopped(worker)
         log = error.log if isinstance(error, BrokeOff) else []
-        failed = replace(done, verdict=Verdict.COULD_NOT_RUN, log=log)
+        failed = replace(done, verdict=ReproductionVerdict.COULD_NOT_RUN, log=log)
         raise CouldNotRun(as_error(error), failed) from None
     _require_not_stopped(worker)
     return done
@@ -146,7 +146,7 @@ def _sorted_out(done: Reproduction, found: "_Repetition", ignore: Sequence[str])
     unmatched = [each for each in ignore if not any(matches(each, name) for name in names)]
     return replace(
         done,
-        verdict=Verdict.DIFFERS if differences else Verdict.REPRODUCES,
+        verdict=ReproductionVerdict.DIFFERS if differences else ReproductionVerdict.REPRODUCES,
         differences=differences,
         only_timestamps=only_timestamps,
         ignored=ignored,

@@ -32,7 +32,7 @@ class Weighed:
 
 
 @frozen
-class _Objection:
+class _Concern:
     text: str
     remedy: str | None = None  # With none, it is only a warning.
     code: str = "not-borne-out"
@@ -46,20 +46,20 @@ def weigh(
     verdicts = dict(judgement.verdicts)
     if not is_entered:
         verdicts = _proposed_by_its_branch(run) | verdicts
-    objections = [
+    concerns = [
         *_against_changes(run, merged, verdicts, is_entered),
         *_against_verdicts(run, verdicts, given),
         *_against_numbers(run, given.finding or ""),
     ]
     if not force:
-        objections += _against_outcome(run.record, given)
+        concerns += _against_outcome(run.record, given)
     if run.record.predictions and not is_entered:
-        objections += _against_the_gate(run)
-    texts = tuple(each.text for each in objections)
+        concerns += _against_the_gate(run)
+    texts = tuple(each.text for each in concerns)
     if given.overrule is None:
-        _raise_refusals(objections)
+        _raise_refusals(concerns)
         return Weighed(judgement, warnings=texts)
-    if not objections:
+    if not concerns:
         return Weighed(judgement, ("there is nothing to overrule, so the reason is not recorded",))
     return Weighed(replace(judgement, despite=texts), warnings=())
 
@@ -96,17 +96,17 @@ def _proposed_by_its_branch(run: RunInReview) -> dict[str, str]:
 
 def _against_changes(
     run: RunInReview, merged: Tree, verdicts: Mapping[str, str], is_entered: bool
-) -> Iterator[_Objection]:
+) -> Iterator[_Concern]:
     for change in changes_since_publishing(run, [merged]):
         if is_entered and change.hypothesis not in verdicts:
             continue
         remedy = f"restore it in {paths.HYPOTHESES}, and make the new claim a new hypothesis"
-        yield _Objection(change.text, remedy if run.record.predictions else None, "rewritten")
+        yield _Concern(change.text, remedy if run.record.predictions else None, "rewritten")
 
 
 def _against_verdicts(
     run: RunInReview, verdicts: Mapping[str, str], given: Judgement
-) -> Iterator[_Objection]:
+) -> Iterator[_Concern]:
     for name, status in verdicts.items():
         if status not in NEEDED_VERDICT:
             continue
@@ -120,42 +120,42 @@ def _against_verdicts(
         why = unmet[0] if unmet else "it predicted nothing about that hypothesis"
         text = f"{run.task_id} does not bear out {name}={status}: {why}"
         if name in given.verdicts:
-            yield _Objection(text, "leave that verdict out")
+            yield _Concern(text, "leave that verdict out")
         else:
-            yield _Objection(f"{text}; its branch sets that", f"add --verdict {name}=OPEN")
+            yield _Concern(f"{text}; its branch sets that", f"add --verdict {name}=OPEN")
 
 
-def _against_earlier_tests(run: RunInReview, name: str, status: str) -> Iterator[_Objection]:
+def _against_earlier_tests(run: RunInReview, name: str, status: str) -> Iterator[_Concern]:
     tests = read_tests(run.remote_state).get(name, [])
     if tests and not any(test.verdict == NEEDED_VERDICT[status] for test in tests):
         found = listed([f"{test.task_id} {test.verdict or 'no verdict'}" for test in tests], most=5)
-        yield _Objection(f"{name}={status} is exploratory, and no test bears it out: {found}")
+        yield _Concern(f"{name}={status} is exploratory, and no test bears it out: {found}")
 
 
-def _against_numbers(run: RunInReview, finding: str) -> Iterator[_Objection]:
+def _against_numbers(run: RunInReview, finding: str) -> Iterator[_Concern]:
     policy = run.remote_state.files.policy
     remedy = None
     if policy and policy.numbers == "required":
         remedy = f"correct the number, as {paths.POLICY} requires"
     for number in unmatched_numbers(finding, [summarize(run.record)], lambda _: run.record):
-        yield _Objection(f"in the finding, {number.describe()}", remedy, "unmeasured-number")
+        yield _Concern(f"in the finding, {number.describe()}", remedy, "unmeasured-number")
 
 
-def _against_the_gate(run: RunInReview) -> Iterator[_Objection]:
+def _against_the_gate(run: RunInReview) -> Iterator[_Concern]:
     scripts = gate_scripts_of_the_engine(run)
     if scripts:
-        yield _Objection(describe_gate_scripts(scripts))
+        yield _Concern(describe_gate_scripts(scripts))
 
 
-def _against_outcome(record: RunRecord, given: Judgement) -> Iterator[_Objection]:
+def _against_outcome(record: RunRecord, given: Judgement) -> Iterator[_Concern]:
     settles = any(status in NEEDED_VERDICT for status in given.verdicts.values())
     if settles and not _can_settle(record):
         text = f"{record.task_id} is {record.label}, which settles no hypothesis"
-        yield _Objection(text, "accept it without that verdict, or add --force", "finding")
+        yield _Concern(text, "accept it without that verdict, or add --force", "finding")
 
 
-def _raise_refusals(objections: list[_Objection]) -> None:
-    refusals = [each for each in objections if each.remedy]
+def _raise_refusals(concerns: list[_Concern]) -> None:
+    refusals = [each for each in concerns if each.remedy]
     if refusals:
         message = "; also, ".join(each.text for each in refusals)
         remedies = "; ".join(dict.fromkeys(each.remedy or "" for each in refusals))

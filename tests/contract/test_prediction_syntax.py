@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.contract.prediction import Quantity, Relation
+from harness.contract.prediction import ArmMetric, Relation
 from harness.contract.prediction_kind import Predictions
 from harness.contract.prediction_syntax import BadPrediction, parse_prediction
 
@@ -32,7 +32,7 @@ def quantities(draw):
     typed = draw(st.sampled_from(sorted(METRICS)))
     selector = draw(st.sampled_from(SELECTORS))
     text = f"{typed}{draw(spaces)}[{selector}]" if selector else typed
-    return text, Quantity(METRICS[typed], selector)
+    return text, ArmMetric(METRICS[typed], selector)
 
 
 @quick
