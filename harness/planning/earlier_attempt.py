@@ -33,7 +33,8 @@ _FAILURES_SHOWN = 10
 _ON_KEPT_CODE = (
     "No engine starts. The trials that passed are kept. The others run on the same code and\n"
     "seeds, without any commit that was pushed since. That holds while the engine, commands,\n"
-    "trial, gate, inputs and sources stay as they were."
+    "trial, gate, inputs and sources stay as they were. A task with predictions may instead be\n"
+    "a new test, in which every trial runs on new seeds."
 )
 
 

@@ -43,6 +43,9 @@ def test_the_answers_have_the_keys_and_values_of_the_release(released):
         then = in_one_order(json.loads((PRINTED / f"{question}.json").read_text()))
 
         now = known_part(in_one_order(released.answer(PACKAGE, question)), then)
+        if question == "context":  # Its prose now also says what kind of evidence each entry is.
+            assert now["text"].count(", exploratory]") == 2
+            now |= {"text": now["text"].replace(", exploratory]", "]"), "tokens": then["tokens"]}
 
         # As text, so that the order of the keys counts, and 12 is not 12.0.
         assert json.dumps(now, indent=1) == json.dumps(then, indent=1), question
