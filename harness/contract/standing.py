@@ -54,7 +54,7 @@ class Standing:
             return ""
         if hypothesis.id in self._overruled:
             return _OVERRULED
-        if hypothesis.id not in self._tests or self.doubt_about(hypothesis):
+        if hypothesis.id not in self._tests or self.caution_about(hypothesis):
             return _EXPLORATORY
         return _confirmatory(self._bearing_out(hypothesis)[-1])
 
@@ -67,7 +67,7 @@ class Standing:
             finding, self.runs_of(evidence), lambda task_id: read_record(tree, task_id)
         )
 
-    def doubt_about(self, hypothesis: Entry) -> str | None:
+    def caution_about(self, hypothesis: Entry) -> str | None:
         """Why its tests do not bear out its status, unless a reviewer has said so in the ledger."""
         name = hypothesis.id
         if hypothesis.status not in NEEDED_VERDICT or name not in self._tests:

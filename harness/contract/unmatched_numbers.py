@@ -50,20 +50,20 @@ def unmatched_numbers(
             finding = finding.replace(sentence_of(prediction), "")
     metrics = {name for run in runs for name in run.means}
     numbers = [each for each in measurements_in(finding, metrics) if not _is_threshold(each, runs)]
-    numbers = _left_open(numbers, _in_summaries(runs))
+    numbers = _not_among(numbers, _in_summaries(runs))
     if not numbers:
         return []
     records = list(filter(None, (read_record(run.task_id) for run in runs)))
-    numbers = _left_open(numbers, _settings(records))
-    numbers = _left_open(numbers, _of_single_trials(records))
+    numbers = _not_among(numbers, _settings(records))
+    numbers = _not_among(numbers, _of_single_trials(records))
     if not numbers:
         return []
     measured = [each for record in records for each in _in_record(record)]
-    numbers = _left_open(numbers, measured)
+    numbers = _not_among(numbers, measured)
     return list(dict.fromkeys(Unmatched(each.text, _nearest(each, measured)) for each in numbers))
 
 
-def _left_open(numbers: list[StatedNumber], known: Iterable[_Measured]) -> list[StatedNumber]:
+def _not_among(numbers: list[StatedNumber], known: Iterable[_Measured]) -> list[StatedNumber]:
     for each in known:
         if not numbers:
             break

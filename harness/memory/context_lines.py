@@ -14,7 +14,7 @@ from harness.contract.prediction_words import percent_of, verdicts_line
 from harness.contract.problems import listed, shorten
 from harness.contract.state import Entry
 from harness.memory.graph import Graph, Node
-from harness.memory.hypothesis_tests import tell_tests
+from harness.memory.hypothesis_tests import describe_tests
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
@@ -103,7 +103,7 @@ def _project_state(memory: Memory) -> list[ContextLine]:
 
 def _tests(memory: Memory) -> list[ContextLine]:
     lines = []
-    for name, tests in reversed(tell_tests(memory).items()):
+    for name, tests in reversed(describe_tests(memory).items()):
         told = "; ".join(f"{test.attempt}. {test.headline}" for test in tests)
         confidence = percent_of(confidence_of(tests[-1].attempt + 1))
         text = f"- {name}: {told}. The next needs a {confidence} interval."

@@ -13,7 +13,7 @@ from harness.contract.run_summary import RunSummary
 from harness.contract.standing import Standing
 from harness.contract.state import Entry
 from harness.memory.graph import ASIDES, RANKS, Edge, Node
-from harness.memory.hypothesis_tests import tell_tests
+from harness.memory.hypothesis_tests import describe_tests
 from harness.memory.recall import Memory
 
 _ENTRY_KINDS = {
@@ -36,7 +36,7 @@ class GraphBuilder:
         self._files = memory.files
         self._nodes: dict[Target, Node] = {}
         self._standing = Standing(memory.files)
-        self._tests = tell_tests(memory)
+        self._tests = describe_tests(memory)
 
     def build(self) -> dict[Target, Node]:
         self._add_sources()
@@ -133,7 +133,7 @@ class GraphBuilder:
         for test in self._tests.get(entry.id, []):
             told = ": ".join(filter(None, [test.headline, test.sentences]))
             node.facts[f"test {test.attempt}"] = told
-        doubt = self._standing.doubt_about(entry)
+        doubt = self._standing.caution_about(entry)
         if doubt:
             node.cautions.append(doubt)
 

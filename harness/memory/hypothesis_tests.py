@@ -9,7 +9,7 @@ from harness.memory.recall import Memory
 from harness.state.hypothesis_tests import HypothesisTest, read_tests
 
 
-class ToldTest(NamedTuple):
+class DescribedTest(NamedTuple):
     attempt: int
     task_id: str
     state: str  # Of its task.
@@ -22,23 +22,23 @@ class ToldTest(NamedTuple):
         return f"{self.task_id} {self.verdict or 'no verdict'}, {self.state}"
 
 
-def tell_tests(memory: Memory) -> dict[str, list[ToldTest]]:
+def describe_tests(memory: Memory) -> dict[str, list[DescribedTest]]:
     """By hypothesis, oldest first."""
     by_hypothesis = read_tests(memory.remote_state)
     if not by_hypothesis:
         return {}
     tasks = {task_key(task.task_id): task for task in memory.backlog.tasks}
     return {
-        name: [_told(test, tasks.get(task_key(test.task_id))) for test in tests]
+        name: [_described(test, tasks.get(task_key(test.task_id))) for test in tests]
         for name, tests in by_hypothesis.items()
     }
 
 
-def _told(test: HypothesisTest, task: TaskStatus | None) -> ToldTest:
+def _described(test: HypothesisTest, task: TaskStatus | None) -> DescribedTest:
     verdict = str(test.verdict or "")
     if test.predictions and test.predictions[0].exact:
         verdict += " (exact)"
-    return ToldTest(
+    return DescribedTest(
         attempt=test.attempt,
         task_id=test.task_id or "an unknown task",
         state=task.state.value if task else "lost",

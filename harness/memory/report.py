@@ -11,7 +11,7 @@ from harness.contract.ids import task_key
 from harness.contract.links import Target
 from harness.memory import charts, sweeps
 from harness.memory.graph import ASIDES, RANKS, Graph, Node
-from harness.memory.hypothesis_tests import tell_tests
+from harness.memory.hypothesis_tests import describe_tests
 from harness.memory.indexed_graph import read_graph
 from harness.memory.project_state import read_project_state
 from harness.memory.recall import Memory
@@ -62,7 +62,7 @@ def render_report(memory: Memory) -> str:
         flagged=[node for node in nodes if node.is_flagged],
         cautioned=[node for node in nodes if node.cautions],
         hypotheses=[(node, _evidence(node, graph)) for node in nodes if node.kind == "hypothesis"],
-        tests=tell_tests(memory),
+        tests=describe_tests(memory),
         looks=count_looks(memory.remote_state),
         decisions=[(node, _evidence(node, graph)) for node in nodes if node.kind == "decision"],
         charts=[charts.chart(name, points) for name, points in metrics[:MAX_CHARTS]],

@@ -10,13 +10,8 @@ from harness.contract.outcome import TrialOutcome
 from harness.contract.problems import listed, shorten
 from harness.contract.record import RunRecord, TrialRecord, seeds_of
 from harness.contract.sweep import SEED, arms_of, chosen_seeds, count_seeds, describe_trial
-from harness.run.trials.planning import (
-    count_kept,
-    require_code,
-    resumed_sweep,
-    unmeasured_changes,
-    why_a_new_test,
-)
+from harness.run.trials.planning import count_kept, require_code, resumed_sweep, unmeasured_changes
+from harness.run.trials.same_test import why_a_new_test
 from harness.state.remote_state import RemoteState
 
 _MOST_NAMED = 5

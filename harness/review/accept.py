@@ -102,8 +102,8 @@ class _Accepting:
         if not run.is_settled:
             commit = merged_with_base(run, f"harness: merge {run.task_id}")
         merged = state.tree(commit or state.snapshot.tip)
-        is_entered = run.is_settled and _has_entry(run, merged)
-        weighed = weigh(run, self._judgement, merged, is_entered=is_entered, force=self._force)
+        is_in_ledger = run.is_settled and _has_entry(run, merged)
+        weighed = weigh(run, self._judgement, merged, is_in_ledger=is_in_ledger, force=self._force)
         self._require_statuses_as_seen(merged, weighed.judgement)
         url = self._pull.url if self._pull else None
         files = record_finding(merged, run.record, weighed.judgement, url)
@@ -118,7 +118,7 @@ class _Accepting:
             task_id=run.task_id,
             diff=_diff(merged, files),
             landing=Landing(state.snapshot.base_branch),
-            was_accepted=is_entered,
+            was_accepted=is_in_ledger,
             warnings=weighed.warnings,
         )
         return Proposal(

@@ -11,7 +11,7 @@ from harness.contract.record import PredictionRecord, RunRecord
 from harness.repository.remote import Refs
 from harness.review.rewritten_hypotheses import published_texts
 from harness.review.run_in_review import RunInReview
-from harness.run.trials.planning import published_inbox
+from harness.run.published import published_inbox
 from harness.state.hypothesis_tests import read_tests, ref_of_test
 
 _COLLAPSE = 0.1

@@ -12,8 +12,8 @@ from harness.contract.trees import CommitTree
 from harness.contract.trials_table import trials_csv
 from harness.review.delivered_sweep import name_trial
 from harness.review.run_in_review import RunInReview
+from harness.run.published import published_inbox
 from harness.run.trials.orders import identity_of, is_the_grid
-from harness.run.trials.planning import published_inbox
 from harness.state.remote_state import Evidence
 
 _MOST_NAMED = 5

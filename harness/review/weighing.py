@@ -39,21 +39,21 @@ class _Concern:
 
 
 def weigh(
-    run: RunInReview, given: Judgement, merged: Tree, *, is_entered: bool, force: bool
+    run: RunInReview, given: Judgement, merged: Tree, *, is_in_ledger: bool, force: bool
 ) -> Weighed:
-    """`merged` is the base with the run in it. `is_entered` if the ledger has the run already."""
-    judgement = given if is_entered else _with_drafts(given, run.record, merged)
+    """`merged` is the base with the run in it. `is_in_ledger` if the ledger has the run already."""
+    judgement = given if is_in_ledger else _with_drafts(given, run.record, merged)
     verdicts = dict(judgement.verdicts)
-    if not is_entered:
+    if not is_in_ledger:
         verdicts = _proposed_by_its_branch(run) | verdicts
     concerns = [
-        *_against_changes(run, merged, verdicts, is_entered),
+        *_against_changes(run, merged, verdicts, is_in_ledger),
         *_against_verdicts(run, verdicts, given),
         *_against_numbers(run, given.finding or ""),
     ]
     if not force:
         concerns += _against_outcome(run.record, given)
-    if run.record.predictions and not is_entered:
+    if run.record.predictions and not is_in_ledger:
         concerns += _against_the_gate(run)
     texts = tuple(each.text for each in concerns)
     if given.overrule is None:
@@ -95,10 +95,10 @@ def _proposed_by_its_branch(run: RunInReview) -> dict[str, str]:
 
 
 def _against_changes(
-    run: RunInReview, merged: Tree, verdicts: Mapping[str, str], is_entered: bool
+    run: RunInReview, merged: Tree, verdicts: Mapping[str, str], is_in_ledger: bool
 ) -> Iterator[_Concern]:
     for change in changes_since_publishing(run, [merged]):
-        if is_entered and change.hypothesis not in verdicts:
+        if is_in_ledger and change.hypothesis not in verdicts:
             continue
         remedy = f"restore it in {paths.HYPOTHESES}, and make the new claim a new hypothesis"
         yield _Concern(change.text, remedy if run.record.predictions else None, "rewritten")

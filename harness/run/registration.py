@@ -6,7 +6,8 @@ from harness.contract.hypotheses import read_hypotheses, text_of_hypothesis
 from harness.contract.inbox import Inbox
 from harness.contract.record import RunRecord
 from harness.run.plan import Plan, Registration
-from harness.run.trials.planning import resumed_sweep, why_a_new_test
+from harness.run.trials.planning import resumed_sweep
+from harness.run.trials.same_test import why_a_new_test
 from harness.state.hypothesis_tests import next_attempt
 from harness.state.remote_state import RemoteState
 

@@ -68,13 +68,13 @@ def _tests_in_refs(remote_state: RemoteState) -> list[HypothesisTest]:
     return tests
 
 
-def was_continued(task_id: str, but_for: str, remote_state: RemoteState) -> bool:
-    """Whether a task other than `but_for` was the first to continue it."""
+def was_continued(task_id: str, other_than: str, remote_state: RemoteState) -> bool:
+    """Whether a task other than `other_than` was the first to continue it."""
     snapshot = remote_state.snapshot
     first = snapshot.get(Refs.CONTINUED, task_id)
     if first:
-        return first != snapshot.get(Refs.CLAIM, but_for)
-    others = (run for key, run in remote_state.runs.items() if key != task_key(but_for))
+        return first != snapshot.get(Refs.CLAIM, other_than)
+    others = (run for key, run in remote_state.runs.items() if key != task_key(other_than))
     return any(run.continues == task_id for run in others)
 
 

@@ -14,7 +14,7 @@ def check_conclusions(project: ProjectFiles, findings: Findings) -> None:
 
 def _check_statuses(project: ProjectFiles, standing: Standing, findings: Findings) -> None:
     for entry in project.entries_in(paths.HYPOTHESES):
-        doubt = standing.doubt_about(entry)
+        doubt = standing.caution_about(entry)
         if doubt:
             task_id = standing.last_test_of(entry.id).task_id
             command = f"harness accept {task_id} --verdict {entry.id}={entry.status}"

@@ -8,16 +8,18 @@ from harness.contract.ids import task_key
 from harness.contract.inbox import Inbox
 from harness.contract.outcome import TrialOutcome
 from harness.contract.policy import Policy
-from harness.contract.problems import Findings, HarnessError
+from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord, seeds_of
 from harness.contract.resources import Resources
 from harness.contract.sweep import arms_of, chosen_seeds, count_seeds, count_trials
-from harness.contract.task import Task, check_task, read_trigger
+from harness.contract.task import Task
 from harness.executors import LOCAL, SLURM, local
 from harness.repository.clone import fetch_content
 from harness.run.inputs import continued_run
 from harness.run.placement import visible_gpus
 from harness.run.plan import EarlierSweep, Plan, SweepPlan
+from harness.run.published import published_inbox
+from harness.run.trials.same_test import why_a_new_test
 from harness.state.remote_state import RemoteState
 
 MAX_SETTINGS_BYTES = 20_000_000  # Each trial's record repeats its parameters.
@@ -89,40 +91,6 @@ def resumed_sweep(inbox: Inbox, remote_state: RemoteState) -> RunRecord | None:
     if before is None or _what_is_measured(before) != _what_is_measured(inbox):
         return None
     return earlier.record
-
-
-def why_a_new_test(inbox: Inbox, resumed: RunRecord, remote_state: RemoteState) -> str | None:
-    """None if it predicts nothing, or only finishes the test. Else it draws new seeds, and counts.
-
-    Whoever continues a sweep has seen some of its results, and must have no choice left to make.
-    """
-    if not inbox.predictions:
-        return None
-    from harness.contract.deciding import has_failed_arm
-    from harness.state.hypothesis_tests import was_continued
-
-    name = resumed.task_id
-    before = published_inbox(resumed, remote_state)
-    if before is None or not resumed.predictions or _design(before) != _design(inbox):
-        return f"its parameters, seeds or predictions are not those of {name}"
-    if resumed.same_test_as or was_continued(name, inbox.task_id, remote_state):
-        return f"the test of {resumed.same_test_as or name} was continued once already"
-    if has_failed_arm(inbox.predictions, resumed):
-        return f"a trial of a predicted arm failed in {name}"
-    return None
-
-
-def _design(inbox: Inbox) -> tuple[object, ...]:
-    return (inbox.parameters, inbox.seeds, inbox.predictions, inbox.exact)
-
-
-def published_inbox(record: RunRecord, remote_state: RemoteState) -> Inbox | None:
-    remote_state.as_delivered(task_key(record.task_id))  # Fetches its commits.
-    if not remote_state.project.mirror.has(record.commits.task):
-        return None
-    published = remote_state.tree(record.commits.task)
-    trigger = read_trigger(published, Findings())
-    return check_task(published, trigger, None, Findings()) if trigger else None
 
 
 def unmeasured_changes(code: str, later: str, remote_state: RemoteState) -> list[str]:
