@@ -1,20 +1,34 @@
 """What a hypothesis claims, apart from its status, its evidence and how it is laid out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import zlib
+from collections.abc import Iterator
+from enum import Enum, auto
 
 from harness.contract import paths
 from harness.contract.links import LINK_LABELS
-from harness.contract.markdown import Label, Section, parse_label, parse_sections, sections_named
+from harness.contract.markdown import Label, Line, Section, parse_label, parse_sections
 from harness.contract.problems import Findings, shorten
 from harness.contract.record import HypothesisText
 from harness.contract.state import Entry, find_entries
 from harness.contract.text import read_text
 from harness.contract.trees import Tree
 
-_CLAIM = ("claim", "statement", "hypothesis")
-_FALSIFICATION = ("falsification condition", "falsification", "falsified if", "refuted if")
+# The names of headings and labels.
+_CLAIM = re.compile(r"claim|statement|hypothesis|scope")
+_FALSIFICATION = re.compile(r".*\b(falsif|refut).*")
+_DISCUSSION = re.compile(r"(rationale|predictions?|evidence|next|notes?|history|comments?)\b.*")
+_ONE_LINERS = ("status", "owner", "author", "date", "created", "updated", "priority")
+
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 _SHOWN = 150
 _SHOWN_BEFORE_A_CHANGE = 8  # Words.
+
+
+class _Part(Enum):
+    CLAIM = auto()
+    FALSIFICATION = auto()
+    FREE = auto()  # It may change at any time.
 
 
 def read_hypotheses(tree: Tree) -> dict[str, Entry]:
@@ -23,8 +37,19 @@ def read_hypotheses(tree: Tree) -> dict[str, Entry]:
 
 
 def text_of_hypothesis(entry: Entry) -> HypothesisText:
-    claim = [entry.title, *_after_label(entry.sections[0], ""), *_part(entry, _CLAIM)]
-    return HypothesisText(entry.id, _words(claim), _words(_part(entry, _FALSIFICATION)))
+    texts: dict[_Part, list[str]] = {part: [] for part in _Part}
+    texts[_Part.CLAIM].append(entry.title)
+    for section, part in _sections_with_parts(entry):
+        for line_part, text in _lines_with_parts(section, part):
+            texts[line_part].append(text)
+    return HypothesisText(entry.id, _words(texts[_Part.CLAIM]), _words(texts[_Part.FALSIFICATION]))
+
+
+def checksum_of(entry: Entry) -> str:
+    """It changes when the claim or the falsification condition does."""
+    text = text_of_hypothesis(entry)
+    pinned = f"{text.claim}\n{text.falsification}".translate(_TYPOGRAPHY)
+    return f"{zlib.crc32(pinned.encode()):08x}"
 
 
 def changes_to(pinned: HypothesisText, entry: Entry | None) -> list[str]:
@@ -39,46 +64,52 @@ def changes_to(pinned: HypothesisText, entry: Entry | None) -> list[str]:
     return [
         f"the {name} of {pinned.id} changed {_from_to(before, after)}"
         for name, (before, after) in parts.items()
-        if before != after
+        if before.translate(_TYPOGRAPHY) != after.translate(_TYPOGRAPHY)
     ]
 
 
-def _part(entry: Entry, names: Sequence[str]) -> Iterator[str]:
-    """What stands after a label of one of these names, or under such a heading."""
-    for name in names:
-        for section in entry.sections:
-            yield from _after_label(section, name)
-        for section in sections_named(entry.sections, name):
-            yield from (line.text for line in section.prose)
-            yield from (block.text for block in section.blocks)
+def _sections_with_parts(entry: Entry) -> Iterator[tuple[Section, _Part]]:
+    """A heading that names no part belongs to the one above it, if that is a subsection too."""
+    own, *subsections = entry.sections
+    yield own, _Part.CLAIM
+    above: dict[int, _Part] = {}  # By level.
+    for section in subsections:
+        above = {level: part for level, part in above.items() if level < section.level}
+        inherited = above[max(above)] if above else _Part.FREE
+        above[section.level] = _part_named(section.name) or inherited
+        yield section, above[section.level]
 
 
-def _after_label(section: Section, name: str) -> Iterator[str]:
-    """Up to the next label. With no name, the prose that belongs to no label."""
-    current = ""
-    for line in section.prose:
-        label = parse_label(line)
-        if label and _is_field(label):
-            # A status or a list of IDs takes one line, so what follows it belongs to nothing.
-            current = "" if label.name == "status" or _lists_ids(label) else label.name
-            if label.name == name:
-                yield label.value
-        elif current == name:
-            yield line.text
-    if not name:
-        yield from (block.text for block in section.blocks)
+def _lines_with_parts(section: Section, part: _Part) -> Iterator[tuple[_Part, str]]:
+    """A label may start another part. One that names none, as in a list of criteria, is text."""
+    blocks = [Line(block.line, block.text) for block in section.blocks]
+    for line in sorted([*section.prose, *blocks]):
+        label = None if line in blocks else parse_label(line)
+        named = _part_named(label.name) if label else None
+        if label and _is_one_liner(label):
+            continue
+        if label and named:
+            part = named
+            yield part, label.value
+        else:
+            yield part, line.text
 
 
-def _is_field(label: Label) -> bool:
-    """A sentence may have a colon too."""
-    return label.bold or label.name in ("status", *_CLAIM, *_FALSIFICATION, *LINK_LABELS)
+def _part_named(name: str) -> _Part | None:
+    if _DISCUSSION.fullmatch(name):
+        return _Part.FREE
+    if _CLAIM.fullmatch(name):
+        return _Part.CLAIM
+    return _Part.FALSIFICATION if _FALSIFICATION.fullmatch(name) else None
 
 
-def _lists_ids(label: Label) -> bool:
-    return label.name in LINK_LABELS and label.name not in _CLAIM and bool(label.value)
+def _is_one_liner(label: Label) -> bool:
+    """Such as a status, or a list of IDs. What follows it goes on from the line before."""
+    lists_ids = label.name in LINK_LABELS and not _CLAIM.fullmatch(label.name)
+    return label.name in _ONE_LINERS or (lists_ids and bool(label.value))
 
 
-def _words(texts: Iterable[str]) -> str:
+def _words(texts: list[str]) -> str:
     return " ".join(" ".join(texts).replace("**", "").replace("`", "").split())
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from harness.backlog.states import TaskState, TaskStatus
 from harness.contract import paths
 from harness.contract.deciding import confidence_of
+from harness.contract.hypotheses import text_of_hypothesis
 from harness.contract.ids import next_task_id
 from harness.contract.links import Target
-from harness.contract.markdown import parse_label, sections_named
+from harness.contract.markdown import parse_label
 from harness.contract.outcome import Outcome
 from harness.contract.prediction_words import percent_of, verdicts_line
 from harness.contract.problems import listed, shorten
@@ -172,10 +173,10 @@ def _strength(entry: Entry) -> str:
 
 
 def _entry_detail(entry: Entry) -> str:
-    conditions = sections_named(entry.sections, "falsification condition")
-    refuted_by = [line.text for section in conditions for line in section.prose]
-    if refuted_by and entry.status != "REJECTED":
-        return f"Refuted if: {' '.join(refuted_by)}"
+    if entry.path == paths.HYPOTHESES and entry.status != "REJECTED":
+        condition = text_of_hypothesis(entry).falsification
+        if condition:
+            return f"Refuted if: {condition}"
     prose = [line.text.lstrip("> ") for line in entry.sections[0].prose if not parse_label(line)]
     return entry.value("finding") or " ".join(prose)
 

@@ -7,8 +7,9 @@ from harness.backlog.conflicts import describe_rivals, rivals_of
 from harness.backlog.status import Backlog
 from harness.contract import paths
 from harness.contract.frozen import frozen
+from harness.contract.hypotheses import read_hypotheses, text_of_hypothesis
 from harness.contract.ids import task_key
-from harness.contract.markdown import parse_sections, sections_named
+from harness.contract.markdown import parse_sections
 from harness.contract.outcome import Outcome, TrialOutcome
 from harness.contract.plain_data import to_plain
 from harness.contract.problems import Findings, shorten
@@ -211,7 +212,7 @@ def _validity(run: RunInReview) -> Check:
         check.questions.extend(prediction_questions(run))
     else:
         check.warnings.extend(changes)
-        for entry in _entries_of(run.before, paths.HYPOTHESES).values():
+        for entry in read_hypotheses(run.before).values():
             if entry.id in record.hypotheses:
                 check.questions.append(_refutation_question(entry))
     if record.trials:
@@ -236,8 +237,7 @@ def _later_trees(run: RunInReview) -> list[Tree]:
 
 
 def _refutation_question(hypothesis: Entry) -> str:
-    sections = sections_named(hypothesis.sections, "falsification condition")
-    condition = " ".join(line.text for section in sections for line in section.prose)
+    condition = text_of_hypothesis(hypothesis).falsification
     if not condition:
         return f"{hypothesis.id} had no falsification condition. Could any result have refuted it?"
     return f'Does the result meet what would refute {hypothesis.id}: "{shorten(condition, 300)}"?'

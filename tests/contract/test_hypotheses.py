@@ -47,6 +47,12 @@ def entry_in(text):
         ("it adds\na point", "it  adds a **point**", None),
         ("0.01.\n", "0.01.\n\n### Evidence for\n\n- Evidence: E1\n", None),
         ("H1 — ", "h-01: ", None),
+        ("0.01.\n", "0.01.\n**Status:** OPEN\n**Evidence:** E1\n", None),
+        ("0.01.\n", "0.01.\n\nNotes: see this.\n\n```sh\n./run\n```\n", None),
+        ("0.01.\n", "0.01.\n\n### Discussion\n\nWell.\n", None),
+        ("0.01.\n", "0.01.\n- **Or:** any loss.\n", "falsification condition"),
+        ("0.01.\n", "0.01.\n\n### Falsification criteria\n\nMore.\n", "falsification condition"),
+        ("or more.\n", "or more.\n**Only for:** images\n", "claim"),
         ("helps", "does no harm", "claim"),
         ("a point or more", "something", "claim"),
         ("0.01", "-0.01", "falsification condition"),
@@ -70,3 +76,12 @@ def test_a_change_at_the_end_of_a_long_text_is_shown():
     [change] = changes_to(text_of_hypothesis(entry_in(long)), entry_in(long.replace("0.01", "0")))
 
     assert 'under 0.01." to "…' in change and change.endswith('under 0."')
+
+
+def test_a_word_processors_punctuation_is_no_change_and_a_removal_is():
+    plain = WITH_HEADINGS.replace("it adds", 'it\'s - "on average" -')
+    curled = WITH_HEADINGS.replace("it adds", "it\u2019s \u2013 \u201con average\u201d \u2014")
+    pinned = text_of_hypothesis(entry_in(plain))
+
+    assert changes_to(pinned, entry_in(curled)) == []
+    assert changes_to(pinned, None) == ["H1 was removed"]
