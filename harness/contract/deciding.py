@@ -126,10 +126,11 @@ def _values_of(quantity: ArmMetric, arm: Arm) -> list[float]:
 def _decide_exactly(
     prediction: Prediction, sides: list[list[float]], undecided: PredictionRecord
 ) -> PredictionRecord:
-    if any(_varies(values) for values in sides):
+    if any(_is_noisy(values) for values in sides):
         raise _Undecidable("the task is marked exact, but its values varied between seeds")
-    left, *right = [_as_written(values[0]) for values in sides]
-    value = left - sum(right)
+    value = _as_written(sides[0][0])
+    if prediction.right:
+        value -= _as_written(sides[1][0])
     if math.isinf(value):
         raise _Undecidable("its values are too large to compare")
     verdict = _verdict(prediction, value, value)
@@ -145,7 +146,7 @@ def _decide_by_interval(
         raise _Undecidable(f"it has fewer than {MIN_SEEDS} seeds")
     gap = _gap(sides, confidence)
     measured = replace(undecided, estimate=gap.estimate, seeds=seeds)
-    if not any(_varies(values) for values in sides):
+    if not any(_is_noisy(values) for values in sides):
         reason = "the values did not vary between seeds, so their noise is unknown"
         return replace(measured, reason=reason)
     if gap.low is None or gap.high is None:
@@ -160,14 +161,14 @@ def _gap(sides: list[list[float]], confidence: float) -> Gap:
         return Gap(mean.mean, mean.low, mean.high)
     left, right = sides
     differences = [ours - theirs for ours, theirs in zip(left, right, strict=True)]
-    if _varies(differences, size=max(map(abs, [*left, *right]))):
+    if _is_noisy(differences, size=max(map(abs, [*left, *right]))):
         return paired_gap(left, right, confidence)
     # A coarse metric can give equal differences by chance. Their interval would have no width, and
     # hold at any confidence, so the arms' own noise is used.
     return welch_gap(left, right, confidence)
 
 
-def _varies(values: Sequence[float], size: float = 0) -> bool:
+def _is_noisy(values: Sequence[float], size: float = 0) -> bool:
     return max(values) - min(values) > _ROUNDING * (size or max(map(abs, values)))
 
 

@@ -6,6 +6,8 @@ from harness.contract.links import Target, find_links
 from harness.contract.outcome import Outcome
 from harness.contract.state import Entry
 
+OVERRULED_FOR = "Overruled for"  # A label.
+
 _RUN_LABELS = ("task", "tasks", "pointer")
 _MEASUREMENT = re.compile(rf"({'|'.join(Outcome)})( \(unverified\))?: ")
 

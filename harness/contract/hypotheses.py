@@ -7,11 +7,10 @@ from enum import Enum, auto
 
 from harness.contract import paths
 from harness.contract.links import LINK_LABELS
-from harness.contract.markdown import Label, Line, Section, parse_label, parse_sections
-from harness.contract.problems import Findings, shorten
+from harness.contract.markdown import Label, Line, Section, parse_label
+from harness.contract.problems import shorten
 from harness.contract.record import HypothesisText
-from harness.contract.state import Entry, find_entries
-from harness.contract.text import read_text
+from harness.contract.state import Entry, read_entries
 from harness.contract.trees import Tree
 
 # The names of headings and labels.
@@ -25,24 +24,23 @@ _SHOWN = 150
 _SHOWN_BEFORE_A_CHANGE = 8  # Words.
 
 
-class _Part(Enum):
+class _Role(Enum):
     CLAIM = auto()
     FALSIFICATION = auto()
     FREE = auto()  # It may change at any time.
 
 
 def read_hypotheses(tree: Tree) -> dict[str, Entry]:
-    sections = parse_sections(read_text(tree, paths.HYPOTHESES, Findings()) or "")
-    return {entry.id: entry for entry in find_entries(paths.HYPOTHESES, sections)}
+    return read_entries(tree, paths.HYPOTHESES)
 
 
 def text_of_hypothesis(entry: Entry) -> HypothesisText:
-    texts: dict[_Part, list[str]] = {part: [] for part in _Part}
-    texts[_Part.CLAIM].append(entry.title)
+    texts: dict[_Role, list[str]] = {part: [] for part in _Role}
+    texts[_Role.CLAIM].append(entry.title)
     for section, part in _sections_with_parts(entry):
         for line_part, text in _lines_with_parts(section, part):
             texts[line_part].append(text)
-    return HypothesisText(entry.id, _words(texts[_Part.CLAIM]), _words(texts[_Part.FALSIFICATION]))
+    return HypothesisText(entry.id, _words(texts[_Role.CLAIM]), _words(texts[_Role.FALSIFICATION]))
 
 
 def checksum_of(entry: Entry) -> str:
@@ -68,19 +66,19 @@ def changes_to(pinned: HypothesisText, entry: Entry | None) -> list[str]:
     ]
 
 
-def _sections_with_parts(entry: Entry) -> Iterator[tuple[Section, _Part]]:
+def _sections_with_parts(entry: Entry) -> Iterator[tuple[Section, _Role]]:
     """A heading that names no part belongs to the one above it, if that is a subsection too."""
     own, *subsections = entry.sections
-    yield own, _Part.CLAIM
-    above: dict[int, _Part] = {}  # By level.
+    yield own, _Role.CLAIM
+    above: dict[int, _Role] = {}  # By level.
     for section in subsections:
         above = {level: part for level, part in above.items() if level < section.level}
-        inherited = above[max(above)] if above else _Part.FREE
+        inherited = above[max(above)] if above else _Role.FREE
         above[section.level] = _part_named(section.name) or inherited
         yield section, above[section.level]
 
 
-def _lines_with_parts(section: Section, part: _Part) -> Iterator[tuple[_Part, str]]:
+def _lines_with_parts(section: Section, part: _Role) -> Iterator[tuple[_Role, str]]:
     """A label may start another part. One that names none, as in a list of criteria, is text."""
     blocks = [Line(block.line, block.text) for block in section.blocks]
     for line in sorted([*section.prose, *blocks]):
@@ -95,12 +93,12 @@ def _lines_with_parts(section: Section, part: _Part) -> Iterator[tuple[_Part, st
             yield part, line.text
 
 
-def _part_named(name: str) -> _Part | None:
+def _part_named(name: str) -> _Role | None:
     if _DISCUSSION.fullmatch(name):
-        return _Part.FREE
+        return _Role.FREE
     if _CLAIM.fullmatch(name):
-        return _Part.CLAIM
-    return _Part.FALSIFICATION if _FALSIFICATION.fullmatch(name) else None
+        return _Role.CLAIM
+    return _Role.FALSIFICATION if _FALSIFICATION.fullmatch(name) else None
 
 
 def _is_one_liner(label: Label) -> bool:

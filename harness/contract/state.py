@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness.contract import paths
 from harness.contract.ids import entry_id
-from harness.contract.markdown import Label, Section, with_subsections
+from harness.contract.markdown import Label, Section, parse_sections, with_subsections
 from harness.contract.problems import Findings
 from harness.contract.text import as_term, read_text
 from harness.contract.trees import Tree, lfs_checksum
@@ -93,6 +93,12 @@ def find_entries(path: str, sections: Sequence[Section]) -> list[Entry]:
         else:
             index += 1
     return entries
+
+
+def read_entries(tree: Tree, path: str) -> dict[str, Entry]:
+    """By their IDs. A file that cannot be read has none, and the validator says why."""
+    sections = parse_sections(read_text(tree, path, Findings()) or "")
+    return {entry.id: entry for entry in find_entries(path, sections)}
 
 
 def check_unique_ids(entries: Iterable[Entry], findings: Findings) -> None:

@@ -20,6 +20,12 @@ from harness.contract.written_numbers import StatedNumber, measurements_in, word
 
 _ARMS_COMPARED_IN_PAIRS = 20  # Of more, each is compared with the first alone.
 _METRICS_IN_PAIRS = 20
+_METRICS_WITH_DIFFERENCES = 6
+# Among many trials, some value is near almost any number. So a finding must say that it means one.
+_OF_ONE_SEED = re.compile(
+    r"(?i)\b(?:(?:one|single|best|worst|each|first|last) (?:seed|trial|run)"
+    r"|(?:seed|trial) \d+|rang(?:e|ed|es|ing)|min|max|minimum|maximum|at best|at worst)\b"
+)
 _AS_A_THRESHOLD = re.compile(r"(?i)(?:predict|threshold|margin|target|falsif|requir)[^.;]*$")
 _AS_A_BOUND = re.compile(r"(?i)(?:than|above|below|over|under|least|most|within|exceeds|[<>]=?) *$")
 _SETTING_IN_A_COMMAND = re.compile(r"(?:--?[A-Za-z][\w-]*[ =]|\b[A-Za-z_][\w.]*=)([-+.0-9eE]+)")
@@ -29,10 +35,14 @@ class Unmatched(NamedTuple):
     text: str
     nearest: str | None  # As in "accuracy = 0.71". None if nothing was measured.
 
+    @property
+    def complaint(self) -> str:
+        return f"{self.text} was not measured"
+
     def describe(self) -> str:
         if self.nearest is None:
-            return f"{self.text} was not measured: the run has no metrics"
-        return f"{self.text} was not measured; the nearest is {self.nearest}"
+            return f"{self.complaint}: the run has no metrics"
+        return f"{self.complaint}; the nearest is {self.nearest}"
 
 
 class _Measured(NamedTuple):
@@ -55,10 +65,12 @@ def unmatched_numbers(
         return []
     records = list(filter(None, (read_record(run.task_id) for run in runs)))
     numbers = _not_among(numbers, _settings(records))
-    numbers = _not_among(numbers, _of_single_trials(records))
+    of_one_seed = [each for each in numbers if _OF_ONE_SEED.search(each.before)]
+    found = set(of_one_seed) - set(_not_among(of_one_seed, _of_single_trials(records)))
+    numbers = [each for each in numbers if each not in found]
     if not numbers:
         return []
-    measured = [each for record in records for each in _in_record(record)]
+    measured = [each for record in records for each in _in_record(record, finding)]
     numbers = _not_among(numbers, measured)
     return list(dict.fromkeys(Unmatched(each.text, _nearest(each, measured)) for each in numbers))
 
@@ -129,8 +141,8 @@ def _of_single_trials(records: Sequence[RunRecord]) -> Iterator[_Measured]:
             yield from (_Measured(name, value) for name, value in trial.metrics.items())
 
 
-def _in_record(record: RunRecord) -> Iterator[_Measured]:
-    return _in_sweep(record) if record.trials else _in_metrics(record.metrics)
+def _in_record(record: RunRecord, finding: str) -> Iterator[_Measured]:
+    return _in_sweep(record, finding) if record.trials else _in_metrics(record.metrics)
 
 
 def _in_metrics(metrics: dict[str, float]) -> Iterator[_Measured]:
@@ -141,15 +153,19 @@ def _in_metrics(metrics: dict[str, float]) -> Iterator[_Measured]:
             yield _Measured(f"{second} minus {first}", difference, is_difference=True)
 
 
-def _in_sweep(record: RunRecord) -> Iterator[_Measured]:
+def _in_sweep(record: RunRecord, finding: str) -> Iterator[_Measured]:
     arms = arms_in(record)
     named = list(zip(arm_names(arms), arms, strict=True))
     pairs = [(named[0], other) for other in named[1:]]
     if len(arms) <= _ARMS_COMPARED_IN_PAIRS:
         pairs = list(itertools.combinations(named, 2))
-    for metric in metrics_in(arms):
+    said = set(words_of(finding))
+    likeliest_first = sorted(metrics_in(arms), key=lambda name: said.isdisjoint(words_of(name)))
+    for place, metric in enumerate(likeliest_first):
         for name, arm in named:
             yield from _of_arm(f"{metric} of {name}" if pairs else metric, arm.values_of(metric))
+        if place >= _METRICS_WITH_DIFFERENCES:
+            continue
         for (first_name, first), (second_name, second) in pairs:
             yield from _of_pair(
                 f"{metric} of {second_name} minus {first_name}", second, first, metric

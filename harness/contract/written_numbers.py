@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from harness.contract.direction import direction_by_name
+
 _NUMBER = re.compile(
-    r"""(?<![\w.@#/^$])(?<![^\W\d]-)  # Not a part of TASK-12, GPT-3.5, recall@0.5 or v1.2.
+    r"""(?<![\w.@#^$])(?<![^\W\d][-/])  # Not a part of TASK-12, GPT-3.5, recall@0.5 or v1.2.
         (?P<sign>(?<![\d%])-)?
         (?P<digits>[0-9]{1,3}(?:,[0-9]{3})++(?:\.[0-9]++)?|[0-9]++(?:[.,][0-9]++)?|\.[0-9]++)
         (?:(?:[eE]|\ ?[x\u00d7]\ ?10\^)(?P<exponent>[+-]?[0-9]{1,3}+))?+
@@ -26,7 +28,7 @@ _NAMING = re.compile(
 )
 _COUNTING = re.compile(r"(?i)\b(?:step|epoch|round|seed|test|trial|fold|layer)s? $")
 _SETTING = re.compile(r"([A-Za-z_][\w/]*)=$")
-_LEVEL = re.compile(r"(?i)[ -](?:interval|confidence|credible|ci\b|level)")
+_LEVEL = re.compile(r"(?i)[ -](?:interval|confidence|credible|ci\b)")
 _GLUED_NAME = re.compile(r"-?[A-Za-z]")  # As in 7B, 2nd, 3D and 10-fold.
 _UNIT = re.compile(r" ?(?:[mun]?s|sec|seconds|[kMG]i?B|dB|points?|x|\u00d7)(?!\w)")
 _ENDS_A_CLAUSE = re.compile(
@@ -54,11 +56,11 @@ def measurements_in(sentence: str, metrics: Collection[str]) -> Iterator[StatedN
 
 
 def _looks_measured(found: re.Match[str], before: str, after: str, metric_words: set[str]) -> bool:
-    setting = _SETTING.search(before)
-    if _NAMING.search(before) or (setting and metric_words.isdisjoint(words_of(setting[1]))):
-        return False
     if found["percent"]:
         return not _LEVEL.match(after)
+    setting = _SETTING.search(before)
+    if _NAMING.search(before) or (setting and not _names_a_metric(setting[1], metric_words)):
+        return False
     if _UNIT.match(after):
         return True
     if _GLUED_NAME.match(after):
@@ -70,6 +72,10 @@ def _looks_measured(found: re.Match[str], before: str, after: str, metric_words:
     is_year = _YEAR.fullmatch(found["digits"]) is not None
     is_ordinal = _COUNTING.search(before) is not None
     return follows_a_metric and not (is_year or is_ordinal) and bool(_ENDS_A_CLAUSE.match(after))
+
+
+def _names_a_metric(name: str, metric_words: set[str]) -> bool:
+    return direction_by_name(name) is not None or not metric_words.isdisjoint(words_of(name))
 
 
 def _read(found: re.Match[str], before: str) -> StatedNumber:

@@ -5,6 +5,7 @@ import shlex
 from harness.contract.deciding import verdicts_by_hypothesis
 from harness.contract.outcome import Verdict
 from harness.contract.record import RunRecord
+from harness.contract.sweep import MAX_TRIALS
 
 _MORE_SEEDS = 4  # Times as many halve an interval.
 
@@ -14,9 +15,13 @@ def command_to_test_again(record: RunRecord) -> str | None:
     predictions = record.predictions or ()
     verdicts = verdicts_by_hypothesis(predictions)
     still_open = [each for each in predictions if verdicts[each.hypothesis] == Verdict.INCONCLUSIVE]
-    if not still_open or any(each.reason for each in still_open):
+    if not record.trials or not still_open or any(each.reason for each in still_open):
         return None
-    seeds = _MORE_SEEDS * (still_open[0].seeds or 1)
+    before = still_open[0].seeds or 1
+    arms = len(record.trials) // before
+    seeds = min(_MORE_SEEDS * before, MAX_TRIALS // arms)
+    if seeds <= before:
+        return None
     words = ["harness", "retry", record.task_id, "--continue", "--seeds", str(seeds)]
     if len(still_open) < len(predictions):  # The others must not use up another attempt.
         for each in still_open:

@@ -127,6 +127,8 @@ class GraphBuilder:
         node.facts["overruled"] = entry.value("overruled")
         node.facts["despite"] = entry.value("despite")
         node.cautions += [number.describe() for number in self._standing.unmatched_in(entry)]
+        if entry.value("caution"):
+            node.cautions.append(entry.value("caution"))
 
     def _weigh_hypothesis(self, node: Node, entry: Entry) -> None:
         node.facts["basis"] = self._standing.basis_of_status(entry)

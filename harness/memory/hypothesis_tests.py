@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from harness.backlog.states import TaskStatus
+from harness.contract.hypothesis_tests import HypothesisTest
 from harness.contract.ids import task_key
 from harness.contract.prediction_words import sentence_of
 from harness.memory.recall import Memory
-from harness.state.hypothesis_tests import HypothesisTest, read_tests
+from harness.state.hypothesis_tests import read_tests
 
 
 class DescribedTest(NamedTuple):
@@ -36,7 +37,7 @@ def describe_tests(memory: Memory) -> dict[str, list[DescribedTest]]:
 
 def _described(test: HypothesisTest, task: TaskStatus | None) -> DescribedTest:
     verdict = str(test.verdict or "")
-    if test.predictions and test.predictions[0].exact:
+    if test.is_exact:
         verdict += " (exact)"
     return DescribedTest(
         attempt=test.attempt,

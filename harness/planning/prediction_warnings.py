@@ -13,6 +13,8 @@ from harness.state.remote_state import RemoteState
 
 def doubts_about_predictions(inbox: Inbox, start: Tree, remote_state: RemoteState) -> Iterator[str]:
     yield from _unknown_metrics(inbox, start, remote_state)
+    if inbox.exact and re.search(r"\$\{?seed\b", inbox.trial or ""):
+        yield "the task is marked exact, but its trial uses $seed; if it is random, drop --exact"
     entries = read_hypotheses(remote_state.tip)
     for name in dict.fromkeys(prediction.hypothesis for prediction in inbox.predictions):
         if not text_of_hypothesis(entries[name]).falsification:

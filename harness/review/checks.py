@@ -9,21 +9,23 @@ from harness.contract import paths
 from harness.contract.frozen import frozen
 from harness.contract.hypotheses import read_hypotheses, text_of_hypothesis
 from harness.contract.ids import task_key
-from harness.contract.markdown import parse_sections
 from harness.contract.outcome import Outcome, TrialOutcome
 from harness.contract.plain_data import to_plain
-from harness.contract.problems import Findings, shorten
+from harness.contract.problems import shorten
 from harness.contract.record import GateRecord, PredictionRecord
 from harness.contract.registries import ARTIFACTS, SOURCES, RegistryItem, items_of
-from harness.contract.state import Entry, find_entries
-from harness.contract.text import read_text
+from harness.contract.state import Entry, read_entries
 from harness.contract.trees import Tree
 from harness.contract.validator.provenance import is_moving
 from harness.provenance.audit import audit
 from harness.provenance.content import local_file
 from harness.review.gate_scripts import describe_gate_scripts, gate_scripts_of_the_engine
 from harness.review.integrity import integrity_faults
-from harness.review.prediction_checks import other_tests, prediction_questions
+from harness.review.prediction_checks import (
+    noise_in_exact_metrics,
+    other_tests,
+    prediction_questions,
+)
 from harness.review.refresh import conflicts_with_base
 from harness.review.rewritten_hypotheses import changes_since_publishing
 from harness.review.run_in_review import RunInReview
@@ -208,6 +210,7 @@ def _validity(run: RunInReview) -> Check:
     changes = [each.text for each in changes_since_publishing(run, _later_trees(run))]
     if record.predictions:
         check.findings.extend(changes)
+        check.findings.extend(noise_in_exact_metrics(run))
         check.settled.extend(other_tests(run))
         check.questions.extend(prediction_questions(run))
     else:
@@ -364,8 +367,8 @@ def _add_conflicts(check: Check, run: RunInReview) -> None:
 
 
 def _proposals(path: str, run: RunInReview) -> list[str]:
-    old = _entries_of(run.before, path)
-    new = _entries_of(run.after, path)
+    old = read_entries(run.before, path)
+    new = read_entries(run.after, path)
     proposals = []
     for name, entry in new.items():
         if name not in old:
@@ -374,11 +377,6 @@ def _proposals(path: str, run: RunInReview) -> list[str]:
         if name in new and entry.status != new[name].status:
             proposals.append(f"moves {name} from {entry.status} to {new[name].status}")
     return proposals or [f"edits {path}"]
-
-
-def _entries_of(tree: Tree, path: str) -> dict[str, Entry]:
-    sections = parse_sections(read_text(tree, path, Findings()) or "")
-    return {entry.id: entry for entry in find_entries(path, sections)}
 
 
 def _some(names: Sequence[str], most: int = 8) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 
 from harness.contract import paths
-from harness.contract.evidence import finding_of
+from harness.contract.evidence import OVERRULED_FOR, finding_of
 from harness.contract.frozen import frozen
 from harness.contract.ids import entry_id
 from harness.contract.links import find_links
@@ -33,7 +33,10 @@ class Judgement:
     next_step: str | None = None
     pin: bool = False  # Keep the finding in the snapshot, however many follow it.
     overrule: str | None = None  # Why it stands, although the run does not bear it out.
-    despite: tuple[str, ...] = ()  # What was overruled. The harness fills this in.
+    # The harness fills these in.
+    despite: tuple[str, ...] = ()  # What was overruled, in words.
+    overruled_for: tuple[str, ...] = ()  # The statuses that stand by that alone.
+    cautions: tuple[str, ...] = ()  # What a reader of the entry must know about its run.
 
 
 def parse_verdicts(words: Sequence[str]) -> dict[str, str]:
@@ -93,6 +96,8 @@ def _entries_that_say_it(ledger: StateFile, record: RunRecord, judgement: Judgem
     if judgement.despite:  # No entry that is silent about it will do.
         reason = _as_read(as_value(judgement.overrule or ""))
         entries = [entry for entry in entries if _as_read(entry.value("overruled")) == reason]
+        for overruling in judgement.overruled_for:
+            entries = [each for each in entries if overruling in each.value(OVERRULED_FOR.lower())]
     finding = _as_read(as_value(judgement.finding or ""))
     return [entry.id for entry in entries if finding in ("", _as_read(entry.value("finding")))]
 
@@ -149,6 +154,8 @@ def _ledger_entry(
         "Predicted": _predicted(record),
         "Overruled": as_value(judgement.overrule or "") if judgement.despite else "",
         "Despite": as_quoted_value("; ".join(judgement.despite)),
+        OVERRULED_FOR: ", ".join(judgement.overruled_for),
+        "Caution": as_quoted_value("; ".join(judgement.cautions)),
         "Strength": "MODERATE" if record.is_verified_pass else "WEAK",
         "Tasks": record.task_id,
         "Hypotheses": ", ".join(hypotheses),

@@ -12,6 +12,7 @@ from harness.run.sources import scripts_named_in
 
 _SCRIPT_ENDINGS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".ts", ".m", ".pl", ".rb", ".awk")
 _IMPORT = re.compile(r"\b(?:from +(\.*[\w.]*) +)?import +(\([^)]*|[\w., ]+)")
+_CHANGE_OF_FOLDER = re.compile(r"""\b(?:cd|pushd) +["']?([\w./-]+)""")
 _MOST_FOLLOWED = 500
 _MAX_SCRIPT_BYTES = 200_000
 
@@ -48,11 +49,17 @@ def _scripts_run_by(commands: str, tree: CommitTree) -> list[str]:
 
 
 def _scripts_in(text: str, path: str, tree: CommitTree) -> list[str]:
+    """`path` is the text's own, and empty for the gate's lines."""
     imported = [each for each in _imported_files(text, path) if tree.entry(each)]
     if path.endswith(".py"):  # It may mention a script that it never runs.
         return imported
-    named = scripts_named_in(text, tree)
-    return [each for each in named if _is_script(each, named[each], tree)] + imported
+    named: dict[str, str] = {}
+    for folder in ["", posixpath.dirname(path), *_CHANGE_OF_FOLDER.findall(text)]:
+        named |= scripts_named_in(text, tree, folder)
+    scripts = [each for each in named if _is_script(each, named[each], tree)]
+    if re.search(r"\bmake\b", text) and tree.entry("Makefile"):
+        scripts.append("Makefile")
+    return scripts + imported
 
 
 def _imported_files(text: str, path: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from harness.contract.deciding import verdicts_by_hypothesis
+from harness.contract.hypothesis_tests import HypothesisTest, list_tests
 from harness.contract.ids import task_key
 from harness.contract.prediction_syntax import BadPrediction, parse_prediction
 from harness.contract.problems import listed, shorten
@@ -86,8 +87,22 @@ def other_tests(run: RunInReview) -> Iterator[str]:
     for name in verdicts_by_hypothesis(run.record.predictions or ()):
         others = [test for test in tests.get(name, []) if test.task_id != run.task_id]
         if others:
-            said = [f"{test.task_id} {test.verdict or 'no verdict'}" for test in reversed(others)]
-            yield f"the other tests of {name}: {listed(said, _MOST_NAMED)}"
+            yield f"{name} has other tests: {list_tests(others)}"
+
+
+def noise_in_exact_metrics(run: RunInReview) -> Iterator[str]:
+    """Else a noisy test that failed could be tried again on one seed, with no interval to pass."""
+    tests = read_tests(run.remote_state)
+    for own in run.record.predictions or ():
+        earlier = [test for test in tests.get(own.hypothesis, []) if test.attempt < own.attempt]
+        noisy = [test.task_id for test in earlier if _metrics_of(own) & _varying_metrics(test)]
+        if own.exact and noisy:
+            yield f"it is marked exact, but {own.hypothesis} varied between seeds in {noisy[-1]}"
+
+
+def _varying_metrics(test: HypothesisTest) -> set[str]:
+    with_intervals = [each for each in test.predictions if each.low != each.high]
+    return {metric for each in with_intervals for metric in _metrics_of(each)}
 
 
 def _on_the_same_metrics(run: RunInReview) -> Iterator[str]:

@@ -18,8 +18,10 @@ class Rewriting(NamedTuple):
 def changes_since_publishing(run: RunInReview, later: Sequence[Tree]) -> list[Rewriting]:
     record = run.record
     pinned = record.hypothesis_texts or published_texts(record, record.hypotheses, run.remote_state)
+    if not pinned:
+        return []
     found = []
-    for tree in later if pinned else ():
+    for tree in later:
         entries = read_hypotheses(tree)
         for text in pinned:
             for change in changes_to(text, entries.get(text.id)):

@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from harness.contract import paths
 from harness.contract.deciding import verdicts_by_hypothesis
+from harness.contract.evidence import finding_of
 from harness.contract.frozen import frozen
 from harness.contract.hypotheses import read_hypotheses
+from harness.contract.hypothesis_tests import NEEDED_VERDICT, bearing_out, list_tests
 from harness.contract.outcome import Outcome
 from harness.contract.prediction_words import labelled_sentence, sentence_of
-from harness.contract.problems import HarnessError, listed
+from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.run_folder import summarize
-from harness.contract.standing import NEEDED_VERDICT
+from harness.contract.standing import overruling_of
+from harness.contract.state import read_entries
 from harness.contract.trees import Tree
 from harness.contract.unmatched_numbers import unmatched_numbers
 from harness.review.findings import Judgement
 from harness.review.gate_scripts import describe_gate_scripts, gate_scripts_of_the_engine
+from harness.review.prediction_checks import noise_in_exact_metrics
 from harness.review.rewritten_hypotheses import changes_since_publishing
 from harness.review.run_in_review import RunInReview
 from harness.state.hypothesis_tests import read_tests
@@ -34,47 +38,72 @@ class Weighed:
 @frozen
 class _Concern:
     text: str
-    remedy: str | None = None  # With none, it is only a warning.
+    hypothesis: str | None = None
+    is_refusal: bool = False  # Else it is a warning.
+    remedy: str = ""
     code: str = "not-borne-out"
 
 
 def weigh(
     run: RunInReview, given: Judgement, merged: Tree, *, is_in_ledger: bool, force: bool
 ) -> Weighed:
-    """`merged` is the base with the run in it. `is_in_ledger` if the ledger has the run already."""
-    judgement = given if is_in_ledger else _with_drafts(given, run.record, merged)
-    verdicts = dict(judgement.verdicts)
+    """`merged` is the base with the run in it."""
+    judgement = given
+    statuses = dict(given.verdicts)  # All that accepting it would set.
+    findings = [given.finding or ""]
     if not is_in_ledger:
-        verdicts = _proposed_by_its_branch(run) | verdicts
-    concerns = [
-        *_against_changes(run, merged, verdicts, is_in_ledger),
-        *_against_verdicts(run, verdicts, given),
-        *_against_numbers(run, given.finding or ""),
-    ]
-    if not force:
-        concerns += _against_outcome(run.record, given)
-    if run.record.predictions and not is_in_ledger:
-        concerns += _against_the_gate(run)
-    texts = tuple(each.text for each in concerns)
+        judgement = replace(_with_drafts(given, run, merged), cautions=_cautions_about(run))
+        statuses = _statuses_on_its_branch(run) | dict(judgement.verdicts)
+        findings += _findings_on_its_branch(run)
+
+    concerns = list(_against_changes(run, merged, statuses, is_in_ledger))
+    for name, status in statuses.items():
+        if status in NEEDED_VERDICT:
+            is_typed = name in given.verdicts
+            concerns += _against_status(run, name, status, is_typed)
+            if not force:
+                concerns += _against_outcome(run.record, name, is_typed)
+    concerns += _against_numbers(run, "\n".join(findings))
+    warnings = (*judgement.cautions, *_left_as_they_are(run, statuses, is_in_ledger))
+
+    texts = tuple(dict.fromkeys(each.text for each in concerns))
     if given.overrule is None:
         _raise_refusals(concerns)
-        return Weighed(judgement, warnings=texts)
+        return Weighed(judgement, (*texts, *warnings))
     if not concerns:
-        return Weighed(judgement, ("there is nothing to overrule, so the reason is not recorded",))
-    return Weighed(replace(judgement, despite=texts), warnings=())
+        unused = "there is nothing to overrule, so the reason is not recorded"
+        return Weighed(judgement, (*warnings, unused))
+    overruled_for = _overrulings(concerns, statuses, merged)
+    return Weighed(replace(judgement, despite=texts, overruled_for=overruled_for), warnings)
 
 
-def _with_drafts(given: Judgement, record: RunRecord, merged: Tree) -> Judgement:
+def _with_drafts(given: Judgement, run: RunInReview, merged: Tree) -> Judgement:
+    record = run.record
     if not record.predictions:
         return given
     entries = read_hypotheses(merged)
+    tests = read_tests(run.remote_state)
     drafted = {}
-    for name, verdict in verdicts_by_hypothesis(record.predictions).items():
+    for name, status in _decided_statuses(record).items():
         is_live = name in entries and entries[name].status != "SUPERSEDED"
-        if is_live and verdict in _STATUS_AFTER and _can_settle(record):
-            drafted[name] = _STATUS_AFTER[verdict]
+        if is_live and _can_settle(record) and bearing_out(status, tests.get(name, [])):
+            drafted[name] = status
     finding = " ".join(f"{labelled_sentence(each)}." for each in record.predictions)
     return replace(given, verdicts=drafted | dict(given.verdicts), finding=given.finding or finding)
+
+
+def _decided_statuses(record: RunRecord) -> dict[str, str]:
+    verdicts = verdicts_by_hypothesis(record.predictions or ())
+    return {name: _STATUS_AFTER[each] for name, each in verdicts.items() if each in _STATUS_AFTER}
+
+
+def _left_as_they_are(
+    run: RunInReview, statuses: Mapping[str, str], is_in_ledger: bool
+) -> Iterator[str]:
+    for name in _decided_statuses(run.record):
+        if name not in statuses and not is_in_ledger:
+            tests = list_tests(read_tests(run.remote_state).get(name, []))
+            yield f"the status of {name} is left as it is; it was {tests}"
 
 
 def _can_settle(record: RunRecord) -> bool:
@@ -84,7 +113,17 @@ def _can_settle(record: RunRecord) -> bool:
     return record.outcome == Outcome.PASS
 
 
-def _proposed_by_its_branch(run: RunInReview) -> dict[str, str]:
+def _cautions_about(run: RunInReview) -> tuple[str, ...]:
+    if not run.record.predictions:
+        return ()
+    cautions = list(noise_in_exact_metrics(run))
+    scripts = gate_scripts_of_the_engine(run)
+    if scripts:
+        cautions.append(describe_gate_scripts(scripts))
+    return tuple(cautions)
+
+
+def _statuses_on_its_branch(run: RunInReview) -> dict[str, str]:
     """An engine may set a status itself, which a merge would make the project's."""
     before = read_hypotheses(run.before)
     proposed = {}
@@ -94,69 +133,82 @@ def _proposed_by_its_branch(run: RunInReview) -> dict[str, str]:
     return proposed
 
 
+def _findings_on_its_branch(run: RunInReview) -> list[str]:
+    if run.after.entry(paths.CONTEXT_LEDGER) == run.before.entry(paths.CONTEXT_LEDGER):
+        return []
+    before = set(map(finding_of, read_entries(run.before, paths.CONTEXT_LEDGER).values()))
+    after = map(finding_of, read_entries(run.after, paths.CONTEXT_LEDGER).values())
+    return [finding for finding in after if finding not in before]
+
+
 def _against_changes(
-    run: RunInReview, merged: Tree, verdicts: Mapping[str, str], is_in_ledger: bool
+    run: RunInReview, merged: Tree, statuses: Mapping[str, str], is_in_ledger: bool
 ) -> Iterator[_Concern]:
     for change in changes_since_publishing(run, [merged]):
-        if is_in_ledger and change.hypothesis not in verdicts:
-            continue
-        remedy = f"restore it in {paths.HYPOTHESES}, and make the new claim a new hypothesis"
-        yield _Concern(change.text, remedy if run.record.predictions else None, "rewritten")
+        if not is_in_ledger or change.hypothesis in statuses:
+            yield _Concern(
+                change.text,
+                change.hypothesis,
+                is_refusal=bool(run.record.predictions),
+                remedy=f"restore it in {paths.HYPOTHESES}, and make the new claim a new hypothesis",
+                code="rewritten",
+            )
 
 
-def _against_verdicts(
-    run: RunInReview, verdicts: Mapping[str, str], given: Judgement
-) -> Iterator[_Concern]:
-    for name, status in verdicts.items():
-        if status not in NEEDED_VERDICT:
-            continue
-        if not run.record.predictions:
-            yield from _against_earlier_tests(run, name, status)
-            continue
-        own = [each for each in run.record.predictions if each.hypothesis == name]
-        if verdicts_by_hypothesis(own).get(name) == NEEDED_VERDICT[status]:
-            continue
+def _against_status(run: RunInReview, name: str, status: str, is_typed: bool) -> Iterator[_Concern]:
+    predictions = run.record.predictions
+    if predictions and _decided_statuses(run.record).get(name) != status:
+        own = [each for each in predictions if each.hypothesis == name]
         unmet = [sentence_of(each) for each in own if each.verdict != NEEDED_VERDICT[status]]
         why = unmet[0] if unmet else "it predicted nothing about that hypothesis"
         text = f"{run.task_id} does not bear out {name}={status}: {why}"
-        if name in given.verdicts:
-            yield _Concern(text, "leave that verdict out")
-        else:
-            yield _Concern(f"{text}; its branch sets that", f"add --verdict {name}=OPEN")
+        remedy = "leave that verdict out"
+        if not is_typed:
+            text += "; its branch sets that"
+            remedy = f"add --verdict {name}=OPEN"
+        yield _Concern(text, name, is_refusal=True, remedy=remedy)
+        return
+    tests = read_tests(run.remote_state).get(name)
+    if tests and not bearing_out(status, tests):
+        yield _Concern(f"{name}={status} goes against its tests: it was {list_tests(tests)}", name)
 
 
-def _against_earlier_tests(run: RunInReview, name: str, status: str) -> Iterator[_Concern]:
-    tests = read_tests(run.remote_state).get(name, [])
-    if tests and not any(test.verdict == NEEDED_VERDICT[status] for test in tests):
-        found = listed([f"{test.task_id} {test.verdict or 'no verdict'}" for test in tests], most=5)
-        yield _Concern(f"{name}={status} is exploratory, and no test bears it out: {found}")
+def _against_outcome(record: RunRecord, name: str, is_typed: bool) -> Iterator[_Concern]:
+    if _can_settle(record):
+        return
+    text = f"{record.task_id} is {record.label}, which settles no hypothesis"
+    if is_typed:
+        remedy = "accept it without that verdict, or add --force"
+        yield _Concern(text, name, is_refusal=True, remedy=remedy, code="finding")
+    else:
+        yield _Concern(f"{text}, yet its branch settles {name}", name)
 
 
 def _against_numbers(run: RunInReview, finding: str) -> Iterator[_Concern]:
     policy = run.remote_state.files.policy
-    remedy = None
-    if policy and policy.numbers == "required":
-        remedy = f"correct the number, as {paths.POLICY} requires"
     for number in unmatched_numbers(finding, [summarize(run.record)], lambda _: run.record):
-        yield _Concern(f"in the finding, {number.describe()}", remedy, "unmeasured-number")
+        yield _Concern(
+            f"in the finding, {number.describe()}",
+            is_refusal=policy is not None and policy.numbers == "required",
+            remedy=f"correct the number, as {paths.POLICY} requires",
+            code="unmeasured-number",
+        )
 
 
-def _against_the_gate(run: RunInReview) -> Iterator[_Concern]:
-    scripts = gate_scripts_of_the_engine(run)
-    if scripts:
-        yield _Concern(describe_gate_scripts(scripts))
-
-
-def _against_outcome(record: RunRecord, given: Judgement) -> Iterator[_Concern]:
-    settles = any(status in NEEDED_VERDICT for status in given.verdicts.values())
-    if settles and not _can_settle(record):
-        text = f"{record.task_id} is {record.label}, which settles no hypothesis"
-        yield _Concern(text, "accept it without that verdict, or add --force", "finding")
+def _overrulings(
+    concerns: list[_Concern], statuses: Mapping[str, str], merged: Tree
+) -> tuple[str, ...]:
+    concerned = {each.hypothesis for each in concerns}
+    return tuple(
+        overruling_of(entry, statuses.get(name, entry.status))
+        for name, entry in read_hypotheses(merged).items()
+        if name in concerned
+    )
 
 
 def _raise_refusals(concerns: list[_Concern]) -> None:
-    refusals = [each for each in concerns if each.remedy]
+    refusals = [each for each in concerns if each.is_refusal]
     if refusals:
-        message = "; also, ".join(each.text for each in refusals)
-        remedies = "; ".join(dict.fromkeys(each.remedy or "" for each in refusals))
+        message = "; also, ".join(dict.fromkeys(each.text for each in refusals))
+        remedies = "; ".join(dict.fromkeys(each.remedy for each in refusals))
         raise HarnessError(refusals[0].code, message, f"{remedies}; or {_OVERRULE}")

@@ -41,15 +41,15 @@ def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryIt
     return named
 
 
-def scripts_named_in(commands: str, tree: Tree) -> dict[str, str]:
-    """The text of each file in the repository that the commands name, by its path."""
+def scripts_named_in(commands: str, tree: Tree, folder: str = "") -> dict[str, str]:
+    """The text of each file that the commands name, by its path. They run in `folder`."""
     scripts = {}
     words = re.findall(r"[\w./-]+\.\w+|\./[\w/-]+", commands)
     for module in re.findall(r"\s-m +([\w.]+)", commands):
         stem = module.replace(".", "/")
         words += [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__main__.py")]
     for word in dict.fromkeys(words):
-        path = paths.normalize(word)
+        path = paths.normalize(f"{folder}/{word}" if folder else word)
         if not path:
             continue
         script = tree.read(path, _MAX_SCRIPT_BYTES)

@@ -1,27 +1,11 @@
-"""Every test of each hypothesis. A claim's own push takes its number, so none can be hidden."""
+"""The refs that count tests. A claim's own push takes its number, so none can be hidden."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from harness.contract.deciding import verdict_of_test
+from harness.contract.hypothesis_tests import HypothesisTest, gather_tests
 from harness.contract.ids import entry_id, task_key
-from harness.contract.outcome import Verdict
-from harness.contract.record import PredictionRecord
 from harness.repository.remote import Refs, Update
 from harness.state.remote_state import RemoteState
-
-
-class HypothesisTest(NamedTuple):
-    hypothesis: str
-    attempt: int
-    task_id: str  # The last to work on it. Empty if not even its claim is left.
-    predictions: tuple[PredictionRecord, ...] = ()  # Empty while it has no record.
-
-    @property
-    def verdict(self) -> Verdict | None:
-        if not self.predictions:
-            return None
-        return verdict_of_test(each.verdict for each in self.predictions)
 
 
 def ref_of_test(hypothesis: str, attempt: int) -> str:
@@ -40,17 +24,9 @@ def next_attempt(hypothesis: str, remote_state: RemoteState) -> int:
 
 def read_tests(remote_state: RemoteState) -> dict[str, list[HypothesisTest]]:
     """By hypothesis, oldest first. Records count too, since a copy may have left refs behind."""
-    tests = {(each.hypothesis, each.attempt): each for each in _tests_in_refs(remote_state)}
-    predicting = [run for run in remote_state.runs.values() if run.predictions]
-    # A run that finishes a test comes after the one that began it, and takes its place.
-    for run in sorted(predicting, key=lambda each: each.same_test_as is not None):
-        for name, attempt in {each.hypothesis: each.attempt for each in run.predictions}.items():
-            own = tuple(each for each in run.predictions if each.hypothesis == name)
-            tests[name, attempt] = HypothesisTest(name, attempt, run.task_id, own)
-    by_hypothesis: dict[str, list[HypothesisTest]] = {}
-    for key in sorted(tests):
-        by_hypothesis.setdefault(tests[key].hypothesis, []).append(tests[key])
-    return by_hypothesis
+    runs = {key: run for key, run in remote_state.runs.items() if run.predictions}
+    rejected = {run.task_id for key, run in runs.items() if remote_state.is_rejected(key)}
+    return gather_tests(runs.values(), rejected, claimed=_tests_in_refs(remote_state))
 
 
 def _tests_in_refs(remote_state: RemoteState) -> list[HypothesisTest]:

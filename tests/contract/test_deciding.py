@@ -203,3 +203,14 @@ def test_a_verdict_must_follow_from_the_trials(forgery, complaint):
     found = contradiction_of_predictions(sweep_record(BOTH, predictions=(stated,)))
 
     assert found is None if complaint is None else complaint in found
+
+
+def test_a_record_cannot_go_directly_or_mix_attempts():
+    first = decided(CONTEST)
+    second = decided(CONTEST, attempt=2)
+
+    direct = sweep_record(BOTH, predictions=(first,), delivery_mode="DIRECT")
+    mixed = sweep_record(BOTH, predictions=(first, second))
+
+    assert "never delivered directly" in contradiction_of_predictions(direct)
+    assert "not one attempt" in contradiction_of_predictions(mixed)

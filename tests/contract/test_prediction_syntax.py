@@ -111,3 +111,11 @@ def test_a_fault_knows_its_line_among_blank_lines_and_comments():
 
     assert [(each.hypothesis, each.line) for each in read] == [("H1", 3)]
     assert [fault.line for fault in faults] == [4]
+
+
+def test_a_task_has_at_most_fifty():
+    faults = []
+
+    assert len(Predictions().parse("H1: a > 1\n" * 50, faults)) == 50
+    assert Predictions().parse("H1: a > 1\n" * 51, faults) == ()
+    assert [fault.complaint for fault in faults] == ["has 51 lines; the limit is 50"]

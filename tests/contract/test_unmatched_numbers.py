@@ -60,6 +60,7 @@ def test_what_was_measured_or_is_no_measurement_passes(finding):
         ("It gets 93% right, accuracy=0.94, and 0,95 in Europe.", ["93%", "0.94", "0,95"]),
         ("Latency falls to 120 ms, then latency is 110.", ["120", "110"]),
         ("The bias is 0.25 and the loss 2.3e-6.", ["0.25", "2.3e-6"]),
+        ("Claude 93.5%, auc=0.94, 0.71/0.95, the 96% level.", ["93.5%", "0.94", "0.95", "96%"]),
         ("Accuracy is 0.71-0.93, so 3.5x better.", ["0.93", "3.5"]),
     ],
 )
@@ -74,6 +75,7 @@ def test_a_sweeps_means_differences_intervals_and_parameters_pass():
     )
 
     assert unmatched(finding, SWEEP) == []
+    assert texts("The mean is 0.952.", SWEEP) == ["0.952"]  # That is the best seed's.
     [wrong] = unmatched("It gains 0.020.", SWEEP)
     assert wrong.nearest == "the accuracy of c=10 minus c=0.1 = 0.021"
 

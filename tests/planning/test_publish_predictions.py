@@ -86,6 +86,7 @@ def test_flags_a_spec_and_an_inbox_by_hand_publish_the_same_exact_prediction(lab
         assert "```predict\nH1: loss < 0.3\n```" in done["inbox"]
         assert json.loads(done["trigger"])["schema_version"] == 2
         assert (done["attempts"], done["is_exact"], done["warnings"]) == ({"H1": 1}, True, [])
+    assert "Exact, but no prediction" in lab.harness("publish", *flags[:5], "--exact", code=2).said
     assert "or --exact, if nothing in it is random" in lab.harness("publish", *flags, code=2).said
 
 

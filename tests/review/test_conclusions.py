@@ -56,7 +56,10 @@ def test_accept_drafts_the_verdicts_and_the_finding_from_the_predictions(lab):
     assert "**Finding:** H1: on score, k=2 is above k=1 by 1.010 (95%" in lab.show("main", LEDGER)
     assert warnings(lab) == {}
     context = lab.harness("context").stdout
-    assert "H1 [SUPPORTED, confirmatory]" in context and "E1 [MODERATE, confirmatory]" in context
+    assert (
+        "H1 [SUPPORTED, confirmatory]" in context
+        and "E1 [MODERATE, confirmatory for H1 and H2 only]" in context
+    )
     assert "test 1: TASK-1 REFUTED, merged: on score" in lab.harness("trace", "H2").stdout
     assert "confirmatory" in report(lab) and "you predicted more than 1: inconclusive" in report(
         lab
@@ -71,7 +74,6 @@ def test_accept_drafts_the_verdicts_and_the_finding_from_the_predictions(lab):
     ("predictions", "verdict"),
     [
         ([FAILS], "H1=SUPPORTED"),
-        ([UNCLEAR], "H1=REJECTED"),
         ([HOLDS], "H1=REJECTED"),
         ([HOLDS, UNCLEAR], "H1=SUPPORTED"),
         ([HOLDS], "H2=SUPPORTED"),
@@ -125,12 +127,12 @@ def test_an_engine_cannot_bring_a_verdict_in_on_its_branch(lab):
 
 def test_exploring_after_a_failed_test_does_not_settle_it_in_silence(lab):
     lab.run_task(**exactly("H1: score > 2"))
-    lab.harness("accept", "TASK-1")
+    lab.harness("reject", "TASK-1", "--reason", "Not what I hoped")
     lab.run_task(task_id="TASK-2", gate="true", labels={"Hypotheses": "H1"})
 
     said = lab.harness("accept", "TASK-2", "--verdict", "H1=SUPPORTED").said
 
-    assert "exploratory, and no test bears it out: TASK-1 REFUTED" in said
+    assert "H1=SUPPORTED goes against its tests: it was REFUTED in TASK-1" in said
     assert "not-borne-out" in warnings(lab)
     assert "H1 [SUPPORTED, exploratory]" in lab.harness("context").stdout
 
@@ -227,13 +229,66 @@ def test_review_lists_predictions_on_the_same_metric_under_any_hypothesis(lab):
 def test_review_finds_a_script_of_the_gate_that_the_engine_changed(lab, commands, named):
     score = '"""Scores train.py."""\nimport json\nfrom measures import SCORE\n'
     score += 'print(json.dumps({"score": SCORE}))\n'
-    files = {"eval/run.sh": "python -B eval/score.py\n", "eval/score.py": score}
+    files = {"eval/run.sh": "cd eval && python -B score.py\n", "eval/score.py": score}
     lab.push(files | {"eval/measures.py": "SCORE = 1\n", "train.py": "pass\n"})
     gate = 'bash eval/run.sh > "$HARNESS_METRICS_PATH"'
     lab.run_task(**exactly("H1: score > 0", commands=commands) | {"gate": gate})
 
     review = lab.harness("review", "TASK-1", code=1 if named else 0).stdout
-    accepting = lab.harness("accept", "TASK-1", "--dry-run").said
+    accepting = lab.harness("accept", "TASK-1").stderr
 
-    for said in (review, accepting):
+    for said in (review, accepting, lab.harness("context").stdout):
         assert (f"the gate ran {named}, which an engine" in said) == bool(named)
+
+
+def test_an_older_test_does_not_undo_a_newer_one(lab):
+    lab.run_task(**exactly("H1: score > 0"))
+    lab.run_task(task_id="TASK-2", **exactly("H1: score > 2"))
+    assert "H1 has other tests: HELD in TASK-1" in lab.harness("review", "TASK-2").stdout
+    said = lab.harness("accept", "TASK-2", "--overrule", "In case").said
+    assert "nothing to overrule" in said and "Overruled" not in lab.show("main", LEDGER)
+
+    assert "the status of H1 is left as it is" in lab.harness("accept", "TASK-1").said
+    assert status_of(lab) == "REJECTED"
+
+    lab.harness("accept", "TASK-1", "--verdict", "H1=SUPPORTED")
+    assert "but was REFUTED in TASK-2, HELD in TASK-1" in warnings(lab)["not-borne-out"]
+
+
+def test_overruling_excuses_only_what_was_overruled(lab):
+    lab.run_task(**exactly("H1: score > 2", "H2: score > 2", "H3: score > 0"))
+    words = ["--finding", "It is 3.5x better.", "--overrule", "Worked out by hand"]
+    lab.harness("accept", "TASK-1", "--verdict", "H1=SUPPORTED", *words)
+    assert warnings(lab) == {}
+    assert "H3 [SUPPORTED, confirmatory, exact]" in lab.harness("context").stdout
+
+    edit(lab, HYPOTHESES, "REJECTED", "SUPPORTED")
+    edit(lab, HYPOTHESES, "part 1", "and cures all")
+    edit(lab, LEDGER, "is 3.5x", "is 9.5x")
+
+    said = lab.harness("validate").said
+    for doubt in ("H1 is SUPPORTED, but", "H2 is SUPPORTED, but", "9.5 was not measured"):
+        assert doubt in said
+
+
+def test_what_an_engine_wrote_into_the_ledger_is_checked_too(lab):
+    lab.set_policy(numbers="required")
+    writing = r"printf '\n### E1 - Mine\n\n**Finding:** It is 0.93.\n' >> CONTEXT_LEDGER.md"
+    settling = "sed -i '0,/OPEN/s//SUPPORTED\\n**Evidence:** E1/' HYPOTHESES.md; false"
+    lab.run_task(f"{writing}; {settling}", code=1)
+
+    assert "0.93 was not measured" in lab.harness("accept", "TASK-1", code=2).said
+    lab.set_policy(numbers=None)
+    assert "yet its branch settles H1" in lab.harness("accept", "TASK-1").said
+
+
+def test_a_noisy_test_cannot_be_tried_again_as_exact_in_silence(lab):
+    lab.run_task(**predicting(FAILS))
+
+    said = lab.harness("retry", "TASK-1", "--exact", "--seeds", "1", "--predict", HOLDS).said
+    lab.run_worker()
+
+    caution = "it is marked exact, but H1 varied between seeds in TASK-1"
+    assert "its trial uses $seed" in said
+    assert caution in lab.harness("review", "TASK-1-R1", code=1).stdout
+    assert f"+**Caution:** {caution}" in lab.harness("accept", "TASK-1-R1").stdout

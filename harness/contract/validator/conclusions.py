@@ -1,6 +1,7 @@
 """The rules that a conclusion follows from what was measured, or says that it does not."""
 
 from harness.contract import paths
+from harness.contract.hypothesis_tests import HypothesisTest
 from harness.contract.problems import Findings
 from harness.contract.project_files import ProjectFiles
 from harness.contract.standing import Standing
@@ -16,7 +17,7 @@ def _check_statuses(project: ProjectFiles, standing: Standing, findings: Finding
     for entry in project.entries_in(paths.HYPOTHESES):
         doubt = standing.caution_about(entry)
         if doubt:
-            task_id = standing.last_test_of(entry.id).task_id
+            task_id = _run_to_cite(standing.tests[entry.id])
             command = f"harness accept {task_id} --verdict {entry.id}={entry.status}"
             hint = f"test it again, or give your reason with `{command} --overrule REASON`"
             findings.warning("not-borne-out", entry.path, entry.line, doubt, hint)
@@ -25,11 +26,18 @@ def _check_statuses(project: ProjectFiles, standing: Standing, findings: Finding
 def _check_numbers(project: ProjectFiles, standing: Standing, findings: Findings) -> None:
     for entry in project.entries_in(paths.CONTEXT_LEDGER):
         label = entry.label("finding")
-        if label is None or entry.value("overruled"):
+        if label is None:
             continue
         if not any(run.means for run in standing.runs_of(entry)):
             continue  # A research engine's numbers are in its report, and not in a gate's metrics.
         for number in standing.unmatched_in(entry):
+            if number.complaint in entry.value("despite"):
+                continue  # A reviewer overruled that.
             message = f"in the finding of {entry.id}, {number.describe()}"
             hint = "correct the number; `harness compare` shows what a run measured"
             findings.warning("unmeasured-number", entry.path, label.line, message, hint)
+
+
+def _run_to_cite(tests: list[HypothesisTest]) -> str:
+    merged = [test.task_id for test in tests if not test.is_rejected]
+    return merged[-1] if merged else "ID"
