@@ -19,6 +19,11 @@ _DASHES = str.maketrans("\u2212\u2011\u2013\u00a0\u202f", "---  ")
 _NO_PROSE = re.compile(r"\w+://\S+|\b[0-9]{4}-[0-9]{2}-[0-9]{2}\b")
 _YEAR = re.compile("(19|20)[0-9]{2}")
 _CONTEXT = 80
+_WORDS_NEAR = 4
+_NEXT_WORD = re.compile(r"^ ?([^\W\d_]+)")
+# These are in metrics' names, and tell none of them from the rest of a sentence.
+_VAGUE_WORDS = {"at", "in", "of", "on", "per", "to", "best", "final", "mean", "new", "old", "top"}
+_VAGUE_WORDS |= {"dev", "eval", "test", "train", "val", "valid", "validation"}
 
 # What stands before a number that is a name, a version, a setting or a conventional level.
 _NAMING = re.compile(
@@ -31,6 +36,8 @@ _SETTING = re.compile(r"([A-Za-z_][\w/]*)=$")
 _LEVEL = re.compile(r"(?i)[ -](?:interval|confidence|credible|ci\b)")
 _GLUED_NAME = re.compile(r"-?[A-Za-z]")  # As in 7B, 2nd, 3D and 10-fold.
 _UNIT = re.compile(r" ?(?:[mun]?s|sec|seconds|[kMG]i?B|dB|points?|x|\u00d7)(?!\w)")
+_OWN_UNIT = re.compile(r" ?(?:[mun]?s|sec|seconds|[kMG]i?B)(?!\w)")  # Of a time or a size.
+_CITATION = re.compile(r" (?:in |from |\(see )E[0-9]+\b")  # It is another entry's number.
 _ENDS_A_CLAUSE = re.compile(
     r"(?i)\s*(?:$|[^\w\s]|(?:and|but|to|from|for|with|on|in|at|after|against|versus|vs)\b)"
 )
@@ -41,25 +48,46 @@ class StatedNumber(NamedTuple):
     value: float
     step: float  # What its last digit is worth.
     is_percent: bool
-    before: str  # The words that lead up to it.
+    before: str  # The text that leads up to it.
+    near: frozenset[str]  # The words beside it.
+    metrics: frozenset[str]  # Those that it is given for. Empty if the text does not say.
 
 
 def measurements_in(sentence: str, metrics: Collection[str]) -> Iterator[StatedNumber]:
     """`metrics` are the names of what was measured."""
     text = _NO_PROSE.sub(" ", sentence.translate(_DASHES))
-    metric_words = {word for name in metrics for word in words_of(name)}
+    last_end = 0
     for found in _NUMBER.finditer(text):
-        before = text[max(0, found.start() - _CONTEXT) : found.start()]
+        start = max(0, found.start() - _CONTEXT)
+        before = text[start : found.start()]
         after = text[found.end() : found.end() + _CONTEXT]
-        if _looks_measured(found, before, after, metric_words):
-            yield _read(found, before)
+        clause = re.split("[.,;]", text[max(start, last_end) : found.start()])[-1]
+        leading = words_of(clause)[-_WORDS_NEAR:]
+        following = _NEXT_WORD.findall(after.lower())
+        named = _named_by(following, metrics)
+        if not named and not _OWN_UNIT.match(after):
+            named = _named_by(leading, metrics)
+        if _looks_measured(found, before, after, metrics, follows_metric=bool(named)):
+            last_end = found.end()
+            yield _read(found, before, frozenset(leading + following), named)
 
 
-def _looks_measured(found: re.Match[str], before: str, after: str, metric_words: set[str]) -> bool:
+def _named_by(words: list[str], metrics: Collection[str]) -> frozenset[str]:
+    telling = set(words) - _VAGUE_WORDS
+    return frozenset(name for name in metrics if not telling.isdisjoint(words_of(name)))
+
+
+def _looks_measured(
+    found: re.Match[str], before: str, after: str, metrics: Collection[str], follows_metric: bool
+) -> bool:
+    if _CITATION.match(after):
+        return False
     if found["percent"]:
         return not _LEVEL.match(after)
     setting = _SETTING.search(before)
-    if _NAMING.search(before) or (setting and not _names_a_metric(setting[1], metric_words)):
+    if setting:
+        return bool(direction_by_name(setting[1]) or _named_by(words_of(setting[1]), metrics))
+    if _NAMING.search(before):
         return False
     if _UNIT.match(after):
         return True
@@ -68,17 +96,15 @@ def _looks_measured(found: re.Match[str], before: str, after: str, metric_words:
     if found["exponent"] or "." in _with_point(found["digits"]):
         return True
     # A whole number is mostly a count, as in "on 1,797 images", unless a metric is said to be it.
-    follows_a_metric = not metric_words.isdisjoint(words_of(before)[-4:])
-    is_year = _YEAR.fullmatch(found["digits"]) is not None
-    is_ordinal = _COUNTING.search(before) is not None
-    return follows_a_metric and not (is_year or is_ordinal) and bool(_ENDS_A_CLAUSE.match(after))
+    if _YEAR.fullmatch(found["digits"]) or _COUNTING.search(before):
+        return False
+    precedes_metric = _named_by(_NEXT_WORD.findall(after.lower()), metrics)
+    return bool(precedes_metric or (follows_metric and _ENDS_A_CLAUSE.match(after)))
 
 
-def _names_a_metric(name: str, metric_words: set[str]) -> bool:
-    return direction_by_name(name) is not None or not metric_words.isdisjoint(words_of(name))
-
-
-def _read(found: re.Match[str], before: str) -> StatedNumber:
+def _read(
+    found: re.Match[str], before: str, near: frozenset[str], metrics: frozenset[str]
+) -> StatedNumber:
     digits = _with_point(found["digits"])
     exponent = int(found["exponent"] or 0)
     decimals = len(digits.partition(".")[2])
@@ -88,6 +114,8 @@ def _read(found: re.Match[str], before: str) -> StatedNumber:
         step=float(f"1e{exponent - decimals}"),
         is_percent=found["percent"] is not None,
         before=before,
+        near=near,
+        metrics=metrics,
     )
 
 

@@ -111,3 +111,26 @@ def test_a_value_matches_at_any_precision_and_one_two_steps_off_does_not(value, 
 @given(st.text("0123456789.,e-+%x^ \u00d7=", max_size=40) | st.text())
 def test_any_text_can_be_checked(text):
     assert all(each.describe() for each in unmatched(text, SWEEP))
+
+
+NOISY = sweep_record(
+    {
+        "0.3": [{"accuracy": 0.93 + step / 200, "errors": 36 + step} for step in range(3)],
+        "1": [{"accuracy": 0.91 + step / 90, "errors": 46 + step} for step in range(3)],
+    },
+    name="noise",
+)
+
+
+@pytest.mark.parametrize(
+    ("finding", "expected"),
+    [
+        ("It reaches accuracy 1.0, or 100% accuracy, and wins by 30%.", ["1.0", "100%", "30%"]),
+        ("It makes 300 errors; errors fell to 3. It gains 10%.", ["300", "3", "10%"]),
+        ("The accuracy is 37.0.", ["37.0"]),
+        ("With 30% noise, or a noise of 0.3, it makes 37 errors.", []),
+        ("Accuracy is 93.5 \u00b1 0.5, where the old model got 71.1% in E2.", []),
+    ],
+)
+def test_a_number_must_match_what_it_is_given_for(finding, expected):
+    assert texts(finding, NOISY) == expected
