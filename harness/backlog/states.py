@@ -110,7 +110,7 @@ def next_step(
         return afresh
     resuming = "resumes from its files"
     if trials_left and predicts:  # Whether it keeps any trial, `retry` says.
-        resuming = "tests it again on the same code"
+        resuming = "goes on with the same code"
     elif trials_left:
         resuming = "runs only the trials that did not pass, on the same code and seeds"
     return f"{afresh}, and `harness retry {task_id} --continue` {resuming}"

@@ -168,7 +168,8 @@ def _more_seeds_lines(record: RunRecord) -> list[str]:
     command = command_to_test_again(record)
     if command is None:
         return []
-    return [f"  to test it again, on the same code and more seeds: {one_line(command)}"]
+    price = "a higher bar and another sealed look" if record.unsealed else "a higher bar"
+    return [f"  to test it again on more seeds, at {price}: {one_line(command)}"]
 
 
 def _stored_lines(record: RunRecord) -> list[str]:

@@ -109,18 +109,25 @@ def _measured_sides(prediction: Prediction, record: RunRecord) -> list[list[floa
 
 
 def _values_of(quantity: ArmMetric, arm: Arm) -> list[float]:
-    unpassed = arm.failed + arm.not_run
-    if arm.trials and unpassed:
+    if arm.trials and (arm.failed or arm.not_run):
         which = f" of {quantity.selector}" if quantity.selector else ""
-        raise _Undecidable(f"{unpassed:,} of the {len(arm.trials):,} trials{which} did not pass")
+        count = arm.failed or arm.not_run
+        fate = "failed" if arm.failed else "did not run"
+        raise _Undecidable(f"{count:,} of the {len(arm.trials):,} trials{which} {fate}")
     name = shorten(quantity.metric)
-    values = arm.values.get(quantity.metric, {})
+    values = arm.values.get(_spelling_of(quantity.metric, arm), {})
     if not values:
         advice = f" ({choice_hint(quantity.metric, arm.values)})" if arm.values else ""
         raise _Undecidable(f'the gate wrote no metric "{name}"{advice}')
     if len(values) < len(arm.trials):
         raise _Undecidable(f'the gate wrote the metric "{name}" for only some seeds')
     return [values[seed] for seed in sorted(values, key=lambda seed: seed or 0)]
+
+
+def _spelling_of(metric: str, arm: Arm) -> str:
+    """Another letter case must not cost an attempt."""
+    alike = [name for name in arm.values if name.casefold() == metric.casefold()]
+    return alike[0] if len(alike) == 1 else metric
 
 
 def _decide_exactly(
@@ -197,5 +204,5 @@ def _verdict(prediction: Prediction, low: Decimal, high: Decimal) -> Verdict:
 
 
 def _as_written(value: float) -> Decimal:
-    """So that 0.8 minus 0.7 is 0.1, and not slightly more."""
-    return Decimal(repr(value))
+    """To a float's 15 sure digits, so that 0.1 + 0.2 is 0.3, and 0.8 minus 0.7 is 0.1."""
+    return Decimal(f"{value:.15g}")

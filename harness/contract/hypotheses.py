@@ -46,7 +46,7 @@ def text_of_hypothesis(entry: Entry) -> HypothesisText:
 def checksum_of(entry: Entry) -> str:
     """It changes when the claim or the falsification condition does."""
     text = text_of_hypothesis(entry)
-    pinned = f"{text.claim}\n{text.falsification}".translate(_TYPOGRAPHY)
+    pinned = f"{_wording(text.claim)}\n{_wording(text.falsification)}"
     return f"{zlib.crc32(pinned.encode()):08x}"
 
 
@@ -62,7 +62,7 @@ def changes_to(pinned: HypothesisText, entry: Entry | None) -> list[str]:
     return [
         f"the {name} of {pinned.id} changed {_from_to(before, after)}"
         for name, (before, after) in parts.items()
-        if before.translate(_TYPOGRAPHY) != after.translate(_TYPOGRAPHY)
+        if _wording(before) != _wording(after)
     ]
 
 
@@ -109,6 +109,11 @@ def _is_one_liner(label: Label) -> bool:
 
 def _words(texts: list[str]) -> str:
     return " ".join(" ".join(texts).replace("**", "").replace("`", "").split())
+
+
+def _wording(text: str) -> str:
+    """Without what a proofreader would change: capitals, full stops, curly quotes and dashes."""
+    return re.sub(r"\.(?= |$)", "", text.translate(_TYPOGRAPHY).casefold())
 
 
 def _from_to(before: str, after: str) -> str:

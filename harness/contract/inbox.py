@@ -28,6 +28,9 @@ from harness.contract.values import BadValue
 MAX_INBOX_BYTES = 1_000_000
 DEFAULT_OUTPUTS = ("reports", "experiments")
 
+_LIKE_A_PREDICTION = (
+    r"\b[Hh][0-9]{1,9}: *[\w/@.-]{1,200}(?:\[[^]]{0,500}\])? *(?:[<>=]|- \S+ *[<>=])[^#]*"
+)
 _NOTE_LABELS = [  # They set no option.
     InboxLabel("Issued", descriptive=True),
     InboxLabel("Experiments", aliases=("Experiment",), descriptive=True),
@@ -72,6 +75,7 @@ def parse_inbox(text: str, path: str, findings: Findings, version: int = SCHEMA_
     """`version` is the trigger's."""
     reader = _InboxReader(text, path, findings, version)
     reader.check_text()
+    reader.check_stray_predictions()
     if version < EXPERIMENT_VERSION:
         reader.check_unread_sweep()
         reader.check_unread_predictions()
@@ -161,6 +165,21 @@ class _InboxReader:
             message = "Predictions are prose under schema_version 1, so none will be decided"
             hint = f'if they should be, write "schema_version": {EXPERIMENT_VERSION} in task.json'
             self._findings.warning("not-predicted", self._path, blocks[0].line, message, hint)
+
+    def check_stray_predictions(self) -> None:
+        """One that is dropped in silence leaves its author believing that it was tested."""
+        own = self._marked_blocks(EXPERIMENT_OPTIONS["predictions"].section)
+        blocks = [block for section in self._sections for block in section.blocks]
+        lines = [block.line for block in blocks if block.language == "predict" and block not in own]
+        in_own = " ".join(" ".join(block.text for block in own).split())
+        for number, text in self._lines.items():
+            found = re.search(_LIKE_A_PREDICTION, text.replace("`", ""))
+            if found and " ".join(found[0].split()) not in in_own:
+                lines.append(number)
+        for line in sorted(lines):
+            message = "this looks like a prediction, but here it is prose, and will not be decided"
+            hint = 'put it in a ```predict block under "## Predictions"'
+            self._findings.warning("not-predicted", self._path, line, message, hint)
 
     def options(self) -> dict[str, Any]:
         found = {}

@@ -1,6 +1,7 @@
 """Reads one line of the language of predictions.
 
-prediction = hypothesis ":" quantity relation (number | quantity [sign number]) ["+-" number]
+prediction = hypothesis ":" comparison ["+-" number]
+comparison = quantity ["-" quantity] relation number | quantity relation quantity [sign number]
 quantity   = metric ["[" selector "]"]
 """
 
@@ -38,6 +39,7 @@ _OPENING = re.compile(r"\[")
 _SELECTOR = re.compile(r"""((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^\]])*+)\]""")
 _PLUS_OR_MINUS = re.compile(r"\+-|\+/-|\u00b1")
 _SIGN = re.compile(r"\+(?!/?-)|-")
+_MINUS = re.compile("-")
 _COMMENT = re.compile("#.*")
 _GLUED_MARGIN = re.compile(r"-[0-9]*\.[0-9]+$")
 _SPACES = re.compile(r"\s*")
@@ -59,10 +61,10 @@ def parse_prediction(text: str, line: int = 0) -> Prediction:
     if reader.sees(_NUMBER):
         raise reader.fault("a metric", "put the metric first, as in H1: loss < 0.3")
     left = reader.quantity()
+    right = reader.quantity() if reader.take(_MINUS) else None
     hint = f"{_FORM}; put a metric's name that has spaces in quotes"
     relation = _RELATIONS[reader.require(_RELATION, ">, < or =", hint)[0]]
-    right = None
-    if reader.sees(_NUMBER):
+    if right or reader.sees(_NUMBER):
         bound = reader.number()
     else:
         right = reader.quantity(wanted="a number or a metric")
@@ -110,6 +112,9 @@ class _Scanner:
         if name[3] and _GLUED_MARGIN.search(name[3]):
             self._place = start
             raise self.fault(wanted, "put spaces around the minus sign, or the name in quotes")
+        if name[3] and name[3].count("(") > name[3].count(")"):
+            self._place = start
+            raise self.fault(wanted, "put the arm in square brackets, as in accuracy[kernel=rbf]")
         if not self.take(_OPENING):
             return ArmMetric(metric)
         selector = self.require(_SELECTOR, "a selector and its closing ]")

@@ -162,4 +162,4 @@ def _standing(lead: float, is_strict: bool, has_direction: bool) -> str:
 
 
 def _plain(number: float) -> str:
-    return f"{number:z.12g}"
+    return f"{number:z.15g}"

@@ -187,6 +187,8 @@ def _check_unsealing(inbox: Inbox, policy: Policy | None, findings: Findings) ->
             hint = f"list it in `sealed` under [engine] in {paths.POLICY}, and push"
             if policy.sealed:
                 hint = f"correct it, or {hint}; sealed now: {listed(policy.sealed, most=10)}"
+            if any(each[1:] in path for each in policy.sealed if each.startswith("~/")):
+                hint = "spell it with ~ as the policy does, in quotes, or your shell expands it"
             findings.error("not-sealed", inbox.path, line, message, hint)
 
 

@@ -39,7 +39,9 @@ def foresee_kept(inbox: Inbox, earlier: RunRecord, start: str, remote_state: Rem
     kept = count_kept(inbox, earlier, remote_state)
     why_new = why_a_new_test(inbox, earlier, remote_state)
     warnings: tuple[str, ...]
-    if why_new:
+    if why_new and earlier.trials_left == 0 and earlier.predictions:
+        warnings = ()  # A finished test is tried again, as its run suggested.
+    elif why_new:
         warnings = (f"this is a new test, on new seeds, and keeps no trial: {why_new}",)
     else:
         warnings = (*_further_attempt(earlier, remote_state), *dropped_trials(inbox, earlier))

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from harness.contract.hypotheses import read_hypotheses, text_of_hypothesis
 from harness.contract.inbox import Inbox
 from harness.contract.problems import nearest, shorten
+from harness.contract.sweep import SEED
 from harness.contract.trees import Tree
+from harness.planning.trial_warnings import reads_variable
 from harness.run.sources import text_of_task
 from harness.state.remote_state import RemoteState
 
 
 def doubts_about_predictions(inbox: Inbox, start: Tree, remote_state: RemoteState) -> Iterator[str]:
     yield from _unknown_metrics(inbox, start, remote_state)
-    if inbox.exact and re.search(r"\$\{?seed\b", inbox.trial or ""):
+    if inbox.exact and inbox.trial and reads_variable(SEED, inbox.trial, start):
         yield "the task is marked exact, but its trial uses $seed; if it is random, drop --exact"
     entries = read_hypotheses(remote_state.tip)
     for name in dict.fromkeys(prediction.hypothesis for prediction in inbox.predictions):
@@ -30,7 +32,9 @@ def _unknown_metrics(inbox: Inbox, start: Tree, remote_state: RemoteState) -> It
     measured = {name for run in remote_state.runs.values() for name in run.means}
     quantities = [each for prediction in inbox.predictions for each in prediction.quantities]
     for metric in dict.fromkeys(each.metric for each in quantities):
-        if metric in measured or re.search(rf"(?<![\w-]){re.escape(metric)}(?![\w-])", text):
+        if metric in measured or re.search(
+            rf"(?<![\w-]){re.escape(metric)}(?![\w-])", text, re.IGNORECASE
+        ):
             continue
         guess = nearest(metric, measured) or nearest(metric, set(re.findall(r"[\w/@-]+", text)))
         advice = f"did you mean {guess}?" if guess else "`harness try` shows what the gate writes."

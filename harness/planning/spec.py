@@ -101,12 +101,21 @@ def read_spec(path: Path) -> TaskRequest:
 def _typed(option: Option, node: Any, file: YamlFile) -> list[str]:
     if node.value in ("~", "null"):
         return []
+    if option.name == "predictions" and node.id == "sequence":
+        return [_prediction(item, file) for item in node.value]
     texts = _texts(node, file, _SHAPE)
     if not option.kind.separator.join(texts).strip():
         return []
     if option.name == "parameters":  # Each line is what --param takes.
         return [line for text in texts for line in text.split("\n") if line.strip()]
     return texts
+
+
+def _prediction(node: Any, file: YamlFile) -> str:
+    """Without quotes, YAML takes `H1: loss < 0.3` for a key and its value."""
+    if node.id == "mapping" and len(node.value) == 1:
+        return ": ".join(_text(part, file, _SHAPE) for part in node.value[0])
+    return _text(node, file, _SHAPE)
 
 
 def _parameter(name_node: Any, node: Any, file: YamlFile) -> Parameter:

@@ -21,13 +21,16 @@ _VARIABLE = r"\\.|\$([a-z][a-z0-9_]*)\b|\$\{([a-z][a-z0-9_]*)\}"
 _SETS_ANYTHING = r"(?m)(?:^|[;&|])\s*(?:source|eval|\.)\s"
 
 
-def unread_variables(inbox: Inbox, start: Tree) -> Iterator[str]:
-    trial = inbox.trial or ""
+def reads_variable(name: str, trial: str, start: Tree) -> bool:
     text = "\n".join([trial, *scripts_named_in(trial, start).values()])
+    return re.search(rf"{_READ}{name}\b", text) is not None
+
+
+def unread_variables(inbox: Inbox, start: Tree) -> Iterator[str]:
     names = [parameter.name for parameter in inbox.parameters if parameter.name != SEED]
     if count_seeds(inbox.parameters, inbox.seeds) > 1:
         names.append(SEED)
-    unread = [f"${name}" for name in names if not re.search(rf"{_READ}{name}\b", text)]
+    unread = [f"${name}" for name in names if not reads_variable(name, inbox.trial or "", start)]
     if unread:
         yield (
             f"neither the trial nor a script that it names mentions {listed(unread, most=10)}, "

@@ -68,7 +68,7 @@ def test_all_attempts_together_risk_under_five_percent():
     ("arms", "fields", "reason"),
     [
         ({"rbf": [*RBF[:4], FAILED], "linear": LINEAR}, {}, "1 of the 5 trials of model=rbf"),
-        ({"rbf": RBF, "linear": [*LINEAR[:4], NOT_RUN]}, {}, "trials of model=linear did not pass"),
+        ({"rbf": RBF, "linear": [*LINEAR[:4], NOT_RUN]}, {}, "trials of model=linear did not run"),
         (BOTH, {"metric": "acuracy"}, 'no metric "accuracy" (did you mean acuracy?)'),
         ({"rbf": [*RBF[:4], {}], "linear": LINEAR}, {}, "for only some seeds"),
         ({"rbf": [0.9] * 5, "linear": [0.1] * 5}, {}, "did not vary between seeds"),
@@ -104,11 +104,12 @@ def test_differences_that_happen_to_be_equal_prove_nothing_by_themselves():
         ("new >= old + 0.1", "HELD"),
         ("new = old + 0.1", "HELD"),
         ("new < 0.8", "REFUTED"),
-        ("new <= 0.8", "HELD"),
+        ("NEW <= 0.8", "HELD"),
+        ("sum = 0.3", "HELD"),
     ],
 )
 def test_an_exact_prediction_is_a_plain_comparison(claim, verdict):
-    record = plain_record({"new": 0.8, "old": 0.7})
+    record = plain_record({"new": 0.8, "old": 0.7, "sum": 0.1 + 0.2})
 
     result = decide(parse_prediction(f"H1: {claim}"), record, 1, True)
 

@@ -47,6 +47,7 @@ def entry_in(text):
         ("it adds\na point", "it  adds a **point**", None),
         ("0.01.\n", "0.01.\n\n### Evidence for\n\n- Evidence: E1\n", None),
         ("H1 — ", "h-01: ", None),
+        ("Augmentation helps", "Augmentation Helps.", None),
         ("0.01.\n", "0.01.\n**Status:** OPEN\n**Evidence:** E1\n", None),
         ("0.01.\n", "0.01.\n\nNotes: see this.\n\n```sh\n./run\n```\n", None),
         ("0.01.\n", "0.01.\n\n### Discussion\n\nWell.\n", None),

@@ -1,5 +1,7 @@
 """The language of predictions."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -79,6 +81,8 @@ def test_any_text_is_read_or_refused_with_a_place(text, starts_well):
         ("H1: 0.3 > loss", "a metric at character 5", "put the metric first"),
         ("H1: test loss < 1", '>, < or = at character 10, "loss < 1"', "in quotes"),
         ("H1: loss[k=1 < 1", "closing ] at character 10", "write it as"),
+        ("H1: loss(k=1) < 1", "a metric at character 5", "square brackets"),
+        ("H1: a - b > c", "a number at character 13", "write it as"),
         ("H1: loss <", "a number or a metric at its end", "write it as"),
         ("H1: loss << 1", "a number or a metric at character 11", "write it as"),
         ("H1: loss < 0,3", 'its end at character 13, ",3"', "with a point"),
@@ -98,6 +102,12 @@ def test_a_slip_is_pointed_at(text, complaint, hint):
 
     assert complaint in refusal.value.complaint
     assert hint in refusal.value.hint
+
+
+def test_a_difference_may_stand_on_the_left():
+    ours = parse_prediction("H1: a[k=1] - a[k=2] > 0.05")
+
+    assert replace(ours, text="") == replace(parse_prediction("H1: a[k=1] > a[k=2] + .05"), text="")
 
 
 def test_a_word_processors_minus_is_a_minus():

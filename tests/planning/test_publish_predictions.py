@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness.contract.inbox import parse_inbox
+from harness.contract.problems import Findings
 from tests.support.files import INBOX, TRIGGER, inbox_text, trigger_text, write_files
 from tests.support.predictions import HOLDS, HYPOTHESES, predicting, with_hypotheses
 
@@ -13,9 +15,10 @@ SOUND = [*TRIAL, "--seeds", "3", "--gate", "true"]
 GOOD = "H1: accuracy[kernel=rbf, c=1] > accuracy[kernel=linear, c=1.0] + 0.01"
 
 
-@pytest.fixture(autouse=True)
-def _hypotheses(lab):
+@pytest.fixture
+def lab(lab):
     with_hypotheses(lab)
+    return lab
 
 
 def test_what_cannot_be_decided_is_refused_with_its_line_and_the_nearest_name(lab):
@@ -75,7 +78,7 @@ def test_a_metric_that_nothing_mentions_gets_a_warning(lab):
 
 def test_flags_a_spec_and_an_inbox_by_hand_publish_the_same_exact_prediction(lab):
     spec = "objective: Small?\ncommand: 'true'\ngate: echo loss\nexact: true\n"
-    spec += "predictions:\n  - 'H1: loss < 0.3'\n"
+    spec += "predictions:\n  - H1: loss < 0.3\n"
     inbox = inbox_text("", "true", "echo loss", {"Exact": "Yes"}, predictions=["H1: loss < 0.3"])
     write_files(lab.folder, {"task.yaml": spec, "inbox.md": inbox.replace("\n", "\r\n")})
     flags = ["Small?", "--command", "true", "--gate", "echo loss", "--predict", "H1: loss < 0.3"]
@@ -98,3 +101,21 @@ def test_under_version_1_a_prediction_is_prose_and_a_warning_says_so(lab):
     lab.run_worker()
 
     assert "predictions" not in lab.record()
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "## Prediction\n\n```predict\nH2: a > 1\n```",
+        "## Predictions\n\n- `H2: a[k=1] > 1`",
+        "**Predict:** H2: a - b > 1",
+        None,
+    ],
+)
+def test_a_prediction_that_would_be_taken_for_prose_gets_a_warning(stray):
+    inbox = inbox_text("TASK-1", predictions=["H1: a > 1"])
+    findings = Findings()
+
+    parse_inbox(f"{inbox}\nH1: a > 1\n\nH1: we hope for > 1.\n\n{stray}\n", INBOX, findings, 2)
+
+    assert [each.code for each in findings.problems] == (["not-predicted"] if stray else [])
