@@ -10,6 +10,7 @@ from harness.contract.hypotheses import changes_to, checksum_of
 from harness.contract.hypothesis_tests import NEEDED_VERDICT, bearing_out, gather_tests, list_tests
 from harness.contract.links import Target
 from harness.contract.outcome import Verdict
+from harness.contract.prediction_words import sentence_of, verdicts_line
 from harness.contract.project_files import ProjectFiles
 from harness.contract.record import read_record
 from harness.contract.run_summary import RunSummary
@@ -19,6 +20,7 @@ from harness.contract.unmatched_numbers import Unmatched, unmatched_numbers
 _CONFIRMATORY = "confirmatory"
 _EXPLORATORY = "exploratory"
 _OVERRULED = "exploratory, overruled"
+_STATED_VERDICT = re.compile(rf"\b({'|'.join(Verdict)}) \(test ")
 _OVERRULING = re.compile(r"(H[0-9]+)=\w* \(text [0-9a-f]{8}\)")
 
 
@@ -80,6 +82,23 @@ class Standing:
         return unmatched_numbers(
             finding, self.runs_of(evidence), lambda task_id: read_record(tree, task_id)
         )
+
+    def misquoted_in(self, evidence: Entry) -> str | None:
+        """Whether it gives its run's predictions other verdicts than the record does."""
+        stated = _STATED_VERDICT.findall(evidence.value("predicted"))
+        runs = self.runs_of(evidence) if self.tests else []
+        if len(runs) != 1 or not runs[0].predictions:
+            return None
+        predictions = runs[0].predictions
+        is_misquoted = stated not in ([], [each.verdict for each in predictions])
+        finding = evidence.value("finding")
+        for sentence in map(sentence_of, predictions):
+            before_verdict = sentence.rpartition(": ")[0]
+            if f"{before_verdict}: " in finding and sentence not in finding:
+                is_misquoted = True
+        if not is_misquoted:
+            return None
+        return f"its verdicts are not those of {runs[0].task_id}: {verdicts_line(predictions)}"
 
     def caution_about(self, hypothesis: Entry) -> str | None:
         """Why its tests do not bear out its status, unless a reviewer has said so in the ledger."""

@@ -127,8 +127,7 @@ class GraphBuilder:
         node.facts["overruled"] = entry.value("overruled")
         node.facts["despite"] = entry.value("despite")
         node.cautions += [number.describe() for number in self._standing.unmatched_in(entry)]
-        if entry.value("caution"):
-            node.cautions.append(entry.value("caution"))
+        node.cautions += filter(None, [self._standing.misquoted_in(entry), entry.value("caution")])
 
     def _weigh_hypothesis(self, node: Node, entry: Entry) -> None:
         node.facts["basis"] = self._standing.basis_of_status(entry)
@@ -143,6 +142,7 @@ class GraphBuilder:
         writer = Target("entry", entry.id)
         relations = _relations_by_line(entry)
         is_ledger = entry.path == paths.CONTEXT_LEDGER
+        continued = self._continued_by_runs_of(entry) if is_ledger else set()
         for link in find_links(entry.sections, known, all_evidence=is_ledger):
             if link.target.kind == "experiment" and link.target in known:
                 self._add_experiment(link.text.removeprefix(f"{paths.EXPERIMENTS}/").split("/")[0])
@@ -150,6 +150,8 @@ class GraphBuilder:
             if other is None:
                 continue
             relation = relations[link.line]
+            if other.id in continued:
+                relation = "continues"
             if other.kind == "question":
                 self._connect(link.target, writer, "asks about")
             elif relation not in ASIDES and RANKS[other.kind] > RANKS[self._nodes[writer].kind]:
@@ -159,6 +161,12 @@ class GraphBuilder:
             pull = self._nodes.get(Target.of("pull", paths.work_branch(other.id)))
             if pull and entry.value("pull request"):
                 pull.facts["url"] = entry.value("pull request")
+
+    def _continued_by_runs_of(self, evidence: Entry) -> set[str]:
+        """An entry names these for the trials that were kept, and they need not have passed."""
+        runs = self._standing.runs_of(evidence)
+        earlier = [self._files.lineage(run.continues) for run in runs if run.continues]
+        return set().union(*earlier)
 
     def _link_run(self, run: RunSummary) -> None:
         task = Target.of("task", run.task_id)

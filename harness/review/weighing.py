@@ -10,12 +10,13 @@ from harness.contract.frozen import frozen
 from harness.contract.hypotheses import read_hypotheses
 from harness.contract.hypothesis_tests import NEEDED_VERDICT, bearing_out, list_tests
 from harness.contract.outcome import Outcome
-from harness.contract.prediction_words import labelled_sentence, sentence_of
+from harness.contract.prediction_words import labelled_sentence, sentence_of, verdicts_line
 from harness.contract.problems import HarnessError
 from harness.contract.record import RunRecord
 from harness.contract.run_folder import summarize
 from harness.contract.standing import overruling_of
 from harness.contract.state import read_entries
+from harness.contract.text import as_term
 from harness.contract.trees import Tree
 from harness.contract.unmatched_numbers import unmatched_numbers
 from harness.review.findings import Judgement
@@ -64,6 +65,7 @@ def weigh(
             if not force:
                 concerns += _against_outcome(run.record, name, is_typed)
     concerns += _against_numbers(run, "\n".join(findings))
+    concerns += _against_strength(run.record, given.strength)
     warnings = (*judgement.cautions, *_left_as_they_are(run, statuses, is_in_ledger))
 
     texts = tuple(dict.fromkeys(each.text for each in concerns))
@@ -89,6 +91,8 @@ def _with_drafts(given: Judgement, run: RunInReview, merged: Tree) -> Judgement:
         if is_live and _can_settle(record) and bearing_out(status, tests.get(name, [])):
             drafted[name] = status
     finding = " ".join(f"{labelled_sentence(each)}." for each in record.predictions)
+    if len(record.predictions) > 1:  # First, since lists show only a finding's start.
+        finding = f"{verdicts_line(record.predictions)}. {finding}"
     return replace(given, verdicts=drafted | dict(given.verdicts), finding=given.finding or finding)
 
 
@@ -193,6 +197,11 @@ def _against_numbers(run: RunInReview, finding: str) -> Iterator[_Concern]:
             remedy=f"correct the number, as {paths.POLICY} requires",
             code="unmeasured-number",
         )
+
+
+def _against_strength(record: RunRecord, strength: str | None) -> Iterator[_Concern]:
+    if record.predictions and not _decided_statuses(record) and as_term(strength or "") == "STRONG":
+        yield _Concern(f"it is graded STRONG, but {record.task_id} was inconclusive")
 
 
 def _overrulings(

@@ -208,3 +208,14 @@ def test_a_prediction_added_to_an_explored_sweep_is_tested_on_new_seeds(lab):
     tested = lab.record("TASK-1-R1")
     assert verdicts(tested) == [("H1", 1, "HELD")]
     assert seeds(tested).isdisjoint(seeds(explored))
+
+
+def test_a_cancelled_start_casts_no_doubt_on_the_test_that_was_finished(lab):
+    cut_short(lab, HOLDS)
+    lab.harness("retry", "TASK-1", "--continue")
+    lab.run_worker()
+
+    lab.harness("accept", "TASK-1-R1")
+
+    traced = lab.harness("trace", "H1").stdout
+    assert "basis: confirmatory" in traced and "FLAG" not in traced

@@ -53,7 +53,9 @@ def test_accept_drafts_the_verdicts_and_the_finding_from_the_predictions(lab):
         "REJECTED",
         "OPEN",
     ]
-    assert "**Finding:** H1: on score, k=2 is above k=1 by 1.010 (95%" in lab.show("main", LEDGER)
+    assert "H3 INCONCLUSIVE. H1: on score, k=2 is above k=1 by 1.010 (95%" in lab.show(
+        "main", LEDGER
+    )
     assert warnings(lab) == {}
     context = lab.harness("context").stdout
     assert (
@@ -292,3 +294,13 @@ def test_a_noisy_test_cannot_be_tried_again_as_exact_in_silence(lab):
     assert "its trial uses $seed" in said
     assert caution in lab.harness("review", "TASK-1-R1", code=1).stdout
     assert f"+**Caution:** {caution}" in lab.harness("accept", "TASK-1-R1").stdout
+
+
+def test_an_entry_that_misquotes_a_verdict_is_flagged(lab):
+    lab.run_task(**predicting(UNCLEAR))
+    assert "graded STRONG" in lab.harness("accept", "TASK-1", "--strength", "strong").said
+
+    for old, new in ((": inconclusive", ": held"), ("INCONCLUSIVE (test", "HELD (test")):
+        edit(lab, LEDGER, old, new)
+        assert "not those of TASK-1: H1 INCONCLUSIVE" in warnings(lab)["not-borne-out"]
+        edit(lab, LEDGER, new, old)

@@ -10,6 +10,7 @@ from harness.contract.standing import Standing
 def check_conclusions(project: ProjectFiles, findings: Findings) -> None:
     standing = Standing(project)
     _check_statuses(project, standing, findings)
+    _check_quoted_verdicts(project, standing, findings)
     _check_numbers(project, standing, findings)
 
 
@@ -21,6 +22,14 @@ def _check_statuses(project: ProjectFiles, standing: Standing, findings: Finding
             command = f"harness accept {task_id} --verdict {entry.id}={entry.status}"
             hint = f"test it again, or give your reason with `{command} --overrule REASON`"
             findings.warning("not-borne-out", entry.path, entry.line, doubt, hint)
+
+
+def _check_quoted_verdicts(project: ProjectFiles, standing: Standing, findings: Findings) -> None:
+    for entry in project.entries_in(paths.CONTEXT_LEDGER):
+        fault = standing.misquoted_in(entry)
+        if fault:
+            hint = "restore them; to decide otherwise, use `harness accept --overrule`"
+            findings.warning("not-borne-out", entry.path, entry.line, f"{entry.id}: {fault}", hint)
 
 
 def _check_numbers(project: ProjectFiles, standing: Standing, findings: Findings) -> None:
