@@ -45,7 +45,9 @@ def make_orders(
     trials = list_trials(plan.require_sweep(), seeds)
     kept = kept_trials(plan.require_sweep(), trials)
     not_kept = tuple(trial.number for trial in trials if trial.number not in kept)
-    large = [each.path for each in _given_artifacts(plan, work) if each.size_bytes > LARGE_BYTES]
+    # What is sealed is not restored, so there may be nothing to mount.
+    whole = [each for each in _given_artifacts(plan, work) if not each.hidden]
+    large = [each.path for each in whole if each.size_bytes > LARGE_BYTES]
     large = [path for path in large if not paths.is_within(path, set(large) - {path})]
     return TrialOrders(
         attempt=Attempt(plan, attempt.secrets),
