@@ -24,23 +24,49 @@ class _ChangedEntry(NamedTuple):
     old_path: str
 
 
-def blobs_ever_at(mirror: Mirror, commits: Sequence[str], sealed: Sequence[str]) -> set[str]:
-    """Each version of each file there, under its older names and in submodules too."""
+class Versions(NamedTuple):
+    blobs: frozenset[str] = frozenset()
+    linked: frozenset[str] = frozenset()  # The commits of submodules.
+
+    def plus(self, other: "Versions") -> "Versions":
+        return Versions(self.blobs | other.blobs, self.linked | other.linked)
+
+
+def versions_at(
+    mirror: Mirror, commits: Sequence[str], sealed: Sequence[str], since: str | None = None
+) -> Versions:
+    """Each version of each file there, under its older names too. `since` ends the search."""
     commits = [commit for commit in commits if mirror.has(commit)]
     if not commits or not sealed:
-        return set()
+        return Versions()
+    if since:
+        commits.append(f"^{since}")
     git = mirror.git.using(GIT_LITERAL_PATHSPECS="1")
     limit = ["--", *(path or "." for path in sealed)]
     touching = git.output("rev-list", "--full-history", *commits, *limit).split()
     changes = list(_changes(mirror, touching, "-m", "--root", "--no-renames", *limit))
-    blobs = {each.object_id for each in changes if each.mode in (FILE, EXECUTABLE)}
+    versions = Versions(
+        blobs=frozenset(each.object_id for each in changes if each.mode in (FILE, EXECUTABLE)),
+        linked=frozenset(each.object_id for each in changes if each.mode == SUBMODULE),
+    )
     adding = {each.commit for each in changes if each.status == "A"}
-    blobs |= _under_older_names(mirror, sorted(adding), sealed)
-    linked = {each.object_id for each in changes if each.mode == SUBMODULE}
-    blobs |= blobs_ever_at(mirror, sorted(linked), [""])
-    for commit in commits:
+    return versions.plus(_under_older_names(mirror, sorted(adding), sealed))
+
+
+def blobs_of(
+    versions: Versions, mirror: Mirror, commits: Sequence[str], sealed: Sequence[str]
+) -> set[str]:
+    """Its own, and those in submodules, of which the mirror may have more each time."""
+    blobs = set(versions.blobs)
+    if versions.linked:
+        blobs |= _blobs_ever_at(mirror, sorted(versions.linked), [""])
+    for commit in filter(mirror.has, commits):
         blobs |= _in_submodules(mirror, mirror.tree(commit), sealed)
     return blobs
+
+
+def _blobs_ever_at(mirror: Mirror, commits: Sequence[str], sealed: Sequence[str]) -> set[str]:
+    return blobs_of(versions_at(mirror, commits, sealed), mirror, commits, sealed)
 
 
 def link_targets(mirror: Mirror, commit: str, sealed: Sequence[str]) -> list[str]:
@@ -66,17 +92,18 @@ def _through_links(mirror: Mirror, tree: CommitTree, path: str) -> str | None:
     return None
 
 
-def _under_older_names(mirror: Mirror, commits: list[str], sealed: Sequence[str]) -> set[str]:
+def _under_older_names(mirror: Mirror, commits: list[str], sealed: Sequence[str]) -> Versions:
     blobs = set()
     older_names: dict[str, list[str]] = {}
     for each in _changes(mirror, commits, "--find-renames", "--diff-filter=R"):
         if paths.is_within(each.path, sealed) and not paths.is_within(each.old_path, sealed):
             blobs.add(each.old_object_id)
             older_names.setdefault(each.commit, []).append(each.old_path)
+    versions = Versions(frozenset(blobs))
     for commit, names in older_names.items():
         parent = mirror.git.output("rev-parse", f"{commit}^")
-        blobs |= blobs_ever_at(mirror, [parent], names[:_MAX_OLDER_NAMES])
-    return blobs
+        versions = versions.plus(versions_at(mirror, [parent], names[:_MAX_OLDER_NAMES]))
+    return versions
 
 
 def _in_submodules(mirror: Mirror, tree: CommitTree, sealed: Sequence[str]) -> set[str]:
@@ -85,7 +112,7 @@ def _in_submodules(mirror: Mirror, tree: CommitTree, sealed: Sequence[str]) -> s
         link = tree.in_the_way(path)
         if link and tree.mode(link) == SUBMODULE:
             within = path.removeprefix(f"{link}/")
-            blobs |= blobs_ever_at(mirror, [tree.object_id(link) or ""], [within])
+            blobs |= _blobs_ever_at(mirror, [tree.object_id(link) or ""], [within])
     return blobs
 
 

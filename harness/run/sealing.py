@@ -1,7 +1,6 @@
 """Takes the sealed data out of all that a plan gives to its jobs."""
 
 import os
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from harness.contract import paths
 from harness.contract.problems import HarnessError
 from harness.contract.registries import ARTIFACTS, items_of
 from harness.provenance.content import list_content, local_file, storage_errors
+from harness.provenance.listing import Member
 from harness.provenance.store import Artifact
 from harness.repository.clone import Content
 from harness.run.plan import Plan
@@ -72,14 +72,11 @@ def sealed_content(content: Content, data: SealedData, prefix: str = "") -> Cont
 
 def sealed_artifact(artifact: Artifact, path: str, data: SealedData) -> Artifact:
     """`path` is where its run made it."""
-    hidden = []
     with storage_errors(artifact.location):
-        for member in list_content(artifact.location).members:
-            if data.holds_member(member, _joined(path, member.name)):
-                hidden.append(member.name)
+        hidden = data.members_in(artifact.location, path)
     origin = local_file(artifact.location)
     if origin:
-        hidden += _sealed_by_place(origin, data.places)
+        hidden += _sealed_by_place(origin, list_content(str(origin)).members, data.places)
     return replace(artifact, hidden=tuple(dict.fromkeys(hidden)))
 
 
@@ -89,16 +86,16 @@ def _sealed_sources(
     for source in sources:
         path = source.path or str(source.origin)
         members = list_content(str(source.origin)).members
-        hidden = set(_sealed_by_place(source.origin, covered))
-        for member in members:
-            if data.holds_member(member, _joined(path, member.name)):
-                hidden.add(member.name)
+        hidden = set(_sealed_by_place(source.origin, members, covered))
+        hidden.update(data.members_in(str(source.origin), path))
         if len(hidden) < len(members):
             yield replace(source, hidden=tuple(sorted(hidden)))
 
 
-def _sealed_by_place(origin: Path, places: Sequence[str]) -> Iterator[str]:
-    for member in list_content(str(origin)).members:
+def _sealed_by_place(
+    origin: Path, members: Sequence[Member], places: Sequence[str]
+) -> Iterator[str]:
+    for member in members:
         if paths.is_within(os.path.realpath(origin / member.name), places):
             yield member.name
 
@@ -126,7 +123,3 @@ def _require_few(scattered: Sequence[str]) -> None:
         )
         hint = f"seal their folder, in {os.path.commonpath(scattered)}, or stop lending it"
         raise HarnessError("sealed-links", message, hint)
-
-
-def _joined(path: str, name: str) -> str:
-    return posixpath.join(path, name) if name else path
