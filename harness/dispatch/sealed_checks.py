@@ -41,7 +41,7 @@ def check_sealed(
         worker.observer.note(f"{plan.task_id}: warning: {missing.message}; {missing.hint}")
     require_hideable(plan.policy)
     _require_unneeded(task)
-    copies = [*plan.start.copies, *_hidden_inputs(plan)]
+    copies = [*plan.start.copies, *_hidden_inputs(plan), *_copies_in_sources(plan)]
     if copies:
         worker.observer.note(f"{plan.task_id}: also hidden, as sealed: {listed(copies, _NAMED)}")
     return check_unsealing(plan, task, journal, project)
@@ -97,7 +97,8 @@ def _knows(tree: CommitTree, path: str) -> bool:
 
 def _spelt_alike(place: Path) -> str | None:
     """A path that exists, and differs from this one in the spelling of one name."""
-    parent = next(each for each in place.parents if each.exists())
+    # `Path.exists` would raise inside a folder that this user may not enter.
+    parent = next(each for each in place.parents if os.path.exists(each))
     if not (parent.is_dir() and os.access(parent, os.R_OK)):
         return None
     name, *rest = place.relative_to(parent).parts
@@ -125,3 +126,13 @@ def _require_unneeded(task: Task) -> None:
 def _hidden_inputs(plan: Plan) -> Iterator[str]:
     for artifact in (*plan.inputs, *plan.restored):
         yield from (f"{artifact.path}/{name}".rstrip("/") for name in artifact.hidden)
+
+
+def _copies_in_sources(plan: Plan) -> Iterator[str]:
+    """Nobody asked for these to be hidden, and a result may change without them."""
+    sealed = [os.path.expanduser(path) for path in plan.policy.sealed]
+    for source in plan.supplied:
+        for name in source.hidden:
+            path = f"{source.path or source.origin}/{name}"
+            if not paths.is_within(path, sealed):
+                yield path

@@ -172,6 +172,7 @@ def test_a_source_is_supplied_without_its_sealed_files(lab, outputs):
     lab.run_task(f"{SEARCH}\ngrep train data/train", "grep -q y data/test/y", labels)
 
     assert FOUND not in evidence(lab)
+    assert "also hidden, as sealed: data/same\n" in lab.said
 
 
 def test_inputs_and_restored_artifacts_come_without_what_is_sealed_since(lab):
