@@ -351,7 +351,7 @@ def watch(
 def clean(
     project: Project, task_id: str | None = None, *, dry_run: bool = False
 ) -> list[Workspace]:
-    """Deletes this machine's delivered workspaces, or this task's, with their withheld files."""
+    """Deletes this machine's delivered workspaces and gates' logs, or only this task's."""
     from harness.planning.clean import clean
 
     return clean(project.state_folder, task_id, dry_run)

@@ -13,7 +13,7 @@ def clean(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Delete delivered workspaces, the withheld files in them, and spare checkouts."""
+    """Delete delivered workspaces with their withheld files, gates' logs, and spare checkouts."""
     with current_project() as project:
         workspaces = api.clean(project, task_id, dry_run=dry_run)
     if as_json:
@@ -26,4 +26,8 @@ def clean(
     for line in table(rows):
         say(line)
     verb = "Would delete" if dry_run else "Deleted"
-    say(f"{verb} {count(len(workspaces), 'workspace')}.")
+    logs = sum(each.is_gate_log for each in workspaces)
+    what = count(len(workspaces) - logs, "workspace")
+    if logs:
+        what += f" and {count(logs, 'gate log')}"
+    say(f"{verb} {what}.")

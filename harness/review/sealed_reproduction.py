@@ -8,7 +8,7 @@ from harness.contract.record import RunRecord
 from harness.contract.task import Task
 from harness.dispatch.sealed_checks import check_unsealing, require_hideable
 from harness.review.run_in_review import RunInReview
-from harness.run.gate_log import gate_log_of, keep_gate_logs
+from harness.run.gate_log import keep_gate_logs, repeated_gate_log_of
 from harness.run.journal import Journal
 from harness.run.plan import Plan
 from harness.run.sealing import sealed_artifact, sealed_data_of
@@ -42,8 +42,7 @@ def without_sealed(work: Work, plan: Plan, run: RunInReview) -> Work:
 
 
 def point_to_gate_logs(task_id: str, journal: Journal, worker: Worker) -> None:
-    beside = gate_log_of(task_id, worker.project.state_folder)
-    log = keep_gate_logs(journal, beside.with_name(f"_again-{beside.name}"))
+    log = keep_gate_logs(journal, repeated_gate_log_of(task_id, worker.project.state_folder))
     if log:
         worker.observer.note(f"{task_id}: the gate read sealed data; its log is in {log}")
 

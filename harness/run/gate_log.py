@@ -15,12 +15,24 @@ from harness.system.escaping import plain
 
 GATE_LOGS = "gate-logs"  # In the state folder.
 
+_AGAIN = "_again-"  # No task's ID starts so.
 _NOTES = "notes"
 _MAX_BYTES = 20_000_000  # About. Each gate's log gets an equal share, and keeps its end.
 
 
 def gate_log_of(task_id: str, state_folder: Path) -> Path:
     return state_folder / GATE_LOGS / f"{task_key(task_id)}.log"
+
+
+def repeated_gate_log_of(task_id: str, state_folder: Path) -> Path:
+    """That of its latest reproduction."""
+    return gate_log_of(_AGAIN + task_id, state_folder)
+
+
+def kept_gate_logs(state_folder: Path) -> dict[Path, str]:
+    """Each with its task's key."""
+    files = sorted((state_folder / GATE_LOGS).glob("*.log"))
+    return {file: file.stem.removeprefix(_AGAIN) for file in files}
 
 
 def add_note(folder: Path, text: str) -> None:

@@ -84,6 +84,20 @@ def test_no_trial_or_later_engine_sees_what_a_gate_read_or_wrote(lab):
     assert not [file for file in lab.state.glob("*/*/spare/*/many/1") if FOUND in file.read_text()]
     assert "reproduces" in lab.harness("reproduce", "TASK-1").said
 
+    assert str(gate_log(lab)) in lab.harness("clean", "--dry-run").said
+    assert "and 2 gate logs" in lab.harness("clean", "TASK-1").said  # One is the reproduction's.
+    assert list(lab.state.glob("*/*/gate-logs/*")) == [gate_log(lab, "TASK-2")]
+
+
+def test_a_score_for_each_example_is_too_many_metrics(lab):
+    seal(lab)
+    gate = 'echo "{$(seq -s, -f \'"row%g": 1\' $k)}" > "$HARNESS_METRICS_PATH"'
+
+    record = lab.run_task(**sweep(k=[100, 101], seeds=1, gate=gate, Unseal=LABELS), code=None)
+
+    assert [len(each["metrics"]) for each in record["trials"]] == [100, 0]
+    assert "100 names of 64 characters" in record["trials"][1]["reason"]
+
 
 def test_a_link_to_the_answers_is_not_scored(lab):
     seal(lab)
