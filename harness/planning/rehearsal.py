@@ -22,7 +22,7 @@ from harness.delivery.record import describe
 from harness.dispatch.check import check_machine
 from harness.dispatch.pipeline import guard_and_gate, launch
 from harness.planning import drafts
-from harness.planning.sealed_rehearsal import under_todays_seal
+from harness.planning.sealed_rehearsal import require_unlimited, under_todays_seal
 from harness.planning.spec import has_text, read_spec, with_changes
 from harness.planning.task_files import write_inbox, write_trigger
 from harness.repository.working_tree import commit_working_tree
@@ -122,8 +122,9 @@ def _check(
     for problem in findings.problems:
         worker.observer.note(f"warning: {problem}")
     check_eligible(task, tree, remote_state)
-    task = under_todays_seal(task, remote_state, worker.observer)
+    task = under_todays_seal(task, remote_state)
     checked = check_machine(for_this_machine(task), commit, remote_state, journal, worker)
+    require_unlimited(checked.plan, remote_state, worker.observer)
     plan = replace(checked.plan, artifact_store=str(journal.folder / "store"))
     return replace(checked, plan=plan)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from harness.contract import paths
@@ -60,6 +60,15 @@ def require_looks_left(look: Look, limits: Mapping[str, int], remote_state: Remo
                 f"score it on other data, or raise sealed_looks in {paths.POLICY} and publish again"
             )
             raise HarnessError("sealed-looks", message, hint)
+
+
+def limited_as(seen: UnsealedPath, limited: Iterable[str], remote_state: RemoteState) -> str | None:
+    """The first of these paths for which a look at `seen` would count, by name or by content."""
+    looks = [*read_looks(remote_state), Look("", (seen,))]
+    for path in limited:
+        if _identity_of(path, looks, remote_state).is_touched_by(seen):
+            return path
+    return None
 
 
 def count_looks(remote_state: RemoteState) -> list[LookCount]:

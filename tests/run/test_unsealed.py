@@ -170,6 +170,8 @@ def test_a_try_may_look_only_where_looks_are_not_limited(lab):
     assert "a try's look is not counted" in done.said and FOUND not in done.said
     assert FOUND in (lab.folder / json.loads(done.stdout)["gate_log"]).read_text()
     assert "cannot be counted" in lab.harness(*task, "eval/labels", code=1).said
+    write_files(lab.root, {LABELS: "test\n"})
+    assert "holds the data of eval/labels/test.csv" in lab.harness(*task, LABELS, code=1).said
 
 
 def test_on_a_cluster_a_gate_and_an_array_keep_the_seal(lab, slurm):
