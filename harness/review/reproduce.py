@@ -92,7 +92,7 @@ def reproduce(
         task = _task_for_this_machine(run)
         with temporary_journal(worker.project.state_folder, run.task_id) as journal:
             plan = _plan(run, task, journal, worker)
-            done = replace(done, environment=environment_differences(run.record, plan))
+            done = replace(done, environment=_other_surroundings(run.record, plan))
             attempt = Attempt(plan, worker.project.secrets)
             if run.ran_commands or replayed or not trials:
                 prepare(attempt, journal, worker.project)
@@ -105,6 +105,15 @@ def reproduce(
         raise CouldNotRun(as_error(error), failed) from None
     _require_not_stopped(worker)
     return done
+
+
+def _other_surroundings(record: RunRecord, plan: Plan) -> list[str]:
+    differences = environment_differences(record, plan)
+    if plan.policy.sealed:
+        from harness.review.sealed_reproduction import sealed_since
+
+        differences += [f"{path}: readable -> sealed" for path in sealed_since(record, plan)]
+    return differences
 
 
 def _repeat(

@@ -30,11 +30,16 @@ def as_it_was_unsealed(plan: Plan, task: Task, run: RunInReview, journal: Journa
     return plan
 
 
+def sealed_since(record: RunRecord, plan: Plan) -> list[str]:
+    """The run could read these, and its reproduction cannot."""
+    return [path for path in plan.policy.sealed if not paths.is_within(path, record.sealed or ())]
+
+
 def without_sealed(work: Work, plan: Plan, run: RunInReview) -> Work:
     """A run that could read today's sealed data may have delivered a copy."""
     data = sealed_data_of(plan, run.remote_state)
     copies = tuple(data.copies_in(work.commit or plan.start.commit))
-    if set(plan.policy.sealed) <= set(run.record.sealed or ()):
+    if not sealed_since(run.record, plan):
         own = {each.path for each in run.record.files}
         return replace(work, copies=tuple(path for path in copies if path not in own))
     artifacts = tuple(sealed_artifact(each, each.path, data) for each in work.artifacts)

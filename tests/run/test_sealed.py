@@ -258,7 +258,7 @@ def test_try_and_reproduce_obey_todays_policy(lab):
     seal(lab)
     (lab.outside / "seen").write_text("")
 
-    lab.harness("reproduce", "TASK-1")
+    assert "eval/labels: readable -> sealed" in lab.harness("reproduce", "TASK-1").said
     lab.harness("reproduce", "SWEEP")
     write_files(lab.root, {POLICY: policy_text(default="script"), "draft.csv": ANSWERS})
     tried = lab.harness("try", "Look", "--command", SEARCH, "--gate", "true", "--json")
