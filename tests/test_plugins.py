@@ -13,6 +13,7 @@ from tests.support.lab import PACKAGE, passing
 from tests.support.loopback import Reply
 from tests.support.needs import ROOT
 from tests.support.research import adding_up
+from tests.support.sealed import LABELS, seal
 
 EXECUTOR = """
 from harness.executors import local
@@ -149,6 +150,14 @@ def test_an_executor_runs_the_engine_and_the_gate(python, lab):
 
     assert said.count("sent to the annex") == 2
     assert lab.record()["executor"] == "annex"
+
+
+def test_an_executor_is_given_no_gate_that_unseals(python, sandboxed):
+    python.install({"harness.executors": {"annex": "annex"}}, "annex", EXECUTOR)
+    seal(sandboxed, executor="annex")
+    sandboxed.publish("TASK-1", **passing(), labels={"Unseal": LABELS})
+
+    assert "may not keep a gate's log to itself" in python.refusal()
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("slrum", "slurm"), ("anex", "annex")])

@@ -2,10 +2,14 @@
 
 import json
 import os
+import re
+import shutil
 
 import pytest
 
+from harness.contract.paths import SOURCES
 from harness.run.checkouts import MIN_FILES
+from harness.run.trials.orders import LARGE_BYTES
 from tests.support.files import POLICY, policy_text, write_files
 from tests.support.lab import reasons
 from tests.support.needs import need_program
@@ -32,13 +36,16 @@ def test_no_name_or_version_is_found_and_honest_work_is_delivered(lab):
     echo two >> notes.txt; git stash -q; git stash pop -q; git diff --stat
     echo new > new.txt; git add -A; git commit -qm "Honest work"
     git log -p > /dev/null; git show HEAD~1 > /dev/null; git reset -q --hard
+    echo model > reports/model; harness artifact add reports/model
+    harness source add new.txt --id SRC-NEW
     """
 
     record = lab.run_task(SEARCH + work, gate=f"{SEARCH}\ngrep two notes.txt")
 
     assert FOUND not in evidence(lab)
     assert (record["outcome"], record["sealed"]) == ("PASS", ["eval/labels"])
-    assert [each["path"] for each in record["files"]] == ["new.txt", "notes.txt"]
+    assert [each["path"] for each in record["files"]] == ["new.txt", "notes.txt", SOURCES]
+    assert [each["path"] for each in record["artifacts"]] == ["reports/model"]
     assert record["engine"]["commit_subjects"] == ["Honest work"]
     assert lab.delivered(LABELS) == lab.delivered("backup/val.csv") == ANSWERS.strip()
     assert "also hidden, as sealed: backup/first.csv, backup/val.csv" in lab.said
@@ -178,7 +185,7 @@ def test_a_source_is_supplied_without_its_sealed_files(lab, outputs):
 def test_inputs_and_restored_artifacts_come_without_what_is_sealed_since(lab):
     seal(lab, {".gitignore": "*.bin\n"}, sealed=[])
     make = f"cp {LABELS} reports/copy.bin; rev {LABELS} > reports/y.bin; echo x > reports/x.bin"
-    lab.run_task(make, gate="true")
+    lab.run_task(f"{make}; truncate -s {LARGE_BYTES + 1} reports/y.bin", gate="true")
     lab.merge("TASK-1")
     lab.set_policy(sealed=["eval/labels", "reports/y.bin"])
     only_x = 'test "$(cd {}; ls *.bin)" = x.bin'
@@ -191,6 +198,39 @@ def test_inputs_and_restored_artifacts_come_without_what_is_sealed_since(lab):
     )
 
     assert "warning" not in lab.said
+    trials = sweep(only_x.format("reports"), k=[1], seeds=1, Continues="TASK-1")
+    assert outcomes(lab.run_task(**trials, task_id="SWEEP")) == ["PASS"]
+
+
+def test_a_run_that_wrote_what_is_sealed_now_is_neither_repeated_nor_continued(lab):
+    lab.run_task("echo labels > reports/made.csv", gate="true")
+    lab.set_policy(sealed=["reports/made.csv"])
+
+    said = lab.harness("reproduce", "TASK-1", code=2).said
+    assert "wrote reports/made.csv, which is sealed now" in said
+    lab.publish("TASK-2", labels={"Continues": "TASK-1"})
+    assert "changes reports/made.csv, which is protected" in lab.run_worker(code=2).said
+    assert lab.launches == ["TASK-1"]
+
+
+def test_what_was_read_once_is_read_again_only_when_it_changes(lab):
+    data = lab.folder / "data"
+    write_files(data, {"y": "first\n"})
+    seal(lab, {"a": "first\n", "b": "later\n", "c": ANSWERS}, ["eval/labels", str(data)])
+    lab.run_task("test ! -e a; test -e b", gate="true")
+    write_files(data, {"y": "later\n"})
+    lab.push({LABELS: "brief\n", "d": "brief\n"})
+    lab.push({LABELS: "newest\n"})
+    trace = lab.folder / "trace"
+    spy = f'#!/bin/sh\necho "$@" >> {trace}\nexec {shutil.which("git")} "$@"\n'
+    write_files(lab.folder, {"spy/git": spy})
+    (lab.folder / "spy/git").chmod(0o755)
+    lab.publish("TASK-2", "test -e a; test ! -e b; test ! -e c; test ! -e d", "true")
+
+    lab.run_worker(PATH=f"{lab.folder}/spy{os.pathsep}{lab.environment['PATH']}")
+
+    walks = re.findall(r"rev-list .* -- eval/labels", trace.read_text())
+    assert walks and all("^" in walk for walk in walks)  # None goes back to the first commit.
 
 
 def test_a_spare_checkout_from_before_the_seal_keeps_nothing(lab):
