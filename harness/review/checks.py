@@ -158,11 +158,11 @@ def _add_sealed_data(check: Check, run: RunInReview) -> None:
     if record.sealed:
         check.settled.append(f"sealed from the engine and the trials: {_some(record.sealed)}")
     if record.unsealed:
-        from harness.state.looks import count_looks
+        from harness.state.looks import count_looks_at
 
-        for count in count_looks(run.remote_state):
-            if run.task_id in count.task_ids:
-                check.settled.append(f"its gate read {count.path}: {count.describe()}")
+        for unsealed in record.unsealed:
+            count = count_looks_at(unsealed.path, run.remote_state)
+            check.settled.append(f"its gate read {count.path}: {count.describe()}")
         check.questions.append("Does the gate run delivered code, which could read that data too?")
     elif run.had_engine and record.frozen and not record.sealed:
         question = "Frozen paths can be read. If they hold the answers, why are they not sealed?"

@@ -14,6 +14,8 @@ from harness.contract.sealing import is_outside, overlap
 from harness.repository.remote import Refs, Update
 from harness.state.remote_state import RemoteState
 
+MAX_UNLIMITED_COUNTS = 50
+
 _LOOK_FILE = "look.json"
 _NO_CONTENT = {"", hashlib.sha256().hexdigest()}  # Unknown, or empty: these join nothing.
 
@@ -52,7 +54,7 @@ def require_looks_left(look: Look, limits: Mapping[str, int], remote_state: Remo
         return
     looks = [*read_looks(remote_state), look]
     for path, limit in limits.items():
-        task_ids = _tasks_that_saw(path, looks, remote_state)
+        task_ids = _identity_of(path, looks, remote_state).seen_by(looks)
         if look.task_id in task_ids and len(task_ids) > limit:
             used = LookCount(path, task_ids[:-1], limit)
             message = f"it would look at {path}, which has had {used.describe()}"
@@ -72,19 +74,28 @@ def limited_as(seen: UnsealedPath, limited: Iterable[str], remote_state: RemoteS
 
 
 def count_looks(remote_state: RemoteState) -> list[LookCount]:
-    """For each limited path, then for each other that was looked at, by its newest name."""
+    """For each limited path, then for the others that were looked at last, by their newest names."""
     policy = remote_state.files.policy
     limits = policy.sealed_looks if policy else {}
     looks = read_looks(remote_state)
     seen = [each for look in reversed(looks) for each in look.unsealed]
-    counts = []
+    counts: list[LookCount] = []
     named: set[str] = set()
     for path in dict.fromkeys([*limits, *(each.path for each in seen)]):
+        if len(counts) == len(limits) + MAX_UNLIMITED_COUNTS:
+            break
         if path in limits or path not in named:
-            named |= _identity_of(path, looks, remote_state).names
-            task_ids = _tasks_that_saw(path, looks, remote_state)
-            counts.append(LookCount(path, task_ids, limits.get(path)))
+            identity = _identity_of(path, looks, remote_state)
+            named |= identity.names
+            counts.append(LookCount(path, identity.seen_by(looks), limits.get(path)))
     return counts
+
+
+def count_looks_at(path: str, remote_state: RemoteState) -> LookCount:
+    policy = remote_state.files.policy
+    looks = read_looks(remote_state)
+    task_ids = _identity_of(path, looks, remote_state).seen_by(looks)
+    return LookCount(path, task_ids, policy.sealed_looks.get(path) if policy else None)
 
 
 def read_looks(remote_state: RemoteState) -> list[Look]:
@@ -130,6 +141,9 @@ class _Identity(NamedTuple):
         is_around = any(overlap(seen.path, name) for name in self.names)
         return is_around or self.includes(seen) or not self.checksums.isdisjoint(seen.files or ())
 
+    def seen_by(self, looks: Sequence[Look]) -> list[str]:
+        return [look.task_id for look in looks if any(map(self.is_touched_by, look.unsealed))]
+
 
 def _identity_of(path: str, looks: Sequence[Look], remote_state: RemoteState) -> _Identity:
     today = None if is_outside(path) else remote_state.tip.sha256(path)
@@ -143,8 +157,3 @@ def _identity_of(path: str, looks: Sequence[Look], remote_state: RemoteState) ->
         for each in found:
             identity.names.add(each.path)
             identity.checksums.update({each.sha256, *(each.files or ())} - _NO_CONTENT)
-
-
-def _tasks_that_saw(path: str, looks: Sequence[Look], remote_state: RemoteState) -> list[str]:
-    identity = _identity_of(path, looks, remote_state)
-    return [look.task_id for look in looks if any(map(identity.is_touched_by, look.unsealed))]
