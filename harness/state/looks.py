@@ -74,7 +74,7 @@ def limited_as(seen: UnsealedPath, limited: Iterable[str], remote_state: RemoteS
 
 
 def count_looks(remote_state: RemoteState) -> list[LookCount]:
-    """For each limited path, then for the others that were looked at last, by their newest names."""
+    """For each limited path, then for those looked at last, under their newest names."""
     policy = remote_state.files.policy
     limits = policy.sealed_looks if policy else {}
     looks = read_looks(remote_state)
