@@ -81,7 +81,7 @@ def test_a_task_goes_from_publishing_to_acceptance_and_nothing_is_printed(lab, p
     assert accepted.diff == trial.diff
     assert accepted.landing.commit == lab.git("rev-parse", "HEAD")
 
-    assert "H1 [SUPPORTED]" in api.context(project).text
+    assert "H1 [SUPPORTED, exploratory]" in api.context(project).text
     assert task_id in api.trace(project, "H1").rests_on
     assert task_id in api.report(project)
     assert [each for each in api.validate(lab.root) if each.severity == "error"] == []

@@ -1,4 +1,5 @@
 from harness.cli.progress import result_lines
+from harness.contract.evidence import finding_of
 from harness.contract.links import find_links
 from harness.contract.markdown import parse_sections
 from harness.contract.state import find_entries
@@ -6,7 +7,6 @@ from harness.contract.sweep_line import sweep_line
 from harness.contract.trees import DiskTree
 from harness.delivery.outbox import render_outbox
 from harness.delivery.pull_request import evidence_request
-from harness.review.entries import finding_of
 from harness.review.findings import Judgement, record_finding
 from harness.run.engine_report import EngineReport
 from tests.support.files import TEMPLATE
