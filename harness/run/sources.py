@@ -44,7 +44,7 @@ def _sources_named_by_file(inbox: Inbox, tree: Tree, known: dict[str, RegistryIt
 def scripts_named_in(commands: str, tree: Tree, folder: str = "") -> dict[str, str]:
     """The text of each file that the commands name, by its path. They run in `folder`."""
     scripts = {}
-    words = re.findall(r"[\w./-]+\.\w+|\./[\w/-]+", commands)
+    words = re.findall(r"(?<![\w./-])[\w./-]+\.\w+|\./[\w/-]+", commands)
     for module in re.findall(r"\s-m +([\w.]+)", commands):
         stem = module.replace(".", "/")
         words += [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__main__.py")]
