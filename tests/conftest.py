@@ -32,6 +32,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # By far the longest. Started last, it would leave the other processes idle.
+    items.sort(key=lambda item: item.path.name != "test_walkthrough.py")
 
 
 @pytest.fixture(autouse=True)
