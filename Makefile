@@ -16,7 +16,7 @@ dev:
 quickstart: setup ## Test a prediction in a new local project
 	@$(BIN)/python docs/quickstart/run.py
 
-quick: dev ## Run the tests that build no project and start no server
+quick: dev ## Run the short tests, which build no project and start no server
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
 
 test: dev ## Run the tests; ARGS goes to pytest

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 from contextlib import ExitStack, closing
@@ -26,6 +27,17 @@ settings.load_profile("seeded")
 
 # A test with one of these builds a project, or starts a server or a model's client.
 SLOW_FIXTURES = {"lab", "released", "serve", "model", "alone", "gitea_server", "cluster"}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import lives to the end, so the garbage collector need never walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

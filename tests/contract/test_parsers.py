@@ -68,6 +68,7 @@ def inbox(text):
     return parsed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCHEMAS)
 @given(data=st.data())
 def test_our_schema_check_agrees_with_jsonschema(name, data):

@@ -115,12 +115,14 @@ def test_the_property_tests_vary_every_field():
     assert set(VALUES) == {field.name for field in fields(TaskRequest) if field.compare}
 
 
+@pytest.mark.slow
 @quick
 @given(requests)
 def test_a_request_reads_back_as_it_was_written(request):
     assert read(*write(request)) == request
 
 
+@pytest.mark.slow
 @quick
 @given(requests, st.lists(prose, min_size=5, max_size=5), unknown_keys)
 def test_prose_and_unknown_keys_survive_any_change(wanted, texts, keys):

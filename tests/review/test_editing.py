@@ -385,6 +385,7 @@ steps = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(steps, min_size=6, max_size=14))
 def test_any_prose_survives_any_sequence_of_verdicts(sequence):
