@@ -67,6 +67,7 @@ def test_a_remote_that_refuses_the_counts_or_hangs_costs_the_run_nothing(lab, an
         assert lab.start().wait(60) == 0
     finally:
         (lab.outside / "done").touch()
+        wait_until(lambda: not lab.has_processes_in_state())  # Or the hook outlives that file.
 
     assert lab.record("A")["outcome"] == "PASS"
 
