@@ -37,7 +37,6 @@ class GraphBuilder:
         self._nodes: dict[Target, Node] = {}
         self._standing = Standing(memory.files)
         self._tests = describe_tests(memory)
-        self._has_continuations = any(run.continues for run in memory.runs.values())
 
     def build(self) -> dict[Target, Node]:
         self._add_sources()
@@ -165,8 +164,6 @@ class GraphBuilder:
 
     def _continued_by_runs_of(self, evidence: Entry) -> set[str]:
         """An entry names these for the trials that were kept, and they need not have passed."""
-        if not self._has_continuations:  # Finding an entry's runs takes time.
-            return set()
         runs = self._standing.runs_of(evidence)
         earlier = [self._files.lineage(run.continues) for run in runs if run.continues]
         return set().union(*earlier)
