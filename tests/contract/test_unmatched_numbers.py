@@ -40,7 +40,7 @@ def texts(finding, record):
         "It gets 71% right: 71.3 per cent, an accuracy of 71.34.",
         "Latency is 340 ms, the loss 2.3e-5 or 2.3 \u00d7 10^-5, and the bias \u22120.25.",
         "As in 2019, on 1,797 images, with 5 seeds and 10-fold validation.",
-        "Accuracy in 2024, as TASK-012, H1, E12, ART-3.5 and issue #4 say.",
+        "Accuracy in 2024, as TASK-012, H1, E12, ART-3.5 and sample #4 say.",
         "ResNet-50, GPT-3.5, Llama 3.1 and a 6.7B model, under Python 3.11, v1.2.3 or 2.4.1.",
         "See Table 2.1, arXiv 2004.14974 and https://example.org/0.93 of 2026-01-05.",
         "With dropout=0.35 and a learning rate of 0.003 (p < 0.05), by recall@0.5.",
